@@ -1,0 +1,27 @@
+//! The messages that Muster's commands and daemons exchange: plain data, from the files in `proto/`.
+
+#[expect(missing_docs, reason = "the .proto files comment only on what a name does not say")]
+#[allow(clippy::large_enum_variant, reason = "a request or reply is moved only a few times")]
+mod generated {
+    include!(concat!(env!("OUT_DIR"), "/muster.rs"));
+}
+
+pub use generated::*;
+pub use prost::Message;
+
+impl Reply {
+    /// The last, or only, reply to a request.
+    pub fn last(body: reply::Body) -> Self {
+        Self { more: false, body: Some(body) }
+    }
+
+    /// A reply that further ones follow.
+    pub fn partial(body: reply::Body) -> Self {
+        Self { more: true, body: Some(body) }
+    }
+
+    /// The reply to a request that changed nothing, and why.
+    pub fn refusal(message: impl ToString) -> Self {
+        Self::last(reply::Body::Refusal(Refusal { message: message.to_string() }))
+    }
+}

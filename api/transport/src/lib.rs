@@ -1,0 +1,3 @@
+//! Certificates, gRPC links and the local socket.
+
+pub mod local;

@@ -1,0 +1,3 @@
+//! Muster's commands: those of LSF, and the verbs that run a local cluster.
+
+pub mod commands;

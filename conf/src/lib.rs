@@ -1,0 +1,1 @@
+//! Reads LSF's configuration files into a checked ClusterConfig.

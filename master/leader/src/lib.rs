@@ -1,0 +1,1 @@
+//! What a master decides: admission, permissions, dispatch and views.

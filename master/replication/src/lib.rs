@@ -1,0 +1,1 @@
+//! Raft on RocksDB, for any state machine.

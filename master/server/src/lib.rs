@@ -1,0 +1,1 @@
+//! The master's threads, sockets and gRPC services.

@@ -1,0 +1,209 @@
+//! A job's progress and attempts.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    ArrayIndex, AttemptNumber, HostName, IndexSet, JobId, JobSpec, Outcome, SignalName, Size,
+    Slots, Stamp, StartNumber, Termination, Timestamp,
+};
+
+/// A job or array, and how far each of its elements has come.
+///
+/// Each index of the spec is in exactly one of `waiting.pending`, `waiting.held` and `elements`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Job {
+    /// Its ID.
+    pub id: JobId,
+    /// What was admitted.
+    pub spec: Arc<JobSpec>,
+    /// When it was admitted.
+    pub submitted: Timestamp,
+    /// The elements that have not started. They have no records of their own.
+    pub waiting: Waiting,
+    /// The elements that are running or have finished. Boxed, because a map's first node has room
+    /// for eleven values and most jobs have one.
+    pub elements: BTreeMap<ArrayIndex, Box<Element>>,
+    /// `elements`, counted.
+    pub tally: Tally,
+}
+
+/// The elements of a job that have not started.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Waiting {
+    /// Those that the scheduler may start.
+    pub pending: IndexSet,
+    /// Those that wait for `bresume`.
+    pub held: IndexSet,
+}
+
+/// How many elements are in each state past waiting.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Tally {
+    /// Those that hold slots.
+    pub running: u32,
+    /// Those that ended well.
+    pub done: u32,
+    /// Those that ended badly.
+    pub exited: u32,
+}
+
+/// An element that no longer waits.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub enum Element {
+    /// It holds slots.
+    Running(Attempt),
+    /// It has ended.
+    Finished {
+        /// Its last attempt, unless it never started.
+        attempt: Option<Attempt>,
+        /// How it ended.
+        outcome: Outcome,
+        /// When the end was logged.
+        at: Stamp,
+    },
+}
+
+/// One try at running an element.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Attempt {
+    /// Which try this is.
+    pub number: AttemptNumber,
+    /// What it holds on each host. Never empty: the first host runs the script.
+    pub shares: Vec<Share>,
+    /// Its number among the starts on its first host.
+    pub start: StartNumber,
+    /// When it was dispatched.
+    pub started: Stamp,
+    /// Set once someone has asked for it to be killed.
+    pub kill: Option<Termination>,
+    /// The latest signals that were sent to it, oldest first.
+    pub signals: Vec<Signal>,
+}
+
+/// What an attempt holds on one host.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Share {
+    /// The host.
+    pub host: HostName,
+    /// Its slots there.
+    pub slots: Slots,
+    /// The memory set aside for it there.
+    pub memory: Size,
+}
+
+/// A signal for an attempt. The number lets a slave deliver it once, however often it is told.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Signal {
+    /// Counts the attempt's signals, from 1.
+    pub number: u32,
+    /// Which signal.
+    pub name: SignalName,
+}
+
+/// The state of an element, as far as the log knows it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    /// PEND.
+    Pending,
+    /// PSUSP.
+    Held,
+    /// RUN, or UNKWN while its host is silent.
+    Running,
+    /// DONE.
+    Done,
+    /// EXIT.
+    Exited,
+}
+
+impl Job {
+    /// The state of one element, or `None` if the job has no such index.
+    pub fn status(&self, index: ArrayIndex) -> Option<Status> {
+        match self.element(index) {
+            Some(element) => Some(element.status()),
+            None if self.waiting.pending.contains(index) => Some(Status::Pending),
+            None => self.waiting.held.contains(index).then_some(Status::Held),
+        }
+    }
+
+    /// The record of an element that is running or has finished.
+    pub fn element(&self, index: ArrayIndex) -> Option<&Element> {
+        self.elements.get(&index).map(Box::as_ref)
+    }
+
+    /// Whether every element has finished.
+    pub fn is_finished(&self) -> bool {
+        self.waiting.is_empty() && self.tally.running == 0
+    }
+}
+
+impl Waiting {
+    /// Whether every element has started or been killed.
+    pub fn is_empty(&self) -> bool {
+        self.pending.is_empty() && self.held.is_empty()
+    }
+}
+
+impl Tally {
+    /// Counts one more element.
+    pub fn add(&mut self, element: &Element) {
+        match element.status() {
+            Status::Running => self.running += 1,
+            Status::Done => self.done += 1,
+            _ => self.exited += 1,
+        }
+    }
+}
+
+impl Element {
+    /// Its state.
+    pub fn status(&self) -> Status {
+        match self.outcome() {
+            None => Status::Running,
+            Some(outcome) if outcome.is_success() => Status::Done,
+            Some(_) => Status::Exited,
+        }
+    }
+
+    /// Its present or last attempt.
+    pub fn attempt(&self) -> Option<&Attempt> {
+        match self {
+            Self::Running(attempt) => Some(attempt),
+            Self::Finished { attempt, .. } => attempt.as_ref(),
+        }
+    }
+
+    /// How it ended, if it has.
+    pub fn outcome(&self) -> Option<&Outcome> {
+        match self {
+            Self::Running(_) => None,
+            Self::Finished { outcome, .. } => Some(outcome),
+        }
+    }
+}
+
+impl Attempt {
+    /// The host that runs the script.
+    pub fn first_host(&self) -> &HostName {
+        &self.shares[0].host
+    }
+
+    /// Its slots on all hosts.
+    pub fn slots(&self) -> Slots {
+        self.shares.iter().map(|share| share.slots).sum()
+    }
+}
+
+impl Status {
+    /// Whether it is DONE or EXIT.
+    pub fn is_finished(self) -> bool {
+        matches!(self, Self::Done | Self::Exited)
+    }
+}

@@ -1,0 +1,120 @@
+//! Typed names. They are cheap to clone, since every job holds several.
+
+use std::fmt;
+use std::net::IpAddr;
+use std::str::FromStr;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+const LONGEST_NAME: usize = 511;
+
+/// Text that cannot be a name.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("not a valid {kind} name")]
+pub struct NameError {
+    kind: &'static str,
+}
+
+macro_rules! name {
+    ($(#[$doc:meta])* $name:ident, $kind:literal, $normalise:expr) => {
+        $(#[$doc])*
+        #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[serde(transparent)]
+        pub struct $name(Arc<str>);
+
+        impl $name {
+            /// The name as text.
+            pub fn as_str(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl FromStr for $name {
+            type Err = NameError;
+
+            fn from_str(text: &str) -> Result<Self, NameError> {
+                $normalise(text)
+                    .filter(|name| (1..=LONGEST_NAME).contains(&name.len()))
+                    .map(Self)
+                    .ok_or(NameError { kind: $kind })
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+                formatter.pad(&self.0)
+            }
+        }
+    };
+}
+
+name! {
+    /// An account, by the name that NSS gives it. Numeric ids differ between hosts.
+    UserName, "user", printable
+}
+name! {
+    /// A project to which jobs are charged.
+    ProjectName, "project", printable
+}
+name! {
+    /// A queue.
+    QueueName, "queue", word
+}
+name! {
+    /// A cluster.
+    ClusterName, "cluster", word
+}
+name! {
+    /// A host, by its short name in lower case, so that `N1`, `n1` and `n1.example.com` are equal.
+    HostName, "host", short_host
+}
+name! {
+    /// A signal, without `SIG`, such as `TERM`. Numbers differ between platforms.
+    SignalName, "signal", signal
+}
+
+fn printable(text: &str) -> Option<Arc<str>> {
+    (!text.contains(char::is_control)).then(|| text.into())
+}
+
+fn word(text: &str) -> Option<Arc<str>> {
+    let allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"_-.".contains(&byte);
+    (!text.starts_with('.') && text.bytes().all(allowed)).then(|| text.into())
+}
+
+fn short_host(text: &str) -> Option<Arc<str>> {
+    if text.parse::<IpAddr>().is_ok() {
+        return Some(text.into());
+    }
+    word(text)?;
+    Some(text.split('.').next()?.to_ascii_lowercase().into())
+}
+
+fn signal(text: &str) -> Option<Arc<str>> {
+    let upper = word(text)?.to_ascii_uppercase();
+    Some(upper.strip_prefix("SIG").unwrap_or(&upper).into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn short_full_and_upper_case_names_are_one_host() {
+        for spelling in ["node1", "NODE1", "node1.example.com", "Node1.EXAMPLE.com."] {
+            assert_eq!(spelling.parse::<HostName>().unwrap().as_str(), "node1");
+        }
+        assert_eq!("10.1.2.3".parse::<HostName>().unwrap().as_str(), "10.1.2.3");
+    }
+
+    #[test]
+    fn names_cannot_hold_paths_or_line_breaks() {
+        for text in ["", "..", "a/b", "a b", "a\nb"] {
+            assert!(text.parse::<HostName>().is_err(), "{text:?}");
+            assert!(text.parse::<ClusterName>().is_err(), "{text:?}");
+        }
+        assert!("a\nb".parse::<UserName>().is_err());
+        assert!(r"CORP\ann".parse::<UserName>().is_ok());
+    }
+}

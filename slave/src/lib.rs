@@ -1,0 +1,1 @@
+//! The host daemon: bookkeeping, load, launch and containment.
