@@ -1,1 +1,3 @@
 //! The host daemon: bookkeeping, load, launch and containment.
+
+pub mod bookkeeping;

@@ -1,0 +1,198 @@
+//! What a slave holds, and what it owes the leader.
+//!
+//! This is pure: the spool, the processes and the link are outside, so that a simulation can drive
+//! the same code as the daemon.
+
+#[cfg(test)]
+mod tests;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::mem;
+
+use muster_messages::{
+    AttemptResult, Control, Hello, HostFacts, Load, Orders, Report, Results, Start, report,
+};
+use muster_model::{Elapsed, Epoch, Incarnation, StartNumber, Term, bounds};
+
+/// What the spool held when the slave started.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Recovered {
+    /// The boot and the spool.
+    pub incarnation: Incarnation,
+    /// The highest start ever taken in this incarnation.
+    pub highest_start: StartNumber,
+    /// The attempts that have no result. Each will be the subject of an [`Event::Ended`].
+    pub running: BTreeSet<StartNumber>,
+    /// The results that the slave has not been told to forget.
+    pub results: Vec<AttemptResult>,
+}
+
+/// Something that happened.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Event {
+    /// These came on the stream that began with the latest hello.
+    Orders(Orders),
+    /// That stream broke.
+    Disconnected,
+    /// These attempts have ended. Results that come together are sent together.
+    Ended(Vec<AttemptResult>),
+    /// Time has passed. It is needed at [`Bookkeeping::wake_at`], and harmless at any other time.
+    Tick,
+}
+
+/// Something to do, in order.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Action {
+    /// Store this start, raise the spool's highest number to it, and run it.
+    Launch(Box<Start>),
+    /// Hand this to a running attempt, which skips whatever it has obeyed already.
+    Control(Control),
+    /// Drop this attempt from the spool.
+    Forget(StartNumber),
+    /// Send this on the stream.
+    Send(Report),
+    /// Measure the load, and send it on the stream.
+    SendLoad,
+    /// Close the stream, since its leader is deposed, and dial again.
+    HangUp,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Link {
+    Down,
+    /// The hello has no answer yet.
+    Greeted,
+    Up {
+        next_heartbeat: Elapsed,
+    },
+}
+
+/// A slave's account of its attempts.
+#[derive(Clone, Debug)]
+pub struct Bookkeeping {
+    incarnation: Incarnation,
+    highest_start: StartNumber,
+    running: BTreeSet<StartNumber>,
+    results: BTreeMap<StartNumber, AttemptResult>,
+    /// The results that the current stream has not carried.
+    unsent: BTreeSet<StartNumber>,
+    newest_leader: (Epoch, Term),
+    link: Link,
+}
+
+impl Bookkeeping {
+    /// Takes up where the spool left off, with no stream.
+    pub fn new(recovered: Recovered) -> Self {
+        let Recovered { incarnation, highest_start, running, results } = recovered;
+        let results = results.into_iter().map(|result| (StartNumber(result.start), result));
+        Self {
+            incarnation,
+            highest_start,
+            running,
+            results: results.collect(),
+            unsent: BTreeSet::new(),
+            newest_leader: Default::default(),
+            link: Link::Down,
+        }
+    }
+
+    /// Begins a new stream. Nothing more is sent on it until orders answer this.
+    pub fn hello(&mut self, facts: HostFacts, load: Load) -> Hello {
+        self.link = Link::Greeted;
+        self.unsent.clear();
+        Hello {
+            incarnation: self.incarnation.0.clone(),
+            facts: Some(facts),
+            load: Some(load),
+            highest_start: self.highest_start.0,
+            running: self.running.iter().map(|start| start.0).collect(),
+            results: self.results.values().cloned().collect(),
+        }
+    }
+
+    /// Takes in one event.
+    pub fn step(&mut self, now: Elapsed, event: Event) -> Vec<Action> {
+        let mut actions = Vec::new();
+        match event {
+            Event::Orders(orders) => actions = self.on_orders(now, orders),
+            Event::Disconnected => self.link = Link::Down,
+            Event::Ended(results) => results.into_iter().for_each(|result| self.on_end(result)),
+            Event::Tick => {}
+        }
+        actions.extend(self.results_to_send());
+        actions.extend(self.heartbeat(now));
+        actions
+    }
+
+    /// When time alone next calls for an action.
+    pub fn wake_at(&self) -> Option<Elapsed> {
+        match self.link {
+            Link::Up { next_heartbeat } => Some(next_heartbeat),
+            Link::Down | Link::Greeted => None,
+        }
+    }
+
+    fn on_orders(&mut self, now: Elapsed, orders: Orders) -> Vec<Action> {
+        // A start is taken only in sequence after a hello, or a lower one could be skipped.
+        if self.link == Link::Down {
+            return Vec::new();
+        }
+        let leader = (Epoch(orders.epoch), Term(orders.term));
+        if leader < self.newest_leader {
+            self.link = Link::Down;
+            return vec![Action::HangUp];
+        }
+        self.newest_leader = leader;
+        if self.link == Link::Greeted {
+            self.link = Link::Up { next_heartbeat: now + bounds::HEARTBEAT };
+        }
+        let mut actions = Vec::new();
+        actions.extend(orders.starts.into_iter().filter_map(|start| self.on_start(start)));
+        actions.extend(orders.controls.into_iter().filter_map(|control| self.on_control(control)));
+        actions.extend(orders.forget.into_iter().filter_map(|start| self.on_forget(start)));
+        actions
+    }
+
+    fn on_start(&mut self, start: Start) -> Option<Action> {
+        let number = StartNumber(start.number);
+        (number > self.highest_start).then(|| {
+            self.highest_start = number;
+            self.running.insert(number);
+            Action::Launch(Box::new(start))
+        })
+    }
+
+    fn on_control(&self, control: Control) -> Option<Action> {
+        self.running.contains(&StartNumber(control.start)).then_some(Action::Control(control))
+    }
+
+    fn on_forget(&mut self, start: u64) -> Option<Action> {
+        let number = StartNumber(start);
+        self.unsent.remove(&number);
+        self.results.remove(&number).map(|_| Action::Forget(number))
+    }
+
+    fn on_end(&mut self, result: AttemptResult) {
+        let number = StartNumber(result.start);
+        if self.running.remove(&number) {
+            self.results.insert(number, result);
+            self.unsent.insert(number);
+        }
+    }
+
+    fn results_to_send(&mut self) -> Option<Action> {
+        if self.unsent.is_empty() || !matches!(self.link, Link::Up { .. }) {
+            return None;
+        }
+        let unsent = mem::take(&mut self.unsent);
+        let results = unsent.iter().map(|number| self.results[number].clone()).collect();
+        Some(Action::Send(Report { body: Some(report::Body::Results(Results { results })) }))
+    }
+
+    fn heartbeat(&mut self, now: Elapsed) -> Option<Action> {
+        (self.wake_at()? <= now).then(|| {
+            self.link = Link::Up { next_heartbeat: now + bounds::HEARTBEAT };
+            Action::SendLoad
+        })
+    }
+}
