@@ -1,1 +1,166 @@
-//! LSF's commands.
+//! LSF's commands. Each is a table of options and a function from those options to a report.
+
+pub mod client;
+
+mod bhosts;
+mod bjobs;
+mod bkill;
+mod bqueues;
+mod bresume;
+mod bsub;
+mod bwait;
+mod control;
+mod lsid;
+mod options;
+mod report;
+mod selection;
+mod site;
+
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
+use std::process::ExitCode;
+
+use bstr::BString;
+
+use self::options::{Options, Syntax};
+use self::report::{Failure, Report};
+use self::site::Site;
+
+/// Clients take the first dotted number as the level of LSF, and want four parts and a comma.
+const VERSION: &str =
+    concat!("Muster, LSF-compatible 10.1.0.15, release ", env!("CARGO_PKG_VERSION"));
+
+const COMMANDS: [Command; 8] = [
+    bhosts::COMMAND,
+    bjobs::COMMAND,
+    bkill::COMMAND,
+    bqueues::COMMAND,
+    bresume::COMMAND,
+    bsub::COMMAND,
+    bwait::COMMAND,
+    lsid::COMMAND,
+];
+
+/// The name of every command.
+pub const NAMES: [&str; COMMANDS.len()] = {
+    let mut names = [""; COMMANDS.len()];
+    let mut position = 0;
+    while position < names.len() {
+        names[position] = COMMANDS[position].name;
+        position += 1;
+    }
+    names
+};
+
+struct Command {
+    name: &'static str,
+    summary: &'static str,
+    syntax: Syntax,
+    /// What follows the reason for a refusal.
+    after_refusal: &'static str,
+    run: fn(Options, &Site) -> Result<Report, Failure>,
+}
+
+/// Runs the command `name`, if there is one. `arguments` does not include the name.
+pub fn run(name: &str, arguments: Vec<OsString>) -> Option<ExitCode> {
+    let command = COMMANDS.iter().find(|command| command.name == name)?;
+    let words = arguments.into_iter().map(|word| word.into_vec().into()).collect();
+    let report = command.answer(words).unwrap_or_else(|failure| command.explain(failure));
+    Some(report.print().into())
+}
+
+impl Command {
+    fn answer(&self, words: Vec<BString>) -> Result<Report, Failure> {
+        let options = self.syntax.parse(words)?;
+        if options.has("h") {
+            Ok(Report { stderr: self.usage(), ..Report::default() })
+        } else if options.has("V") {
+            Ok(Report::notice(VERSION))
+        } else {
+            (self.run)(options, &Site::locate()?)
+        }
+    }
+
+    fn explain(&self, failure: Failure) -> Report {
+        match failure {
+            Failure::Usage(problem) => {
+                let mut report = Report::failure(format!("{}: {problem}", self.name));
+                report.stderr += &self.usage();
+                report
+            }
+            Failure::Refused(reason) => Report::failure(reason + self.after_refusal),
+            Failure::Other(message) => Report::failure(message),
+        }
+    }
+
+    fn usage(&self) -> String {
+        let synopsis = format!("Usage: {} [options] {}", self.name, self.syntax.operands.usage());
+        format!("{}\n{}\n\n{}", synopsis.trim_end(), self.summary, self.syntax.help())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::options::words;
+    use super::*;
+
+    fn answer(command: &Command, line: &[&str]) -> Report {
+        command.answer(words(line)).unwrap_or_else(|failure| command.explain(failure))
+    }
+
+    #[test]
+    fn an_unsupported_option_is_refused_by_name() {
+        let stderr = "-m: Option is not supported by Muster. Job not submitted.\n".to_owned();
+        let expected = Report { stdout: String::new(), stderr, code: 255 };
+        assert_eq!(answer(&bsub::COMMAND, &["-m", "h1", "true"]), expected);
+    }
+
+    #[test]
+    fn an_unknown_option_brings_the_usage() {
+        let report = answer(&bsub::COMMAND, &["-Y", "true"]);
+        assert!(report.stderr.starts_with("bsub: illegal option -- Y\nUsage: bsub [options] "));
+        assert_eq!((report.stdout.as_str(), report.code), ("", 255));
+    }
+
+    #[test]
+    fn help_and_version_go_to_stderr() {
+        for command in &COMMANDS {
+            let help = answer(command, &["-h"]);
+            assert!(help.stderr.starts_with(&format!("Usage: {} ", command.name)));
+            assert_eq!((help.stdout.as_str(), help.code), ("", 0));
+            assert_eq!(answer(command, &["-V"]), Report::notice(VERSION));
+        }
+    }
+
+    #[test]
+    fn every_option_of_every_table_is_read_as_itself() {
+        for command in &COMMANDS {
+            for option in command.syntax.options {
+                let parsed = command.syntax.parse(words(&[&format!("-{}", option.name), "1"]));
+                match parsed {
+                    Ok(options) => assert!(option.honoured && options.has(option.name)),
+                    Err(failure) => {
+                        assert!(!option.honoured);
+                        assert_eq!(failure, Failure::unsupported(format!("-{}", option.name)));
+                    }
+                }
+            }
+        }
+    }
+
+    proptest! {
+        #![proptest_config(muster_model::testing::seeded())]
+
+        #[test]
+        fn no_arguments_make_a_parser_panic(
+            line in prop::collection::vec(
+                prop::string::bytes_regex(r"-?(?s-u:[aeoJKnpwW -]|.){0,5}").unwrap(), 0..5),
+        ) {
+            for command in &COMMANDS {
+                let _ = command.syntax.parse(line.iter().cloned().map(BString::from).collect());
+            }
+        }
+    }
+}

@@ -1,0 +1,129 @@
+//! The `#BSUB` lines of a script.
+
+use bstr::{BString, ByteSlice};
+
+use super::SYNTAX;
+use crate::commands::options::Options;
+use crate::commands::report::Failure;
+
+/// The options of every directive in `script`, in order.
+pub fn read(script: &[u8]) -> Result<Options, Failure> {
+    let mut options = Options::default();
+    let mut lines = script.lines().zip(1_usize..);
+    while let Some((line, number)) = lines.next() {
+        let Some(mut text) = directive(line).map(<[u8]>::to_vec) else {
+            continue;
+        };
+        while text.pop_if(|last| *last == b'\\').is_some()
+            && let Some((next, _)) = lines.next()
+        {
+            text.extend(next);
+        }
+        options.append(parse(&text, number)?);
+    }
+    Ok(options)
+}
+
+/// What follows `#BSUB`, if the line is a directive.
+fn directive(line: &[u8]) -> Option<&[u8]> {
+    let comment = line.trim_ascii_start().strip_prefix(b"#")?;
+    let text = comment.trim_ascii_start().strip_prefix(b"BSUB")?.trim_ascii_start();
+    text.starts_with(b"-").then_some(text)
+}
+
+fn parse(text: &[u8], line: usize) -> Result<Options, Failure> {
+    let refusal = |reason: &str| Failure::refused(format!("#BSUB on line {line}"), reason);
+    let options = SYNTAX.parse(split(text).map_err(refusal)?).map_err(|failure| match failure {
+        Failure::Usage(problem) => Failure::Usage(format!("{problem} (#BSUB on line {line})")),
+        other => other,
+    })?;
+    if let Some((name, _)) = options.last_of(&["h", "V"]) {
+        return Err(refusal(&format!("-{name} belongs on the command line")));
+    }
+    match options.operands.first() {
+        Some(word) => Err(refusal(&format!("\"{word}\" belongs to no option"))),
+        None => Ok(options),
+    }
+}
+
+/// Parts a directive into words. Quotes group and vanish, and nothing is expanded.
+fn split(text: &[u8]) -> Result<Vec<BString>, &'static str> {
+    let mut words = Vec::new();
+    let mut word: Option<BString> = None;
+    let mut quote = None;
+    for &byte in text {
+        match (quote, byte) {
+            (_, 0) => return Err("Zero byte in the options"),
+            (Some(open), _) if byte == open => quote = None,
+            (None, b'"' | b'\'') => {
+                quote = Some(byte);
+                word.get_or_insert_default();
+            }
+            (None, b'#') if word.is_none() => break,
+            (None, _) if byte.is_ascii_whitespace() => words.extend(word.take()),
+            _ => word.get_or_insert_default().push(byte),
+        }
+    }
+    words.extend(word);
+    if quote.is_some() { Err("Unmatched quote") } else { Ok(words) }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::commands::options::words;
+
+    #[track_caller]
+    fn check(script: &str, line: &[&str]) {
+        assert_eq!(read(script.as_bytes()), SYNTAX.parse(words(line)));
+        assert_eq!(read(script.replace('\n', "\r\n").as_bytes()), SYNTAX.parse(words(line)));
+    }
+
+    #[test]
+    fn directives_are_read_from_the_whole_script() {
+        check("#!/bin/sh\n#BSUB -q a -n 2\nsleep 1\n#BSUB -K\n", &["-q", "a", "-n", "2", "-K"]);
+    }
+
+    #[test]
+    fn blanks_are_free_but_a_dash_must_follow() {
+        check("#BSUB-J a[1-4]\n \t# BSUB\t-H\n", &["-J", "a[1-4]", "-H"]);
+        check("##BSUB -H\n#bsub -H\n#BSUB is read\n#BSUB\necho #BSUB -H\n", &[]);
+    }
+
+    #[test]
+    fn quotes_group_and_nothing_expands() {
+        check("#BSUB -R \"hname!='a-1' && x\"  # it's one\n", &["-R", "hname!='a-1' && x"]);
+        check("#BSUB -o ~/$A#1.* -J '#'\"a b\"c\n", &["-o", "~/$A#1.*", "-J", "#a bc"]);
+        check("#BSUB -P ''\n", &["-P", ""]);
+    }
+
+    #[test]
+    fn a_backslash_joins_the_next_line() {
+        check("#BSUB -q a \\\n  -n 2 \\\n-H\n#BSUB -K \\", &["-q", "a", "-n", "2", "-H", "-K"]);
+    }
+
+    #[test]
+    fn a_fault_names_its_line() {
+        let fault = |script: &str| read(script.as_bytes()).unwrap_err();
+        assert_eq!(fault("\n#BSUB -J 'a"), Failure::refused("#BSUB on line 2", "Unmatched quote"));
+        let stray = Failure::refused("#BSUB on line 1", "\"b\" belongs to no option");
+        assert_eq!(fault("#BSUB -J a b"), stray);
+        let illegal = Failure::Usage("illegal option -- Y (#BSUB on line 1)".into());
+        assert_eq!(fault("#BSUB -Y"), illegal);
+        assert_eq!(fault("#BSUB -x"), Failure::unsupported("-x"));
+    }
+
+    proptest! {
+        #![proptest_config(muster_model::testing::seeded())]
+
+        #[test]
+        fn no_script_makes_the_parser_panic(
+            script in prop::string::bytes_regex(r#"(#BSUB -(?s-u:[JKo'" #\\\n]|.){0,9}\n?){0,4}"#)
+                .unwrap(),
+        ) {
+            let _ = read(&script);
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! `bsub -K`: waits for the job, and ends as it did.
+
+use std::{process, thread};
+
+use muster_messages::control_request::{Action, Kill};
+use muster_messages::{ControlRequest, ElementView, FollowRequest, JobReference, reply, request};
+use nix::sys::signal::{SigSet, Signal};
+
+use crate::commands::client::{Client, ClientError};
+use crate::commands::report::{Failure, Report};
+use crate::commands::site::variable;
+
+const KILLED_WHILE_PENDING: u8 = 126;
+
+/// Prints `announcement`, and returns the report of the job's end.
+pub fn until_finished(
+    client: &Client,
+    job: u64,
+    mut announcement: Report,
+) -> Result<Report, Failure> {
+    // The job exists by now, so no failure may say that it was not submitted.
+    let lost = |cause: String| Failure::Other(format!("Cannot wait for job <{job}>: {cause}"));
+    kill_on_termination(client.clone(), job).map_err(|error| lost(error.to_string()))?;
+    announcement.note("<<Waiting for dispatch ...>>");
+    announcement.print();
+    match client.ask(request::Body::Follow(FollowRequest { job })) {
+        Ok(reply::Body::Finished(finished)) => {
+            Ok(ending(finished.failure.as_ref(), variable("BSUB_QUIET2").is_some()))
+        }
+        Ok(_) => Err(lost(ClientError::UnexpectedReply.to_string())),
+        Err(error) => Err(lost(error.to_string())),
+    }
+}
+
+/// Workflow engines cancel such a job by sending SIGTERM to its `bsub`.
+fn kill_on_termination(client: Client, job: u64) -> std::io::Result<()> {
+    let signals = SigSet::from(Signal::SIGTERM);
+    signals.thread_block()?;
+    let request = request::Body::Control(ControlRequest {
+        jobs: vec![JobReference { job, indices: String::new() }],
+        action: Some(Action::Kill(Kill {})),
+        ..ControlRequest::default()
+    });
+    thread::Builder::new().spawn(move || {
+        let Ok(signal) = signals.wait() else { return };
+        if let Err(error) = client.ask(request) {
+            Report::failure(format!("Cannot kill job <{job}>: {error}")).print();
+        }
+        process::exit(128 + signal as i32);
+    })?;
+    Ok(())
+}
+
+fn ending(failure: Option<&ElementView>, quiet: bool) -> Report {
+    let mut report = Report::default();
+    if let Some(element) = failure {
+        match element.exit_code.map(u8::try_from) {
+            Some(Ok(code @ 1..)) => report.code = code,
+            None if element.start_time.is_none() => {
+                let notice = Report::notice("<<Terminated while pending>>");
+                return Report { code: KILLED_WHILE_PENDING, ..notice };
+            }
+            // It was lost, could not be launched, or was killed and yet exited with 0.
+            _ => report.fail(&element.exit_reason),
+        }
+    }
+    if !quiet {
+        report.note("<<Job is finished>>");
+    }
+    report
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn ended(start_time: Option<i64>, exit_code: Option<u32>) -> (String, u8) {
+        let exit_reason = "why".into();
+        let element = ElementView { start_time, exit_code, exit_reason, ..Default::default() };
+        let report = ending(Some(&element), false);
+        (report.stderr, report.code)
+    }
+
+    #[test]
+    fn bsub_ends_as_the_job_did() {
+        assert_eq!(ending(None, false), Report::notice("<<Job is finished>>"));
+        assert_eq!(ending(None, true), Report::default());
+        assert_eq!(ended(Some(1), Some(42)), ("<<Job is finished>>\n".into(), 42));
+        assert_eq!(ended(None, None), ("<<Terminated while pending>>\n".into(), 126));
+    }
+
+    #[test]
+    fn a_failure_without_a_code_is_never_success() {
+        for exit_code in [None, Some(0), Some(256)] {
+            assert_eq!(ended(Some(1), exit_code), ("why\n<<Job is finished>>\n".into(), 255));
+        }
+    }
+}

@@ -1,0 +1,259 @@
+//! What a job runs: a command line, a script from standard input, or a script file.
+
+use std::borrow::Cow;
+use std::env;
+use std::ffi::OsStr;
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use bstr::{BString, ByteSlice};
+use muster_model::bounds;
+use nix::unistd::{AccessFlags, access};
+
+use super::{command_line, directives};
+use crate::commands::options::Options;
+use crate::commands::report::Failure;
+
+/// One byte past the limit is enough to tell that a script is too large.
+const MOST_READ: u64 = bounds::BLOB_BYTES as u64 + 1;
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Program {
+    /// A line for /bin/sh, which has no directives.
+    Command(Vec<u8>),
+    /// A script that travels with the job.
+    Copy { script: Vec<u8>, arguments: Vec<BString> },
+    /// An executable script. It runs from where it lies, since it may look for files beside itself.
+    InPlace { path: PathBuf, script: Vec<u8>, arguments: Vec<BString> },
+}
+
+impl Program {
+    pub fn from_words(words: &[BString]) -> Result<Self, Failure> {
+        let line = words.split_first().map(|(first, rest)| command_line::join(first, rest));
+        line.filter(|line| !line.trim_ascii().is_empty()).map(Self::Command).ok_or_else(no_command)
+    }
+
+    pub fn from_input(input: impl BufRead, prompt: bool) -> Result<Self, Failure> {
+        let mut input = input.take(MOST_READ);
+        let mut text = Vec::new();
+        let read = if prompt { prompt_for(input, &mut text) } else { input.read_to_end(&mut text) };
+        read.map_err(|error| Failure::refused("Cannot read the script", error))?;
+        check_size("Script", &text)?;
+        Self::copy(clean(&text).into_owned(), &[])
+    }
+
+    /// A script if the first word names a text file, and otherwise a command.
+    pub fn from_file_or_words(words: &[BString]) -> Result<Self, Failure> {
+        let [first, arguments @ ..] = words else {
+            return Err(no_command());
+        };
+        let path = Path::new(OsStr::from_bytes(first));
+        if !path.is_file() || (!first.contains(&b'/') && is_a_command_elsewhere(path)) {
+            return Self::from_words(words);
+        }
+        let text = match read_text(path) {
+            Ok(Some(text)) => text,
+            Err(error) if !is_executable(path) => return Err(Failure::refused(first, error)),
+            _ => return Self::from_words(words),
+        };
+        check_size("Script", &text)?;
+        let script = clean(&text).into_owned();
+        if script == text && is_executable(path) {
+            Ok(Self::InPlace { path: path.into(), script, arguments: arguments.into() })
+        } else {
+            Self::copy(script, arguments)
+        }
+    }
+
+    fn copy(script: Vec<u8>, arguments: &[BString]) -> Result<Self, Failure> {
+        let is_command = |line: &[u8]| !matches!(line.trim_ascii_start(), [] | [b'#', ..]);
+        if script.trim_ascii().is_empty() {
+            Err(no_command())
+        } else if ByteSlice::lines(script.as_slice()).any(is_command) {
+            Ok(Self::Copy { script, arguments: arguments.into() })
+        } else {
+            Err(Failure::Refused("No command is specified in the script file".into()))
+        }
+    }
+
+    pub fn directives(&self) -> Result<Options, Failure> {
+        match self {
+            Self::Command(_) => Ok(Options::default()),
+            Self::Copy { script, .. } | Self::InPlace { script, .. } => directives::read(script),
+        }
+    }
+
+    /// The text that the job runs. `submit_directory` is the job's way to where `bsub` ran.
+    pub fn into_script(self, submit_directory: &Path) -> Vec<u8> {
+        match self {
+            Self::Command(line) => line,
+            Self::Copy { script, arguments } if arguments.is_empty() => script,
+            Self::Copy { script, arguments } => with_arguments(&script, &arguments),
+            Self::InPlace { path, arguments, .. } => {
+                let path: PathBuf = submit_directory.join(path).components().collect();
+                command_line::join(&command_line::literal(path.as_os_str().as_bytes()), &arguments)
+            }
+        }
+    }
+}
+
+/// Refuses what the cluster would not store.
+pub fn check_size(what: &str, bytes: &[u8]) -> Result<(), Failure> {
+    if bytes.len() > bounds::BLOB_BYTES {
+        let limit = bounds::BLOB_BYTES >> 20;
+        return Err(Failure::Refused(format!("{what} is larger than the limit of {limit} MiB")));
+    }
+    Ok(())
+}
+
+fn no_command() -> Failure {
+    Failure::Refused("No command is specified".into())
+}
+
+fn prompt_for(mut input: impl BufRead, text: &mut Vec<u8>) -> io::Result<usize> {
+    loop {
+        write!(io::stderr(), "bsub> ")?;
+        if input.read_until(b'\n', text)? == 0 {
+            return Ok(text.len());
+        }
+    }
+}
+
+/// Undoes what a Windows editor adds. A script whose first line has no CR keeps any that follow.
+fn clean(text: &[u8]) -> Cow<'_, [u8]> {
+    let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
+    match text.lines_with_terminator().next() {
+        Some([.., b'\r', b'\n']) => text.replace("\r\n", "\n").into(),
+        _ => text.into(),
+    }
+}
+
+/// `None` for a binary file, which mostly gives itself away in its first block.
+fn read_text(path: &Path) -> io::Result<Option<Vec<u8>>> {
+    let mut reader = BufReader::new(File::open(path)?.take(MOST_READ));
+    if reader.fill_buf()?.contains(&0) {
+        return Ok(None);
+    }
+    let mut text = Vec::new();
+    reader.read_to_end(&mut text)?;
+    Ok((!text.contains(&0)).then_some(text))
+}
+
+fn is_executable(path: &Path) -> bool {
+    path.is_file() && access(path, AccessFlags::X_OK).is_ok()
+}
+
+/// Whether the shell would find another file under this bare name.
+fn is_a_command_elsewhere(name: &Path) -> bool {
+    let search_path = env::var_os("PATH").unwrap_or_default();
+    let mut candidates = env::split_paths(&search_path).map(|directory| directory.join(name));
+    let found = candidates.find(|candidate| is_executable(candidate));
+    found.is_some_and(|found| fs::canonicalize(found).ok() != fs::canonicalize(name).ok())
+}
+
+/// A job's script is run without arguments, so a shell hands this one to its interpreter.
+fn with_arguments(script: &[u8], arguments: &[BString]) -> Vec<u8> {
+    let mut end = b"END_OF_SCRIPT".to_vec();
+    while script.contains_str(&end) {
+        end = end.repeat(2);
+    }
+    let call = command_line::join(&[&interpreter(script)[..], b" /dev/fd/3"].concat(), arguments);
+    let script = script.strip_suffix(b"\n").unwrap_or(script);
+    [b"{ ", &call[..], b"\n} 3<<'", &end, b"'\n", script, b"\n", &end, b"\n"].concat()
+}
+
+/// The program of the `#!` line and, as the kernel has it, the rest of that line as one word.
+fn interpreter(script: &[u8]) -> Vec<u8> {
+    let line = ByteSlice::lines(script).next().and_then(|line| line.strip_prefix(b"#!"));
+    let line = line.map(<[u8]>::trim_ascii).filter(|line| !line.is_empty()).unwrap_or(b"/bin/sh");
+    let words = line.splitn(2, u8::is_ascii_whitespace);
+    bstr::join(" ", words.map(|word| command_line::literal(word.trim_ascii())))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::PermissionsExt;
+    use std::process::Command;
+
+    use super::*;
+    use crate::commands::options::words;
+
+    fn piped(text: &[u8]) -> Result<BString, Failure> {
+        Ok(Program::from_input(text, false)?.into_script(Path::new(".")).into())
+    }
+
+    fn from_file(directory: &Path, text: &[u8], mode: u32, arguments: &[&str]) -> Program {
+        let path = directory.join("job's.sh");
+        fs::write(&path, text).unwrap();
+        fs::set_permissions(&path, fs::Permissions::from_mode(mode)).unwrap();
+        let line = [&[path.to_str().unwrap()], arguments].concat();
+        Program::from_file_or_words(&words(&line)).unwrap()
+    }
+
+    fn output_of(program: Program) -> BString {
+        let script = program.into_script(Path::new("."));
+        let shell = Command::new("/bin/sh").arg("-c").arg(OsStr::from_bytes(&script)).output();
+        shell.unwrap().stdout.into()
+    }
+
+    #[test]
+    fn a_script_arrives_intact() {
+        let script = b"#!/bin/sh\necho '\xff\r\n\0'";
+        assert_eq!(piped(script).unwrap(), &script[..]);
+    }
+
+    #[test]
+    fn a_script_from_windows_becomes_its_clean_twin() {
+        let script = "\u{feff}#!/bin/sh\r\n#BSUB -H\r\necho a\r\n";
+        assert_eq!(piped(script.as_bytes()).unwrap(), "#!/bin/sh\n#BSUB -H\necho a\n");
+    }
+
+    #[test]
+    fn there_must_be_a_command() {
+        assert_eq!(piped(b" \n"), Err(no_command()));
+        assert_eq!(Program::from_words(&words(&["", ""])), Err(no_command()));
+        let refusal = Failure::Refused("No command is specified in the script file".into());
+        assert_eq!(piped(b"#!/bin/sh\n\n  #BSUB -H\n"), Err(refusal));
+    }
+
+    #[test]
+    fn endless_input_is_refused_at_the_limit() {
+        let refusal = Failure::Refused("Script is larger than the limit of 16 MiB".into());
+        assert_eq!(Program::from_input(BufReader::new(io::repeat(b'x')), false), Err(refusal));
+    }
+
+    #[test]
+    fn a_file_without_the_execute_bit_is_copied_and_gets_its_arguments() {
+        let directory = tempfile::tempdir().unwrap();
+        let script = b"#!/usr/bin/env bash\r\n#BSUB -H\r\n: <<END_OF_SCRIPT\r\nEND_OF_SCRIPT\r\n\
+                       echo \"${BASH_VERSION:+bash} $# $2 \x81\xff\"";
+        let program = from_file(directory.path(), script, 0o600, &["a", "b c"]);
+        directory.close().unwrap();
+        assert!(program.directives().unwrap().has("H"));
+        assert_eq!(output_of(program), &b"bash 2 b c \x81\xff\n"[..]);
+    }
+
+    #[test]
+    fn an_executable_file_runs_from_where_it_lies() {
+        let directory = tempfile::tempdir().unwrap();
+        let program = from_file(directory.path(), b"#BSUB -H\necho \"$0\"\n", 0o700, &["a b"]);
+        assert!(program.directives().unwrap().has("H"));
+        let expected = format!(r#"'{}/job'\''s.sh' "a b""#, directory.path().display());
+        assert_eq!(program.into_script(Path::new(".")).as_bstr(), &expected);
+
+        let relative = || Program::InPlace { path: "a".into(), script: vec![], arguments: vec![] };
+        assert_eq!(relative().into_script(Path::new(".")), b"./a");
+        assert_eq!(relative().into_script(Path::new("/work")), b"/work/a");
+    }
+
+    #[test]
+    fn binaries_and_names_on_the_search_path_are_commands() {
+        let directory = tempfile::tempdir().unwrap();
+        let binary = from_file(directory.path(), b"\x7fELF\0\n#BSUB -H\n", 0o700, &[]);
+        assert!(matches!(binary, Program::Command(_)));
+        assert!(is_a_command_elsewhere(Path::new("ls")));
+        assert!(!is_a_command_elsewhere(Path::new("Cargo.toml")));
+    }
+}

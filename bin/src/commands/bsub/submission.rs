@@ -1,0 +1,196 @@
+//! Turns options, a program and the submitter's surroundings into a `Submission`.
+
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::{env, fs, io};
+
+use bstr::{BStr, ByteSlice};
+use muster_messages::{Files, OutputFile, Submission};
+use muster_model::parse_minutes;
+use nix::sys::stat::{Mode, umask};
+
+use super::environment::{self, Variables};
+use super::program::{Program, check_size};
+use crate::commands::options::{Options, text};
+use crate::commands::report::Failure;
+
+/// What a job inherits from the process that submits it.
+pub struct Surroundings {
+    variables: Variables,
+    directory: PathBuf,
+    umask: u32,
+}
+
+impl Surroundings {
+    pub fn of_this_process() -> Result<Self, Failure> {
+        let variables = env::vars_os()
+            .map(|(name, value)| (name.into_vec().into(), value.into_vec().into()))
+            .collect();
+        let directory = current_directory()
+            .map_err(|error| Failure::refused("Cannot find the current directory", error))?;
+        // The mask can be read only by setting it.
+        let mask = umask(Mode::S_IRWXG | Mode::S_IRWXO);
+        umask(mask);
+        Ok(Self { variables, directory, umask: mask.bits() })
+    }
+
+    /// The value of an option, or else of the variable that gives its default.
+    fn or_default(&self, given: Option<&BStr>, variable: &str) -> Result<Option<String>, Failure> {
+        let default = self.variables.get(BStr::new(variable)).filter(|value| !value.is_empty());
+        given.or(default.map(|value| value.as_bstr())).map(text).transpose()
+    }
+}
+
+/// Prefers `$PWD`, since the path behind a link or an automount may not exist on other hosts.
+fn current_directory() -> io::Result<PathBuf> {
+    let identity = |path: &Path| fs::metadata(path).map(|file| (file.dev(), file.ino())).ok();
+    let is_current = |path: &PathBuf| {
+        path.is_absolute() && identity(path).is_some_and(|id| Some(id) == identity(".".as_ref()))
+    };
+    env::var_os("PWD").map(PathBuf::from).filter(is_current).map_or_else(env::current_dir, Ok)
+}
+
+pub fn build(
+    options: &Options,
+    program: Program,
+    surroundings: &Surroundings,
+) -> Result<Submission, Failure> {
+    let way_back = if options.has("cwd") { &surroundings.directory } else { Path::new(".") };
+    let script = program.into_script(way_back);
+    check_size("Script", &script)?;
+    let lists: Vec<_> = options.every("env").collect();
+    let environment = environment::select(&surroundings.variables, &lists)?;
+    check_size("Environment", &environment)?;
+    let queues = surroundings.or_default(options.last("q"), "LSB_DEFAULTQUEUE")?;
+    let slots = options.last("n").map(slot_range).transpose()?;
+    Ok(Submission {
+        script,
+        environment,
+        files: Some(files(options, surroundings)),
+        name: options.last("J").map(|name| name.to_vec()),
+        queues: queues.unwrap_or_default().split_whitespace().map(str::to_owned).collect(),
+        min_slots: slots.map(|(min, _)| min),
+        max_slots: slots.map(|(_, max)| max),
+        requirements: options.every("R").map(text).collect::<Result<_, _>>()?,
+        run_limit_seconds: options.last("W").map(run_limit_seconds).transpose()?,
+        memory_limit: options.text("M")?,
+        project: surroundings.or_default(options.last("P"), "LSB_DEFAULTPROJECT")?,
+        hold: options.has("H"),
+        dependency: options.text("w")?,
+    })
+}
+
+fn files(options: &Options, surroundings: &Surroundings) -> Files {
+    let file = |append: &str, overwrite: &str| {
+        let (name, path) = options.last_of(&[append, overwrite])?;
+        Some(OutputFile { path: path.to_vec(), overwrite: name == overwrite })
+    };
+    let output = file("o", "oo");
+    let output_path = output.as_ref().map(|output| &output.path);
+    Files {
+        submit_directory: surroundings.directory.as_os_str().as_bytes().to_vec(),
+        working_directory: options.last("cwd").map(|path| path.to_vec()),
+        error: file("e", "eo").filter(|error| Some(&error.path) != output_path),
+        output,
+        umask: surroundings.umask,
+    }
+}
+
+fn slot_range(typed: &BStr) -> Result<(u32, u32), Failure> {
+    let text = typed.to_str_lossy();
+    let (min, max) = text.split_once(',').unwrap_or((&text, &text));
+    match (min.trim().parse(), max.trim().parse()) {
+        (Ok(min), Ok(max)) if 0 < min && min <= max => Ok((min, max)),
+        _ => Err(Failure::refused(typed, "Bad argument for option -n")),
+    }
+}
+
+fn run_limit_seconds(typed: &BStr) -> Result<u64, Failure> {
+    if typed.contains(&b'/') {
+        return Err(Failure::refused(typed, "A host or model in -W is not supported by Muster"));
+    }
+    let limit = parse_minutes(typed.to_str_lossy().trim()).map(|limit| limit.as_secs());
+    limit.ok_or_else(|| Failure::refused(typed, "Bad time specification"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::SYNTAX;
+    use super::*;
+    use crate::commands::options::words;
+
+    fn submit(line: &str, script: &str, own: &[(&str, &str)]) -> Result<Submission, Failure> {
+        let surroundings = Surroundings {
+            variables: own.iter().map(|&(name, value)| (name.into(), value.into())).collect(),
+            directory: "/work".into(),
+            umask: 0o27,
+        };
+        let program = Program::from_input(script.as_bytes(), false)?;
+        let options = SYNTAX.parse(words(&line.split_whitespace().collect::<Vec<_>>()))?;
+        build(&options.over(program.directives()?), program, &surroundings)
+    }
+
+    #[test]
+    fn every_option_reaches_the_submission() {
+        let line = "-J a[1-3] -q short -n 2,4 -R x -R y -W 1:30 -M 4G -P p -H -w done(1) \
+                    -oo out -e err -cwd sub -env A";
+        let expected = Submission {
+            script: b"true".into(),
+            environment: b"A=1\0".into(),
+            files: Some(Files {
+                submit_directory: b"/work".into(),
+                working_directory: Some(b"sub".into()),
+                output: Some(OutputFile { path: b"out".into(), overwrite: true }),
+                error: Some(OutputFile { path: b"err".into(), overwrite: false }),
+                umask: 0o27,
+            }),
+            name: Some(b"a[1-3]".into()),
+            queues: vec!["short".into()],
+            min_slots: Some(2),
+            max_slots: Some(4),
+            requirements: vec!["x".into(), "y".into()],
+            run_limit_seconds: Some(5400),
+            memory_limit: Some("4G".into()),
+            project: Some("p".into()),
+            hold: true,
+            dependency: Some("done(1)".into()),
+        };
+        assert_eq!(submit(line, "true", &[("A", "1"), ("B", "2")]), Ok(expected));
+    }
+
+    #[test]
+    fn the_command_line_beats_the_script_where_the_last_option_wins() {
+        let script = "#BSUB -q a -R x -oo one\n#BSUB -q 'b c' -R y\ntrue\n";
+        let alone = submit("", script, &[]).unwrap();
+        assert_eq!([alone.queues, alone.requirements], [["b", "c"], ["x", "y"]]);
+        let beaten = submit("-q d -R z -o two", script, &[]).unwrap();
+        assert_eq!([beaten.queues, beaten.requirements], [["d"], ["z"]]);
+        let output = OutputFile { path: b"two".into(), overwrite: false };
+        assert_eq!(beaten.files.unwrap().output, Some(output));
+    }
+
+    #[test]
+    fn variables_give_the_default_queue_and_project() {
+        let own = [("LSB_DEFAULTQUEUE", "a b"), ("LSB_DEFAULTPROJECT", "p")];
+        let defaults = submit("", "true", &own).unwrap();
+        assert_eq!(defaults.queues, ["a", "b"]);
+        assert_eq!(defaults.project.unwrap(), "p");
+        assert_eq!(submit("-q c", "true", &own).unwrap().queues, ["c"]);
+    }
+
+    #[test]
+    fn an_error_file_that_is_the_output_file_is_dropped() {
+        assert_eq!(submit("-o log -e log", "true", &[]).unwrap().files.unwrap().error, None);
+    }
+
+    #[test]
+    fn bad_values_are_named() {
+        for slots in ["0", "x", "4,2", "1,", "99999999999"] {
+            let refusal = Failure::refused(slots, "Bad argument for option -n");
+            assert_eq!(submit(&format!("-n {slots}"), "true", &[]), Err(refusal));
+        }
+        let refusal = Failure::refused("1:2:3", "Bad time specification");
+        assert_eq!(submit("-W 1:2:3", "true", &[]), Err(refusal));
+    }
+}

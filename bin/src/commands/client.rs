@@ -1,0 +1,264 @@
+//! Asks the cluster through this host's slave, and retries while daemons come and go.
+
+use std::io::{self, BufRead, BufReader, ErrorKind, IsTerminal, Write};
+use std::os::unix::net::UnixStream;
+use std::path::{Path, PathBuf};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use muster_conf::LsfConf;
+use muster_messages::{Message, Reply, Request, reply, request};
+use muster_model::bounds;
+use muster_transport::local;
+
+const FIRST_PAUSE: Duration = Duration::from_millis(2);
+const LONGEST_PAUSE: Duration = Duration::from_millis(250);
+const NOTICE_INTERVAL: Duration = Duration::from_secs(5);
+
+/// Why a request has no answer.
+#[derive(Debug, thiserror::Error)]
+pub enum ClientError {
+    /// The cluster refused it, and changed nothing.
+    #[error("{0}")]
+    Refused(String),
+    /// No answer came, and nothing was changed.
+    #[error("The slave at {} could not be reached: {cause}", socket.display())]
+    Unreachable {
+        /// Where the slave should listen.
+        socket: PathBuf,
+        /// What ended the last try.
+        cause: io::Error,
+    },
+    /// No answer came, but the request may have been carried out.
+    #[error(
+        "The outcome is unknown: the request went to the slave at {}, but then: {cause}",
+        socket.display()
+    )]
+    OutcomeUnknown {
+        /// Where the slave listened.
+        socket: PathBuf,
+        /// What ended the last try.
+        cause: io::Error,
+    },
+    /// The time given to [`Client::with_timeout`] has passed.
+    #[error("Timed out")]
+    TimedOut,
+    /// It passes [`bounds::MESSAGE_BYTES`].
+    #[error("Request is larger than the limit of {} bytes", bounds::MESSAGE_BYTES)]
+    TooLarge,
+    /// No id could be made for it.
+    #[error("Cannot get random bytes: {0}")]
+    NoRandomness(getrandom::Error),
+    /// The reply is not of the kind that answers it.
+    #[error("The cluster sent a reply that this command does not understand")]
+    UnexpectedReply,
+}
+
+/// A way to the cluster. It connects anew for each request.
+#[derive(Clone, Debug)]
+pub struct Client {
+    socket: PathBuf,
+    deadline: Duration,
+    timeout: Option<Duration>,
+}
+
+impl Client {
+    /// A client of the slave that `conf` names.
+    pub fn new(conf: &LsfConf) -> Self {
+        Self::at(conf.socket())
+    }
+
+    /// A client of the slave that listens at `socket`.
+    pub fn at(socket: PathBuf) -> Self {
+        Self { socket, deadline: bounds::DEFAULT_RETRY, timeout: None }
+    }
+
+    /// Sets how long to retry. It is capped, since the masters do not remember answers for ever.
+    #[must_use]
+    pub fn with_deadline(self, deadline: Duration) -> Self {
+        Self { deadline: deadline.min(bounds::LONGEST_RETRY), ..self }
+    }
+
+    /// Bounds the whole of a request that the leader may keep waiting.
+    #[must_use]
+    pub fn with_timeout(self, timeout: Duration) -> Self {
+        Self { timeout: Some(timeout), ..self }
+    }
+
+    /// Sends a request that has one answer.
+    pub fn ask(&self, body: request::Body) -> Result<reply::Body, ClientError> {
+        self.ask_all(body)?.pop().ok_or(ClientError::UnexpectedReply)
+    }
+
+    /// Sends a request, and returns the replies of the one try that ran to its end.
+    pub fn ask_all(&self, body: request::Body) -> Result<Vec<reply::Body>, ClientError> {
+        let mut exchange = Exchange::new(self, body)?;
+        let replies = exchange.complete()?;
+        let answer = |reply: Reply| match reply.body {
+            Some(reply::Body::Refusal(refusal)) => Err(ClientError::Refused(refusal.message)),
+            body => body.ok_or(ClientError::UnexpectedReply),
+        };
+        replies.into_iter().map(answer).collect()
+    }
+}
+
+/// One request, through all its tries.
+struct Exchange<'a> {
+    socket: &'a Path,
+    frame: Vec<u8>,
+    changes: bool,
+    delivered: bool,
+    /// How long the cluster may be silent.
+    patience: Duration,
+    /// `None` while the leader has said that it keeps the request waiting.
+    deadline: Option<Instant>,
+    timeout: Option<Instant>,
+    next_notice: Instant,
+    pause: Duration,
+}
+
+impl<'a> Exchange<'a> {
+    fn new(client: &'a Client, body: request::Body) -> Result<Self, ClientError> {
+        let mut id = [0; 16];
+        getrandom::fill(&mut id).map_err(ClientError::NoRandomness)?;
+        let changes = changes(&body);
+        let request = Request { id: id.into(), body: Some(body) };
+        if request.encoded_len() > bounds::MESSAGE_BYTES {
+            return Err(ClientError::TooLarge);
+        }
+        let now = Instant::now();
+        Ok(Self {
+            socket: &client.socket,
+            frame: local::frame(&request),
+            changes,
+            delivered: false,
+            patience: client.deadline,
+            deadline: Some(now + client.deadline),
+            timeout: client.timeout.and_then(|timeout| now.checked_add(timeout)),
+            next_notice: now + NOTICE_INTERVAL,
+            pause: FIRST_PAUSE,
+        })
+    }
+
+    fn complete(&mut self) -> Result<Vec<Reply>, ClientError> {
+        loop {
+            let cause = match self.try_once() {
+                Ok(replies) => return Ok(replies),
+                Err(cause) if cause.kind() == ErrorKind::PermissionDenied => {
+                    return Err(self.give_up(cause));
+                }
+                Err(cause) => cause,
+            };
+            if self.deadline.is_none() {
+                let now = Instant::now();
+                self.deadline = Some(now + self.patience);
+                self.next_notice = now + NOTICE_INTERVAL;
+                self.pause = FIRST_PAUSE;
+            }
+            self.notify("Cannot connect to LSF");
+            thread::sleep(self.time_left().min(self.pause));
+            self.pause = LONGEST_PAUSE.min(2 * self.pause);
+            // Checked last of all: a command that was stopped for an hour must not send again,
+            // since the masters have forgotten their first answer.
+            if self.time_left().is_zero() {
+                return Err(self.give_up(cause));
+            }
+        }
+    }
+
+    fn try_once(&mut self) -> io::Result<Vec<Reply>> {
+        let mut stream = local::connect(self.socket)?;
+        stream.set_write_timeout(Some(socket_timeout(self.time_left())))?;
+        match stream.write_all(&self.frame) {
+            Ok(()) => self.delivered = true,
+            // A slave may refuse a caller without reading to the end.
+            Err(error) if error.kind() == ErrorKind::BrokenPipe => {}
+            Err(error) => return Err(error),
+        }
+        let mut reader = BufReader::new(stream);
+        self.await_first_reply(&mut reader)?;
+        let mut replies = Vec::new();
+        loop {
+            let reply = self.next_reply(&mut reader)?;
+            let more = reply.more;
+            match reply.body {
+                Some(reply::Body::Waiting(_)) => self.deadline = None,
+                _ => replies.push(reply),
+            }
+            if !more {
+                return Ok(replies);
+            }
+        }
+    }
+
+    /// The slave holds a request for as long as it finds no leader.
+    fn await_first_reply(&mut self, reader: &mut BufReader<UnixStream>) -> io::Result<()> {
+        loop {
+            let slice = self.time_left().min(NOTICE_INTERVAL);
+            reader.get_ref().set_read_timeout(Some(socket_timeout(slice)))?;
+            match reader.fill_buf().map_err(|error| (error.kind(), error)) {
+                Ok(_) => return Ok(()),
+                Err((ErrorKind::Interrupted, _)) => {}
+                Err((ErrorKind::WouldBlock, _)) if !self.time_left().is_zero() => {
+                    self.notify("LSF is processing your request");
+                }
+                Err((_, error)) => return Err(error),
+            }
+        }
+    }
+
+    /// A long listing may outlast the deadline, so long as it keeps coming.
+    fn next_reply(&self, reader: &mut BufReader<UnixStream>) -> io::Result<Reply> {
+        let silence = match self.deadline {
+            Some(_) => Some(self.patience),
+            None => self.timeout.map(|_| self.time_left()),
+        };
+        reader.get_ref().set_read_timeout(silence.map(socket_timeout))?;
+        local::read(reader)
+    }
+
+    fn time_left(&self) -> Duration {
+        let end = self.deadline.into_iter().chain(self.timeout).min();
+        end.map_or(Duration::MAX, |end| end.saturating_duration_since(Instant::now()))
+    }
+
+    /// Only a person is told, since programs often merge the streams and parse both.
+    fn notify(&mut self, situation: &str) {
+        let now = Instant::now();
+        if now >= self.next_notice && io::stderr().is_terminal() {
+            let _ = writeln!(io::stderr(), "{situation}. Please wait ...");
+            self.next_notice = now + NOTICE_INTERVAL;
+        }
+    }
+
+    fn give_up(&self, cause: io::Error) -> ClientError {
+        let socket = self.socket.to_owned();
+        let cause = match cause.kind() {
+            ErrorKind::WouldBlock => {
+                io::Error::new(ErrorKind::TimedOut, "no answer came; there may be no leader")
+            }
+            kind @ ErrorKind::UnexpectedEof => io::Error::new(kind, "the connection was closed"),
+            _ => cause,
+        };
+        if self.changes && self.delivered {
+            ClientError::OutcomeUnknown { socket, cause }
+        } else if self.timeout.is_some_and(|timeout| timeout <= Instant::now()) {
+            ClientError::TimedOut
+        } else {
+            ClientError::Unreachable { socket, cause }
+        }
+    }
+}
+
+/// A socket takes no timeout of zero.
+fn socket_timeout(length: Duration) -> Duration {
+    length.max(Duration::from_millis(1))
+}
+
+fn changes(body: &request::Body) -> bool {
+    use request::Body::*;
+    match body {
+        Submit(_) | Control(_) | Reconfigure(_) | Revoke(_) => true,
+        Jobs(_) | Wait(_) | Follow(_) | Queues(_) | Hosts(_) | Cluster(_) => false,
+    }
+}

@@ -1,0 +1,243 @@
+//! The parser of LSF's options: one dash, one or more letters, and values glued on or apart.
+
+use bstr::{BStr, BString, ByteSlice};
+
+use super::report::Failure;
+
+/// One row of a command's table.
+pub struct OptionSpec {
+    /// Without the dash.
+    pub name: &'static str,
+    /// What the usage calls its value. Empty for a flag.
+    pub value: &'static str,
+    pub help: &'static str,
+    /// If not, it is refused by name. It is listed so that it is never read as another.
+    pub honoured: bool,
+}
+
+/// An option that Muster carries out.
+pub const fn honoured(name: &'static str, value: &'static str, help: &'static str) -> OptionSpec {
+    OptionSpec { name, value, help, honoured: true }
+}
+
+/// An option of LSF that Muster refuses.
+pub const fn refused(name: &'static str, value: &'static str, help: &'static str) -> OptionSpec {
+    OptionSpec { name, value, help, honoured: false }
+}
+
+const COMMON: &[OptionSpec] =
+    &[honoured("h", "", "Print this help"), honoured("V", "", "Print the version")];
+
+/// The words that are not options, and how the usage shows them.
+#[derive(Clone, Copy)]
+pub enum Operands {
+    /// There are none. Empty words pass, since a monitor sends one.
+    None,
+    /// They may stand before, between or after the options.
+    Anywhere(&'static str),
+    /// The first one ends the options.
+    Last(&'static str),
+}
+
+impl Operands {
+    pub fn usage(self) -> &'static str {
+        match self {
+            Self::None => "",
+            Self::Anywhere(usage) | Self::Last(usage) => usage,
+        }
+    }
+}
+
+/// What a command accepts.
+pub struct Syntax {
+    pub options: &'static [OptionSpec],
+    pub operands: Operands,
+}
+
+/// What a command was given.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Options {
+    /// In order. A flag's value is empty.
+    given: Vec<(&'static str, BString)>,
+    pub operands: Vec<BString>,
+}
+
+impl Syntax {
+    pub fn parse(&self, words: Vec<BString>) -> Result<Options, Failure> {
+        let mut options = Options::default();
+        let mut words = words.into_iter();
+        while let Some(word) = words.next() {
+            match word.strip_prefix(b"-") {
+                Some(b"-") => break,
+                Some(letters @ [_, ..]) => self.read_cluster(letters, &mut words, &mut options)?,
+                _ => {
+                    options.operands.push(word);
+                    if matches!(self.operands, Operands::Last(_)) {
+                        break;
+                    }
+                }
+            }
+        }
+        options.operands.extend(words);
+        match (self.operands, options.operands.iter().find(|word| !word.is_empty())) {
+            (Operands::None, Some(word)) => {
+                Err(Failure::Usage(format!("unexpected argument -- {word}")))
+            }
+            _ => Ok(options),
+        }
+    }
+
+    /// Reads any flags of one word, and then at most one option with its value.
+    fn read_cluster(
+        &self,
+        mut letters: &[u8],
+        following: &mut impl Iterator<Item = BString>,
+        options: &mut Options,
+    ) -> Result<(), Failure> {
+        while !letters.is_empty() {
+            let option = self.longest_match(letters)?;
+            letters = letters[option.name.len()..].trim_ascii_start();
+            let value = match (option.value, letters) {
+                ("", _) => BString::default(),
+                (_, []) => following.next().ok_or_else(|| {
+                    Failure::Usage(format!("option requires an argument -- {}", option.name))
+                })?,
+                _ => std::mem::take(&mut letters).into(),
+            };
+            options.given.push((option.name, value));
+        }
+        Ok(())
+    }
+
+    fn longest_match(&self, letters: &[u8]) -> Result<&'static OptionSpec, Failure> {
+        let matches = self.all().filter(|option| letters.starts_with_str(option.name));
+        match matches.max_by_key(|option| option.name.len()) {
+            Some(option) if option.honoured => Ok(option),
+            Some(option) => Err(Failure::unsupported(format!("-{}", option.name))),
+            None => {
+                let letter: String = letters.chars().take(1).collect();
+                Err(Failure::Usage(format!("illegal option -- {letter}")))
+            }
+        }
+    }
+
+    fn all(&self) -> impl Iterator<Item = &'static OptionSpec> {
+        self.options.iter().chain(COMMON)
+    }
+
+    /// A line for each option: first those that are honoured, then the rest.
+    pub fn help(&self) -> String {
+        let lines = |honoured: bool| -> String {
+            let line = |option: &OptionSpec| {
+                format!("  {:24} {}\n", format!("-{} {}", option.name, option.value), option.help)
+            };
+            self.all().filter(|option| option.honoured == honoured).map(line).collect()
+        };
+        match lines(false).as_str() {
+            "" => lines(true),
+            refused => format!("{}\nNot supported by Muster:\n{refused}", lines(true)),
+        }
+    }
+}
+
+impl Options {
+    pub fn has(&self, name: &str) -> bool {
+        self.last(name).is_some()
+    }
+
+    /// The value of the last occurrence.
+    pub fn last(&self, name: &str) -> Option<&BStr> {
+        self.last_of(&[name]).map(|(_, value)| value)
+    }
+
+    /// The last of several options that set the same thing, and its value.
+    pub fn last_of(&self, names: &[&str]) -> Option<(&'static str, &BStr)> {
+        let (name, value) = self.given.iter().rfind(|(name, _)| names.contains(name))?;
+        Some((name, value.as_bstr()))
+    }
+
+    /// The value of each occurrence.
+    pub fn every(&self, name: &str) -> impl Iterator<Item = &BStr> {
+        let named = self.given.iter().filter(move |(given, _)| *given == name);
+        named.map(|(_, value)| value.as_bstr())
+    }
+
+    /// As [`Self::last`], for a value that must be text.
+    pub fn text(&self, name: &str) -> Result<Option<String>, Failure> {
+        self.last(name).map(text).transpose()
+    }
+
+    /// Adds options that came after these.
+    pub fn append(&mut self, later: Self) {
+        self.given.extend(later.given);
+    }
+
+    /// These options, and those of `defaults` that are not among them.
+    pub fn over(self, mut defaults: Self) -> Self {
+        defaults.given.retain(|(name, _)| !self.has(name));
+        defaults.given.extend(self.given);
+        Self { given: defaults.given, operands: self.operands }
+    }
+}
+
+/// A value that the cluster holds as text, such as the name of a queue.
+pub fn text(value: &BStr) -> Result<String, Failure> {
+    value.to_str().map(str::to_owned).map_err(|_| Failure::refused(value, "Not valid UTF-8"))
+}
+
+#[cfg(test)]
+pub fn words(line: &[&str]) -> Vec<BString> {
+    line.iter().copied().map(BString::from).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::{bjobs, bsub, lsid};
+    use super::*;
+
+    fn read(syntax: &Syntax, line: &[&str]) -> String {
+        match syntax.parse(words(line)) {
+            Ok(Options { given, operands }) => {
+                let given = given.iter().map(|(name, value)| format!("{name}=<{value}>"));
+                given.chain(operands.iter().map(BString::to_string)).collect::<Vec<_>>().join(" ")
+            }
+            Err(Failure::Usage(text) | Failure::Refused(text) | Failure::Other(text)) => text,
+        }
+    }
+
+    #[test]
+    fn every_shape_that_clients_send_is_read() {
+        let bjobs = |line| read(&bjobs::COMMAND.syntax, line);
+        assert_eq!(bjobs(&["-uann", "-noheader"]), "u=<ann> noheader=<>");
+        assert_eq!(bjobs(&["-o exit_code", "7"]), "o=<exit_code> 7");
+        assert_eq!(bjobs(&["-aJ", "*x*"]), "a=<> J=<*x*>");
+        assert_eq!(bjobs(&["7", "-rp", "8"]), "r=<> p=<> 7 8");
+        assert_eq!(bjobs(&["-J", "-w"]), "J=<-w>");
+        assert_eq!(bjobs(&["-pl"]), "-l: Option is not supported by Muster");
+        assert_eq!(bjobs(&["-aé"]), "illegal option -- é");
+        assert_eq!(bjobs(&["-ao"]), "option requires an argument -- o");
+    }
+
+    #[test]
+    fn the_longest_name_wins() {
+        let bsub = |line| read(&bsub::COMMAND.syntax, line);
+        assert_eq!(bsub(&["-oo", "f", "-ofile", "-n2"]), "oo=<f> o=<file> n=<2>");
+        assert_eq!(bsub(&["-cwd", ".", "-env", "none"]), "cwd=<.> env=<none>");
+        assert_eq!(bsub(&["-We", "5"]), "-We: Option is not supported by Muster");
+        assert_eq!(bsub(&["-outdir", "d"]), "-outdir: Option is not supported by Muster");
+        assert_eq!(bsub(&["-Is"]), "-Is: Option is not supported by Muster");
+    }
+
+    #[test]
+    fn a_command_keeps_its_own_options() {
+        let bsub = |line| read(&bsub::COMMAND.syntax, line);
+        assert_eq!(bsub(&["-R span[hosts=1]", "ls", "-K"]), "R=<span[hosts=1]> ls -K");
+        assert_eq!(bsub(&["-K", "--", "-odd"]), "K=<> -odd");
+    }
+
+    #[test]
+    fn a_command_without_operands_tolerates_an_empty_one() {
+        assert_eq!(read(&lsid::COMMAND.syntax, &[""]), "");
+        assert_eq!(read(&lsid::COMMAND.syntax, &["x"]), "unexpected argument -- x");
+    }
+}
