@@ -1,3 +1,24 @@
 //! The host daemon: bookkeeping, load, launch and containment.
+//!
+//! Four kinds of process run this code. The daemon stores each start in the spool and hands its
+//! number to the launcher. The launcher forks a supervisor, which outlives them both. The
+//! supervisor forks the job, and leaves its result in the spool for the daemon to report.
 
 pub mod bookkeeping;
+
+mod attempts;
+mod callers;
+mod daemon;
+mod job;
+mod launcher;
+mod link;
+mod platform;
+mod relay;
+mod settings;
+mod spool;
+mod stop;
+mod supervisor;
+
+pub use daemon::{Options, run};
+pub use launcher::{LAUNCHER_VERB, run_launcher};
+pub use stop::stop_jobs;

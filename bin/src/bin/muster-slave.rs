@@ -1,0 +1,79 @@
+//! The daemon that runs on every host.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Args, Parser, Subcommand};
+use muster_model::HostName;
+
+/// Runs this host's jobs for a Muster cluster, and relays its users' commands.
+///
+/// It stays in the foreground. TERM or INT stops it, and leaves its jobs running.
+#[derive(Parser)]
+#[command(
+    name = "muster-slave",
+    version,
+    args_conflicts_with_subcommands = true,
+    arg_required_else_help = true
+)]
+struct Arguments {
+    #[command(subcommand)]
+    verb: Option<Verb>,
+    #[command(flatten)]
+    daemon: Option<Daemon>,
+}
+
+#[derive(Args)]
+struct Daemon {
+    /// The name under which this host joins the cluster
+    #[arg(long, value_name = "HOST")]
+    name: HostName,
+    /// The directory for the slave's lock, credentials and spool
+    #[arg(long)]
+    dir: PathBuf,
+    /// The directory of lsf.conf
+    #[arg(long, value_name = "LSF_ENVDIR")]
+    envdir: PathBuf,
+    /// A master's address; give it once for each master
+    #[arg(long = "master", value_name = "ADDRESS", required = true)]
+    masters: Vec<String>,
+    /// Listen for commands here, and not where lsf.conf says
+    #[arg(long, value_name = "PATH")]
+    socket: Option<PathBuf>,
+}
+
+#[derive(Subcommand)]
+enum Verb {
+    /// Kill every job of a slave that is down; it reports them when it next starts
+    StopJobs {
+        /// The slave's directory
+        #[arg(long)]
+        dir: PathBuf,
+    },
+    #[command(name = muster_slave::LAUNCHER_VERB, hide = true)]
+    Launcher { spool: PathBuf },
+}
+
+fn main() -> ExitCode {
+    let arguments = Arguments::parse();
+    // Reporting a failure to log would panic, and a full disk must not stop a supervisor.
+    tracing_subscriber::fmt().with_writer(std::io::stderr).log_internal_errors(false).init();
+    let outcome = match (arguments.verb, arguments.daemon) {
+        (Some(Verb::StopJobs { dir }), _) => muster_slave::stop_jobs(&dir),
+        (Some(Verb::Launcher { spool }), _) => muster_slave::run_launcher(&spool),
+        (None, Some(Daemon { name, dir, envdir, masters, socket })) => {
+            muster_slave::run(&muster_slave::Options {
+                name,
+                directory: dir,
+                envdir,
+                masters,
+                socket,
+            })
+        }
+        (None, None) => Err(anyhow::anyhow!("see muster-slave --help")),
+    };
+    if let Err(error) = &outcome {
+        tracing::error!("{error:#}");
+    }
+    ExitCode::from(u8::from(outcome.is_err()))
+}

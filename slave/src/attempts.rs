@@ -1,0 +1,204 @@
+//! The daemon's hold on its attempts: it stores them, keeps each supervised, and collects results.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::{io, mem};
+
+use muster_messages::{AttemptResult, Cause, Control, Start};
+use muster_model::{Size, StartNumber};
+use tokio::task::JoinSet;
+
+use crate::bookkeeping::Recovered;
+use crate::launcher::Launcher;
+use crate::platform::{self, Inbox, Lifeline, Message};
+use crate::settings::Settings;
+use crate::spool::{Record, Spool};
+use crate::supervisor::{launch_failure, lost};
+
+/// How many supervisors may go without leaving a result before the attempt is given up.
+const MOST_SUPERVISORS: u32 = 3;
+
+/// Every attempt that has no result.
+pub struct Attempts {
+    spool: Spool,
+    launcher: Launcher,
+    running: BTreeMap<StartNumber, Running>,
+    /// These wait for [`Attempts::next_results`], so that a kill that came with a start precedes it.
+    unsupervised: Vec<(StartNumber, Inbox)>,
+    cut_lifelines: JoinSet<StartNumber>,
+    results: Vec<AttemptResult>,
+}
+
+struct Running {
+    record: Record,
+    lifeline: Arc<Lifeline>,
+    supervisors: u32,
+}
+
+impl Attempts {
+    /// Takes over whatever an earlier daemon left.
+    pub fn recover(spool: Spool, settings: Settings) -> io::Result<(Self, Recovered)> {
+        let (highest_start, stored) = spool.recover()?;
+        let mut attempts = Self {
+            launcher: Launcher::new(&spool, settings),
+            spool,
+            running: BTreeMap::new(),
+            unsupervised: Vec::new(),
+            cut_lifelines: JoinSet::new(),
+            results: Vec::new(),
+        };
+        stored.into_iter().try_for_each(|number| attempts.adopt(number))?;
+        let recovered = Recovered {
+            incarnation: attempts.spool.incarnation(),
+            highest_start,
+            running: attempts.running.keys().copied().collect(),
+            results: mem::take(&mut attempts.results),
+        };
+        Ok((attempts, recovered))
+    }
+
+    fn adopt(&mut self, number: StartNumber) -> io::Result<()> {
+        let record = self.spool.record(number)?;
+        // In this order, or a supervisor could write its result and go between the two looks.
+        if let Some(lifeline) = Lifeline::adopt(&self.spool.lifeline(number))? {
+            self.watch(number, record, lifeline, 1);
+        } else if let Some(result) = record.result()? {
+            self.results.push(result);
+        } else {
+            self.supervise(number, record, 1)?;
+        }
+        Ok(())
+    }
+
+    /// Stores a start, to be run. A failure becomes its result.
+    pub fn launch(&mut self, start: &Start) {
+        let number = StartNumber(start.number);
+        let claimed = self.spool.claim(start);
+        if let Err(error) = claimed.and_then(|record| self.supervise(number, record, 1)) {
+            let spool = self.spool.root().display();
+            let problem = format!("cannot store the job in {spool}: {error}");
+            // A later daemon must not launch what this one has called a failure.
+            self.forget(number);
+            self.results.push(launch_failure(number, &problem));
+        }
+    }
+
+    pub fn control(&self, control: &Control) -> io::Result<()> {
+        let Some(running) = self.running.get(&StartNumber(control.start)) else {
+            return Ok(());
+        };
+        if control.kill {
+            running.kill(Cause::Killed)?;
+        }
+        for asked in &control.signals {
+            match platform::signal_named(&asked.name) {
+                Some(signal) => running.lifeline.send(Message::Signal(asked.number, signal))?,
+                None => tracing::warn!(name = asked.name, "this host has no such signal"),
+            }
+        }
+        Ok(())
+    }
+
+    /// Has every attempt killed at once, or never launched.
+    pub fn shut_down(&self) -> io::Result<()> {
+        self.running.values().try_for_each(|running| running.kill(Cause::Shutdown))
+    }
+
+    pub fn forget(&self, number: StartNumber) {
+        if let Err(error) = self.spool.forget(number) {
+            tracing::warn!(%error, %number, "cannot remove a record from the spool");
+        }
+    }
+
+    pub fn running(&self) -> usize {
+        self.running.len()
+    }
+
+    pub fn reserved_memory_in_use(&self) -> Size {
+        self.running
+            .values()
+            .filter_map(|running| running.record.reserved_memory_in_use().ok())
+            .sum()
+    }
+
+    /// Launches what is waiting, and returns all the results there are once there is one.
+    /// Dropping the future loses nothing.
+    pub async fn next_results(&mut self) -> Vec<AttemptResult> {
+        loop {
+            while let Some(number) = self.cut_lifelines.try_join_next() {
+                self.on_cut(number.expect("waiting on a lifeline does not panic"));
+            }
+            for (number, inbox) in mem::take(&mut self.unsupervised) {
+                if let Err(error) = self.launcher.supervise(number, inbox) {
+                    tracing::error!(%error, %number, "cannot start the launcher");
+                }
+            }
+            if !self.results.is_empty() {
+                return mem::take(&mut self.results);
+            }
+            match self.cut_lifelines.join_next().await {
+                Some(number) => self.on_cut(number.expect("waiting on a lifeline does not panic")),
+                None => std::future::pending().await,
+            }
+        }
+    }
+
+    /// The new supervisor launches the job if none has, and otherwise clears up after it.
+    fn supervise(
+        &mut self,
+        number: StartNumber,
+        record: Record,
+        supervisors: u32,
+    ) -> io::Result<()> {
+        let (lifeline, inbox) = Lifeline::pair(&self.spool.lifeline(number))?;
+        self.unsupervised.push((number, inbox));
+        self.watch(number, record, lifeline, supervisors);
+        Ok(())
+    }
+
+    fn watch(&mut self, number: StartNumber, record: Record, lifeline: Lifeline, supervisors: u32) {
+        let lifeline = Arc::new(lifeline);
+        self.running.insert(number, Running { record, lifeline: lifeline.clone(), supervisors });
+        self.cut_lifelines.spawn(async move {
+            lifeline.cut().await;
+            number
+        });
+    }
+
+    fn on_cut(&mut self, number: StartNumber) {
+        let running = self.running.remove(&number).expect("only running attempts are watched");
+        if let Err(error) = self.collect(number, running) {
+            tracing::error!(%error, %number, "cannot use an attempt's record");
+            self.forget(number);
+            self.results.push(lost(number));
+        }
+    }
+
+    fn collect(&mut self, number: StartNumber, running: Running) -> io::Result<()> {
+        let Running { record, supervisors, .. } = running;
+        if let Some(result) = record.result()? {
+            self.results.push(result);
+            return Ok(());
+        }
+        tracing::warn!(%number, "a supervisor has gone without leaving a result");
+        if supervisors < MOST_SUPERVISORS {
+            return self.supervise(number, record, supervisors + 1);
+        }
+        let result = match record.is_begun()? {
+            true => lost(number),
+            false => {
+                launch_failure(number, "the host cannot start a supervisor; see its slave's log")
+            }
+        };
+        record.set_result(&result)?;
+        self.results.push(result);
+        Ok(())
+    }
+}
+
+impl Running {
+    fn kill(&self, cause: Cause) -> io::Result<()> {
+        self.record.set_kill(cause)?;
+        self.lifeline.send(Message::Wake)
+    }
+}

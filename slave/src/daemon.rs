@@ -1,0 +1,200 @@
+//! The daemon: joins the bookkeeping to the spool, the link and the clock. It decides nothing.
+
+use std::os::unix::ffi::OsStringExt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{fs, io};
+
+use anyhow::Context;
+use muster_conf::LsfConf;
+use muster_messages::{Load, Report, report};
+use muster_model::{Elapsed, HostName, bounds};
+use muster_transport::LeaderClient;
+use muster_transport::lock::DaemonLock;
+use tokio::sync::mpsc;
+use tokio::time::{Instant, sleep_until};
+
+use crate::attempts::Attempts;
+use crate::bookkeeping::{Action, Bookkeeping, Event};
+use crate::link::{self, LinkEvent};
+use crate::platform::{self, LoadMeter};
+use crate::relay;
+use crate::settings::Settings;
+use crate::spool::Spool;
+
+/// The daemon lives beside jobs, so it stays small however many CPUs the host has.
+const WORKER_THREADS: usize = 2;
+const QUEUED_LINK_EVENTS: usize = 16;
+
+/// How to run a slave.
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// The name under which the host joins.
+    pub name: HostName,
+    /// For its lock, credentials and spool.
+    pub directory: PathBuf,
+    /// The directory of `lsf.conf`.
+    pub envdir: PathBuf,
+    /// The masters' addresses.
+    pub masters: Vec<String>,
+    /// Where commands call, if not where `lsf.conf` says.
+    pub socket: Option<PathBuf>,
+}
+
+/// Runs a slave until TERM or INT. Its jobs run on.
+pub fn run(options: &Options) -> anyhow::Result<()> {
+    let cannot_use = || format!("cannot use {}", options.directory.display());
+    let directory = options.directory.canonicalize().with_context(cannot_use)?;
+    let _lock = DaemonLock::acquire(&directory).with_context(cannot_use)?;
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(WORKER_THREADS)
+        .enable_all()
+        .build()?;
+    let outcome = runtime.block_on(async {
+        tokio::select! {
+            () = platform::shutdown_requested()? => Ok(()),
+            outcome = serve(options, &directory) => outcome,
+        }
+    });
+    // A lookup of a master's name may be hanging.
+    runtime.shutdown_background();
+    outcome
+}
+
+async fn serve(options: &Options, directory: &Path) -> anyhow::Result<()> {
+    let conf = LsfConf::read(&options.envdir)?;
+    let (original_open_files, open_files) = platform::raise_open_file_limit()?;
+    let settings = Settings {
+        envdir: std::path::absolute(&options.envdir)?.into_os_string().into_vec(),
+        allow_root: conf.allow_root(),
+        min_job_uid: conf.min_job_uid(),
+        open_files: Some(original_open_files),
+    };
+    let daemon = Daemon::recover(directory, settings)?;
+    let client = leader_client(options, directory).await?;
+    let socket = options.socket.clone().unwrap_or_else(|| conf.socket());
+    let listener =
+        relay::listen(&socket).with_context(|| format!("cannot listen on {}", socket.display()))?;
+    tracing::info!(host = %options.name, socket = %socket.display(), "the slave is up");
+
+    // Commands may not take the descriptors that attempts need.
+    tokio::spawn(relay::serve(listener, client.clone(), usize::try_from(open_files / 2)?));
+    let (sender, events) = mpsc::channel(QUEUED_LINK_EVENTS);
+    let link = tokio::spawn(link::maintain(client.clone(), sender));
+    tokio::spawn(async move { client.keep_certificate_fresh().await });
+    daemon.run(events).await;
+    Err(link.await?).context("the cluster refuses this host")
+}
+
+/// Joins the cluster first, if a token is waiting.
+async fn leader_client(options: &Options, directory: &Path) -> anyhow::Result<LeaderClient> {
+    let (token_file, credentials) = (directory.join("join-token"), directory.join("credentials"));
+    let cannot_join = || format!("cannot join with {}", token_file.display());
+    match fs::read_to_string(&token_file) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+        token => {
+            let token = token.with_context(cannot_join)?;
+            let joined =
+                muster_transport::join(&options.masters, token.trim(), &options.name, &credentials);
+            joined.await.with_context(cannot_join)?;
+            fs::remove_file(&token_file).with_context(cannot_join)?;
+        }
+    }
+    Ok(LeaderClient::open(&options.masters, &credentials)?)
+}
+
+struct Daemon {
+    books: Bookkeeping,
+    attempts: Attempts,
+    meter: LoadMeter,
+    reports: Option<mpsc::UnboundedSender<Report>>,
+    began: Instant,
+}
+
+impl Daemon {
+    fn recover(directory: &Path, settings: Settings) -> anyhow::Result<Self> {
+        let (attempts, recovered) = Spool::prepare(directory, &platform::boot_id()?)
+            .and_then(|spool| Attempts::recover(spool, settings))
+            .with_context(|| format!("cannot use the spool in {}", directory.display()))?;
+        tracing::info!(
+            running = recovered.running.len(),
+            results = recovered.results.len(),
+            "read the spool"
+        );
+        let (books, meter) = (Bookkeeping::new(recovered), LoadMeter::new()?);
+        Ok(Self { books, attempts, meter, reports: None, began: Instant::now() })
+    }
+
+    /// Returns when the link has ended for good.
+    async fn run(mut self, mut link: mpsc::Receiver<LinkEvent>) {
+        loop {
+            let wake_at = self.books.wake_at().unwrap_or(self.now() + bounds::HEARTBEAT);
+            tokio::select! {
+                event = link.recv() => match event {
+                    Some(event) => self.on_link(event),
+                    None => return,
+                },
+                results = self.attempts.next_results() => self.step(Event::Ended(results)),
+                () = sleep_until(self.began + Duration::from_millis(wake_at.0)) => self.step(Event::Tick),
+            }
+        }
+    }
+
+    fn on_link(&mut self, event: LinkEvent) {
+        match event {
+            LinkEvent::Dialling(asker) => {
+                let load = self.load();
+                let _ = asker.send(self.books.hello(self.meter.facts(), load));
+            }
+            LinkEvent::Connected(reports) => {
+                tracing::info!("connected to the leader");
+                self.reports = Some(reports);
+            }
+            LinkEvent::Orders(orders) => self.step(Event::Orders(orders)),
+            LinkEvent::Disconnected => {
+                tracing::info!("lost the leader");
+                self.reports = None;
+                self.step(Event::Disconnected);
+            }
+        }
+    }
+
+    fn step(&mut self, event: Event) {
+        for action in self.books.step(self.now(), event) {
+            self.perform(action);
+        }
+    }
+
+    fn perform(&mut self, action: Action) {
+        match action {
+            Action::Launch(start) => self.attempts.launch(&start),
+            Action::Control(control) => {
+                if let Err(error) = self.attempts.control(&control) {
+                    tracing::error!(%error, number = control.start, "cannot reach a supervisor");
+                }
+            }
+            Action::Forget(number) => self.attempts.forget(number),
+            Action::Send(report) => self.send(report),
+            Action::SendLoad => {
+                let load = self.load();
+                self.send(Report { body: Some(report::Body::Load(load)) });
+            }
+            Action::HangUp => self.reports = None,
+        }
+    }
+
+    /// If the stream has broken, the next hello makes up for the report.
+    fn send(&self, report: Report) {
+        if let Some(reports) = &self.reports {
+            let _ = reports.send(report);
+        }
+    }
+
+    fn load(&mut self) -> Load {
+        self.meter.measure(self.attempts.reserved_memory_in_use())
+    }
+
+    fn now(&self) -> Elapsed {
+        Elapsed::default() + self.began.elapsed()
+    }
+}

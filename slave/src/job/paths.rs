@@ -1,0 +1,133 @@
+//! The names of a job's directory and files.
+
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
+use std::path::{Path, PathBuf};
+
+use muster_messages::{OutputFile, Start};
+
+/// `<submit epoch>.<id>[.<index>]`.
+pub fn stem(start: &Start) -> String {
+    format!("{}.{}", start.submit_time / 1000, element(start))
+}
+
+fn element(start: &Start) -> String {
+    match start.index {
+        0 => start.job.to_string(),
+        index => format!("{}.{index}", start.job),
+    }
+}
+
+pub fn host_file(job_file: &Path) -> PathBuf {
+    job_file.with_added_extension("hostfile")
+}
+
+/// Where output goes that has nowhere else to go.
+pub fn kept_output(start: &Start, home: &Path) -> PathBuf {
+    home.join(".lsbatch").join(format!("{}.out", stem(start)))
+}
+
+/// Whether `file` names a directory, in which the job's id then names the file.
+pub fn is_directory(file: &OutputFile) -> bool {
+    file.path.ends_with(b"/")
+}
+
+/// The file for `-o` or `-e`. It may be relative to the working directory.
+pub fn output(start: &Start, file: &OutputFile, extension: &str) -> PathBuf {
+    let patterns = [("%J", start.job.to_string()), ("%I", start.index.to_string())];
+    let path = path(expand(&file.path, &patterns));
+    if is_directory(file) { path.join(format!("{}.{extension}", element(start))) } else { path }
+}
+
+/// Where the job should run, and whether a pattern went into that, which means it is to be made.
+pub fn working_directory(start: &Start) -> (PathBuf, bool) {
+    let files = start.files.clone().unwrap_or_default();
+    let first_host = start.hosts.first().map(|share| share.host.clone());
+    // %JG comes before %J, which begins it. A job has neither a job group nor a user group.
+    let patterns = [
+        ("%JG", String::new()),
+        ("%G", String::new()),
+        ("%J", start.job.to_string()),
+        ("%EJ", start.job.to_string()),
+        ("%I", start.index.to_string()),
+        ("%EI", start.index.to_string()),
+        ("%P", start.project.clone()),
+        ("%U", start.user.clone()),
+        ("%H", first_host.unwrap_or_default()),
+    ];
+    let asked = files.working_directory.unwrap_or_default();
+    let expanded = expand(&asked, &patterns);
+    let has_pattern = expanded != asked;
+    let base = if asked.starts_with(b"/") { b"/".into() } else { files.submit_directory };
+    // An empty pattern at the front must not make a relative path absolute.
+    (path([base, expanded].join(&b'/')).components().collect(), has_pattern)
+}
+
+fn expand(mut text: &[u8], patterns: &[(&str, String)]) -> Vec<u8> {
+    let mut expanded = Vec::new();
+    while !text.is_empty() {
+        let found = patterns.iter().find(|(pattern, _)| text.starts_with(pattern.as_bytes()));
+        let (length, value) =
+            found.map_or((1, &text[..1]), |(pattern, value)| (pattern.len(), value.as_bytes()));
+        expanded.extend(value);
+        text = &text[length..];
+    }
+    expanded
+}
+
+fn path(bytes: Vec<u8>) -> PathBuf {
+    OsString::from_vec(bytes).into()
+}
+
+#[cfg(test)]
+mod tests {
+    use muster_messages::{Files, HostShare};
+
+    use super::*;
+
+    fn start(index: u32) -> Start {
+        Start {
+            job: 748,
+            index,
+            user: "ann".into(),
+            project: "%J".into(),
+            submit_time: 1_571_082_744_999,
+            hosts: vec![HostShare { host: "h1".into(), slots: 1 }],
+            ..Start::default()
+        }
+    }
+
+    #[test]
+    fn output_names_take_the_id_and_index() {
+        let name = |index, path: &[u8]| {
+            let file = OutputFile { path: path.into(), overwrite: false };
+            output(&start(index), &file, "out").into_os_string().into_vec()
+        };
+        assert_eq!(name(0, b"a.%J.%I"), b"a.748.0");
+        assert_eq!(name(3, b"\xff%%I%U%"), b"\xff%3%U%");
+        assert_eq!(name(0, b"logs/"), b"logs/748.out");
+        assert_eq!(name(3, b"/%J/"), b"/748/748.3.out");
+        assert_eq!(
+            kept_output(&start(3), Path::new("/h")),
+            Path::new("/h/.lsbatch/1571082744.748.3.out")
+        );
+    }
+
+    #[test]
+    fn the_working_directory_is_relative_to_the_submission() {
+        let directory = |asked: Option<&str>| {
+            let files = Files {
+                submit_directory: "/sub/%J".into(),
+                working_directory: asked.map(Into::into),
+                ..Files::default()
+            };
+            let (path, has_pattern) = working_directory(&Start { files: Some(files), ..start(3) });
+            (path.display().to_string(), has_pattern)
+        };
+        assert_eq!(directory(None), ("/sub/%J".into(), false));
+        assert_eq!(directory(Some(".")), ("/sub/%J".into(), false));
+        assert_eq!(directory(Some("/50%")), ("/50%".into(), false));
+        assert_eq!(directory(Some("%JG/%J_%I")), ("/sub/%J/748_3".into(), true));
+        assert_eq!(directory(Some("/s/%U/%P/%H/%EJ.%EI")), ("/s/ann/%J/h1/748.3".into(), true));
+    }
+}

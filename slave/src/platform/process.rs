@@ -1,0 +1,158 @@
+//! Making, shaping and reaping processes.
+#![expect(unsafe_code, reason = "fork and its kin have no safe interface")]
+
+use std::fs::{self, File};
+use std::io;
+use std::os::fd::{AsRawFd, BorrowedFd, RawFd};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::process::{Command, ExitStatus};
+use std::time::Duration;
+
+use muster_model::Size;
+use nix::errno::Errno;
+use nix::libc;
+use nix::sys::resource::{Resource, UsageWho, getrlimit, getrusage, setrlimit};
+use nix::sys::signal::{SigHandler, SigSet, Signal, signal};
+use nix::sys::stat::{Mode, umask};
+use nix::sys::{prctl, time::TimeValLike};
+pub use nix::unistd::Pid;
+use nix::unistd::{self, ForkResult};
+
+/// How a process ended, as a shell shows it: a death by signal is 128 plus the signal's number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ExitCode(pub u32);
+
+impl ExitCode {
+    pub fn of_signal(number: i32) -> Self {
+        Self(128 + number.unsigned_abs())
+    }
+}
+
+/// What a look at the caller's children found.
+pub enum Reaped {
+    Child(Pid, ExitCode),
+    AllRunning,
+    NoChildren,
+}
+
+/// Runs `child` in a new process. Only the launcher and its descendants may call this.
+pub fn fork(child: impl FnOnce() -> ExitCode) -> io::Result<Pid> {
+    // SAFETY: the launcher and its descendants have one thread, so no lock is held in the copy.
+    match unsafe { unistd::fork() }? {
+        ForkResult::Parent { child } => Ok(child),
+        ForkResult::Child => {
+            // A panic must not unwind into the frames of the parent's code.
+            let code = catch_unwind(AssertUnwindSafe(child)).unwrap_or(ExitCode(101));
+            // SAFETY: `_exit` has no preconditions.
+            unsafe { libc::_exit(code.0.cast_signed()) }
+        }
+    }
+}
+
+/// Collects one child that has ended, without waiting.
+pub fn reap() -> Reaped {
+    let mut status = 0;
+    // SAFETY: `status` is valid for the call. nix's wrapper loses a death by a real-time signal.
+    match unsafe { libc::waitpid(-1, &mut status, libc::WNOHANG) } {
+        -1 => Reaped::NoChildren,
+        0 => Reaped::AllRunning,
+        pid => {
+            let status = ExitStatus::from_raw(status);
+            let own = ExitCode(status.code().unwrap_or_default().unsigned_abs());
+            Reaped::Child(Pid::from_raw(pid), status.signal().map_or(own, ExitCode::of_signal))
+        }
+    }
+}
+
+/// The CPU time of all reaped descendants, and the largest resident size of any one.
+pub fn children_usage() -> io::Result<(Duration, Size)> {
+    let usage = getrusage(UsageWho::RUSAGE_CHILDREN)?;
+    let microseconds = (usage.user_time() + usage.system_time()).num_microseconds();
+    let kilobytes = u64::try_from(usage.max_rss()).unwrap_or_default();
+    Ok((Duration::from_micros(microseconds.unsigned_abs()), Size(kilobytes << 10)))
+}
+
+/// The running program, even if an upgrade has replaced its file.
+pub fn own_program() -> Command {
+    let mut command = Command::new("/proc/self/exe");
+    command.arg0("muster-slave");
+    command
+}
+
+/// Leaves the daemon's session and descriptors, and has the kernel reap every child.
+pub fn become_launcher() -> io::Result<()> {
+    prctl::set_name(c"muster-launcher")?;
+    new_session()?;
+    // SAFETY: no handler is installed.
+    unsafe { signal(Signal::SIGCHLD, SigHandler::SigIgn) }?;
+    close_descriptors(None)
+}
+
+/// Leaves the launcher's session and socket, and becomes the parent of every orphaned descendant.
+/// From here on only KILL ends the caller.
+pub fn become_supervisor(inbox: BorrowedFd) -> io::Result<()> {
+    SigSet::all().thread_block()?;
+    // SAFETY: no handler is installed.
+    unsafe { signal(Signal::SIGCHLD, SigHandler::SigDfl) }?;
+    prctl::set_name(c"muster-attempt")?;
+    new_session()?;
+    unistd::dup2_stdin(File::open("/dev/null")?)?;
+    close_descriptors(Some(inbox))?;
+    Ok(prctl::set_child_subreaper(true)?)
+}
+
+pub fn new_session() -> io::Result<()> {
+    Ok(unistd::setsid().map(drop)?)
+}
+
+/// Points standard output and error at nothing.
+pub fn silence_output() -> io::Result<()> {
+    let null = File::options().write(true).open("/dev/null")?;
+    unistd::dup2_stdout(&null)?;
+    Ok(unistd::dup2_stderr(&null)?)
+}
+
+/// Closes all but the standard descriptors and `keep`. The caller has just been made by `exec` or
+/// by [`fork`], and must not touch what it inherited again.
+pub fn close_descriptors(keep: Option<BorrowedFd>) -> io::Result<()> {
+    let keep = keep.map(|descriptor| descriptor.as_raw_fd());
+    let open: Vec<RawFd> = fs::read_dir("/proc/self/fd")?
+        .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok())
+        .collect();
+    for descriptor in open.into_iter().filter(|open| *open > 2 && Some(*open) != keep) {
+        // SAFETY: its owner, if it has one, is in a frame to which a forked child never returns.
+        unsafe { libc::close(descriptor) };
+    }
+    Ok(())
+}
+
+pub fn set_umask(mask: u32) {
+    umask(Mode::from_bits_truncate(mask & 0o777));
+}
+
+/// Adds to the caller's nice value. Only root can lower it; for others that changes nothing.
+pub fn renice(increment: i32) {
+    // SAFETY: `nice` takes no pointers.
+    unsafe { libc::nice(increment.clamp(-40, 40)) };
+}
+
+/// Raises the soft limit on open files to the hard one. Returns the old and the new.
+pub fn raise_open_file_limit() -> io::Result<(u64, u64)> {
+    let (soft, hard) = getrlimit(Resource::RLIMIT_NOFILE)?;
+    setrlimit(Resource::RLIMIT_NOFILE, hard, hard)?;
+    Ok((soft, hard))
+}
+
+pub fn limit_open_files(count: u64) -> io::Result<()> {
+    Ok(set_soft_limit(Resource::RLIMIT_NOFILE, count)?)
+}
+
+pub fn limit_resident_memory(size: Size) -> io::Result<()> {
+    Ok(set_soft_limit(Resource::RLIMIT_RSS, size.0)?)
+}
+
+fn set_soft_limit(resource: Resource, value: u64) -> Result<(), Errno> {
+    let (_, hard) = getrlimit(resource)?;
+    setrlimit(resource, value.min(hard), hard)
+}

@@ -1,0 +1,80 @@
+//! Sending signals, and waiting for them.
+#![expect(unsafe_code, reason = "dispositions have no safe interface")]
+
+use std::io;
+use std::os::fd::{AsFd, BorrowedFd};
+use std::time::Duration;
+
+use nix::errno::Errno;
+use nix::libc;
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use nix::sys::signal::SigSet;
+pub use nix::sys::signal::Signal;
+use nix::sys::signalfd::{SfdFlags, SignalFd};
+use tokio::signal::unix::{SignalKind, signal};
+
+use super::Pid;
+
+/// The signal called `name`, which has no `SIG`.
+pub fn signal_named(name: &str) -> Option<Signal> {
+    format!("SIG{name}").parse().ok()
+}
+
+/// Sends KILL to a process that may be gone already.
+pub fn kill(process: Pid) {
+    let _ = nix::sys::signal::kill(process, Signal::SIGKILL);
+}
+
+/// Gives every signal its default action, and blocks none.
+pub fn reset_signals() -> io::Result<()> {
+    // The C library will not touch its own two signals, yet leaves them ignored in what it spawns.
+    let (default_action, no_old_action) = ([0_u64; 4], std::ptr::null_mut::<u64>());
+    let mask_bytes = size_of::<u64>();
+    for number in 1..=libc::c_long::from(libc::SIGRTMAX()) {
+        // SAFETY: the zeros are as long as the kernel's `sigaction`, and install no handler. The
+        // call fails, harmlessly, for KILL and STOP.
+        unsafe {
+            libc::syscall(
+                libc::SYS_rt_sigaction,
+                number,
+                &raw const default_action,
+                no_old_action,
+                mask_bytes,
+            )
+        };
+    }
+    Ok(SigSet::empty().thread_set_mask()?)
+}
+
+/// Catches TERM and INT from now on. The future ends when either comes.
+pub fn shutdown_requested() -> io::Result<impl Future<Output = ()>> {
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    Ok(async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+    })
+}
+
+/// Lets a supervisor sleep until there is something to do.
+pub struct Wakeups(SignalFd);
+
+impl Wakeups {
+    pub fn new() -> io::Result<Self> {
+        let flags = SfdFlags::SFD_NONBLOCK | SfdFlags::SFD_CLOEXEC;
+        Ok(Self(SignalFd::with_flags(&SigSet::from(Signal::SIGCHLD), flags)?))
+    }
+
+    /// Returns when a child may have ended, `inbox` can be read, or `timeout` has passed.
+    pub fn wait(&self, inbox: BorrowedFd, timeout: Duration) -> io::Result<()> {
+        let mut sources = [self.0.as_fd(), inbox].map(|fd| PollFd::new(fd, PollFlags::POLLIN));
+        // Rounded up, or the last millisecond would be spent spinning.
+        let milliseconds = timeout.as_micros().div_ceil(1000);
+        match poll(&mut sources, PollTimeout::try_from(milliseconds).unwrap_or(PollTimeout::MAX)) {
+            Ok(_) | Err(Errno::EINTR) => Ok(self.0.read_signal().map(drop)?),
+            Err(error) => Err(error.into()),
+        }
+    }
+}

@@ -1,0 +1,173 @@
+//! The files through which attempts outlive the daemon.
+//!
+//! | Path | Holds |
+//! |---|---|
+//! | `incarnation` | the boot and a random id |
+//! | `highest` | the highest start number |
+//! | `attempts/N` | the [`Record`] of start N |
+//! | `attempts/N.lifeline` | its pipe. It is made last and removed first, so it marks a whole record |
+//! | `jobs/N/` | the job's files, owned by its user |
+//!
+//! Nothing is synced: whatever loses the page cache also ends the boot, and with it the incarnation.
+
+mod record;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeSet;
+use std::fs::{self, File, Permissions};
+use std::io;
+use std::os::unix::fs::{FileExt, OpenOptionsExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+use muster_messages::Start;
+use muster_model::{Incarnation, StartNumber};
+pub use record::Record;
+
+use crate::platform::Lifeline;
+
+const LIFELINE_EXTENSION: &str = "lifeline";
+const PRIVATE: u32 = 0o700;
+/// Users pass through these directories to their jobs' files, but cannot list them.
+const PASSABLE: u32 = 0o711;
+
+/// A spool that is in order. The daemon, the launcher and the supervisors each hold one.
+pub struct Spool {
+    root: PathBuf,
+    boot: String,
+    id: String,
+}
+
+impl Spool {
+    /// Readies the spool in a daemon's locked `directory`, and empties one from another `boot`.
+    pub fn prepare(directory: &Path, boot: &str) -> io::Result<Self> {
+        let root = directory.join("spool");
+        match Self::open(&root) {
+            Ok(spool) if spool.boot == boot => Ok(spool),
+            Ok(_) => Self::create(root, boot),
+            Err(error) => match error.kind() {
+                // A loss of power leaves anything.
+                io::ErrorKind::NotFound | io::ErrorKind::InvalidData => Self::create(root, boot),
+                _ => Err(error),
+            },
+        }
+    }
+
+    /// Opens a spool that the daemon has prepared.
+    pub fn open(root: &Path) -> io::Result<Self> {
+        let incarnation = fs::read_to_string(root.join("incarnation"))?;
+        let (boot, id) = incarnation.split_once('/').ok_or(io::ErrorKind::InvalidData)?;
+        Ok(Self { root: root.into(), boot: boot.into(), id: id.into() })
+    }
+
+    fn create(root: PathBuf, boot: &str) -> io::Result<Self> {
+        make_directory(&root, PASSABLE)?;
+        for (name, mode) in [("attempts", PRIVATE), ("jobs", PASSABLE)] {
+            absent_is_fine(fs::remove_dir_all(root.join(name)))?;
+            make_directory(&root.join(name), mode)?;
+        }
+        let id = format!("{:016x}", getrandom::u64().map_err(io::Error::other)?);
+        let spool = Self { root, boot: boot.into(), id };
+        spool.raise_highest(StartNumber(0))?;
+        // Every incarnation is as long as any other, so this replaces whatever a crash left.
+        spool.private_file("incarnation.new")?.write_all_at(spool.incarnation().0.as_bytes(), 0)?;
+        fs::rename(spool.root.join("incarnation.new"), spool.root.join("incarnation"))?;
+        Ok(spool)
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    pub fn incarnation(&self) -> Incarnation {
+        Incarnation(format!("{}/{}", self.boot, self.id))
+    }
+
+    /// The highest start and the stored attempts. Records that were half made or half removed go.
+    pub fn recover(&self) -> io::Result<(StartNumber, BTreeSet<StartNumber>)> {
+        let mut stored = BTreeSet::new();
+        for entry in fs::read_dir(self.root.join("attempts"))? {
+            let name = entry?.file_name();
+            match name.to_str().and_then(|name| name.parse().ok()).map(StartNumber) {
+                Some(number) if fs::exists(self.lifeline(number))? => drop(stored.insert(number)),
+                Some(number) => self.forget(number)?,
+                None => {}
+            }
+        }
+        let mut bytes = [0; 8];
+        File::open(self.root.join("highest"))?.read_exact_at(&mut bytes, 0)?;
+        // A daemon may have died between storing a start and raising the number.
+        let highest = stored.iter().copied().fold(StartNumber(u64::from_le_bytes(bytes)), Ord::max);
+        self.raise_highest(highest)?;
+        Ok((highest, stored))
+    }
+
+    /// Stores a start, with room for its result. Its number counts as taken even if that fails.
+    pub fn claim(&self, start: &Start) -> io::Result<Record> {
+        let number = StartNumber(start.number);
+        let stored = Record::create(&self.record_path(number), start)
+            .and_then(|record| Lifeline::create(&self.lifeline(number)).map(|()| record));
+        let claimed = self.raise_highest(number).and(stored);
+        if claimed.is_err() {
+            self.forget(number)?;
+        }
+        claimed
+    }
+
+    pub fn record(&self, number: StartNumber) -> io::Result<Record> {
+        Record::open(&self.record_path(number))
+    }
+
+    pub fn forget(&self, number: StartNumber) -> io::Result<()> {
+        absent_is_fine(fs::remove_file(self.lifeline(number)))?;
+        absent_is_fine(fs::remove_file(self.record_path(number)))
+    }
+
+    pub fn lifeline(&self, number: StartNumber) -> PathBuf {
+        self.record_path(number).with_extension(LIFELINE_EXTENSION)
+    }
+
+    pub fn job_directory(&self, number: StartNumber) -> PathBuf {
+        self.root.join(format!("jobs/{number}"))
+    }
+
+    /// The user may have left anything there. `remove_dir_all` follows no link, even in a race.
+    pub fn remove_job_directory(&self, number: StartNumber) -> io::Result<()> {
+        absent_is_fine(fs::remove_dir_all(self.job_directory(number)))
+    }
+
+    pub fn cgroup_name(&self, number: StartNumber) -> String {
+        format!("muster-{}-{number}", self.id)
+    }
+
+    fn record_path(&self, number: StartNumber) -> PathBuf {
+        self.root.join(format!("attempts/{number}"))
+    }
+
+    /// Writes in place, so that it works on a full disk.
+    fn raise_highest(&self, number: StartNumber) -> io::Result<()> {
+        self.private_file("highest")?.write_all_at(&number.0.to_le_bytes(), 0)
+    }
+
+    fn private_file(&self, name: &str) -> io::Result<File> {
+        File::options()
+            .write(true)
+            .create(true)
+            .truncate(false)
+            .mode(0o600)
+            .open(self.root.join(name))
+    }
+}
+
+/// Sets the mode apart from making it, so that the daemon's umask has no say.
+fn make_directory(path: &Path, mode: u32) -> io::Result<()> {
+    fs::create_dir_all(path)?;
+    fs::set_permissions(path, Permissions::from_mode(mode))
+}
+
+fn absent_is_fine(removal: io::Result<()>) -> io::Result<()> {
+    match removal {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        other => other,
+    }
+}

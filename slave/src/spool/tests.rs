@@ -1,0 +1,65 @@
+use muster_messages::Cause;
+
+use super::*;
+use crate::supervisor::launch_failure;
+
+fn start(number: u64) -> Start {
+    Start { number, environment: b"A=\xff\0".into(), ..Start::default() }
+}
+
+fn recovered(directory: &Path, boot: &str) -> (u64, Vec<u64>) {
+    let (highest, stored) = Spool::prepare(directory, boot).unwrap().recover().unwrap();
+    (highest.0, stored.into_iter().map(|number| number.0).collect())
+}
+
+#[test]
+fn attempts_and_the_incarnation_last_for_one_boot() {
+    let directory = tempfile::tempdir().unwrap();
+    let incarnation = |boot| Spool::prepare(directory.path(), boot).unwrap().incarnation();
+    let spool = Spool::prepare(directory.path(), "monday").unwrap();
+    spool.claim(&start(3)).unwrap();
+    spool.claim(&start(4)).unwrap();
+    spool.forget(StartNumber(4)).unwrap();
+    assert_eq!(recovered(directory.path(), "monday"), (4, vec![3]));
+    assert_eq!(incarnation("monday"), spool.incarnation());
+    assert_eq!(recovered(directory.path(), "tuesday"), (0, vec![]));
+    assert_ne!(incarnation("tuesday"), spool.incarnation());
+}
+
+#[test]
+fn a_claim_that_was_cut_short_is_whole_or_never_happened() {
+    let directory = tempfile::tempdir().unwrap();
+    let spool = Spool::prepare(directory.path(), "boot").unwrap();
+    spool.claim(&start(1)).unwrap();
+    spool.raise_highest(StartNumber(0)).unwrap();
+    fs::write(spool.record_path(StartNumber(2)), "half").unwrap();
+    assert_eq!(recovered(directory.path(), "boot"), (1, vec![1]));
+    spool.forget(StartNumber(1)).unwrap();
+    assert_eq!(recovered(directory.path(), "boot"), (1, vec![]));
+    spool.claim(&start(2)).unwrap();
+}
+
+#[test]
+fn a_record_is_private_and_never_grows() {
+    let directory = tempfile::tempdir().unwrap();
+    let spool = Spool::prepare(directory.path(), "boot").unwrap();
+    let written = spool.claim(&start(1)).unwrap();
+    let metadata = || fs::metadata(spool.record_path(StartNumber(1))).unwrap();
+    let claimed = metadata().len();
+    assert_eq!(metadata().permissions().mode() & 0o077, 0);
+    assert_eq!((written.result().unwrap(), written.kill().unwrap()), (None, None));
+    assert!(!written.is_begun().unwrap());
+
+    let result = launch_failure(StartNumber(1), &"\u{10000}".repeat(5000));
+    written.set_result(&result).unwrap();
+    written.set_kill(Cause::Shutdown).unwrap();
+    written.set_cgroup(Path::new("/a/b")).unwrap();
+    written.set_begun().unwrap();
+    let read = spool.record(StartNumber(1)).unwrap();
+    assert_eq!(
+        (read.result().unwrap(), read.kill().unwrap()),
+        (Some(result), Some(Cause::Shutdown))
+    );
+    assert_eq!((read.cgroup().unwrap(), read.is_begun().unwrap()), (Some("/a/b".into()), true));
+    assert_eq!((read.start().unwrap(), metadata().len()), (start(1), claimed));
+}
