@@ -2,18 +2,23 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::{env, fs, io};
+use std::{env, io};
 
 use bstr::{BStr, BString, ByteSlice};
 use muster_model::SizeUnit;
 
-use crate::syntax::{lines, values};
+use crate::problem::{Place, Report};
+use crate::sources::read_file;
+use crate::support::LSF_CONF;
+use crate::syntax::lines::{self, first_word};
+use crate::syntax::record::{Record, assignment, reject_line};
+use crate::syntax::values;
 
 /// The settings of one `lsf.conf`.
 #[derive(Clone, Debug)]
 pub struct LsfConf {
     envdir: PathBuf,
-    values: BTreeMap<BString, BString>,
+    values: BTreeMap<String, (Place, BString)>,
 }
 
 /// `lsf.conf` is missing or cannot be read. The text is LSF's.
@@ -33,16 +38,40 @@ impl LsfConf {
         Self::read(envdir.as_ref().map_or(Path::new("/etc"), Path::new))
     }
 
-    /// Reads the file in `envdir`.
+    /// Reads the file in `envdir`. Its mistakes are for [`load`](crate::load) to report.
     pub fn read(envdir: &Path) -> Result<Self, LsfConfError> {
-        let path = envdir.join("lsf.conf");
-        let text = fs::read(&path).map_err(|source| LsfConfError { path, source })?;
-        let lines = lines::split(&text);
-        let values = lines.iter().filter_map(|(_, line)| line.split_once_str("="));
-        let values = values.map(|(key, value)| {
-            (key.trim_ascii().into(), value.trim_ascii().trim_with(|mark| mark == '"').into())
-        });
-        Ok(Self { envdir: envdir.to_owned(), values: values.collect() })
+        let path = envdir.join(LSF_CONF.file);
+        let text = read_file(&path).map_err(|source| LsfConfError { path, source })?;
+        Ok(Self::parse(envdir, &text, &mut Report::default()))
+    }
+
+    pub(crate) fn parse(envdir: &Path, text: &[u8], report: &mut Report) -> Self {
+        let mut values = BTreeMap::new();
+        for line in lines::split(&envdir.join(LSF_CONF.file), text) {
+            // Shell scripts source this file, so it may export its names.
+            let (exported, text) = match first_word(&line.text) {
+                (b"export", rest) => (true, rest.trim_ascii()),
+                _ => (false, line.text.as_slice()),
+            };
+            if line.directive.is_some() {
+                report.warn(&line.place, "in lsf.conf this is only a comment");
+            } else if let Some((key, value)) = assignment(text) {
+                values.insert(key, (line.place.clone(), values::unquoted(value).into()));
+            } else if !exported {
+                reject_line(&LSF_CONF, &line, report);
+            }
+        }
+        Self { envdir: envdir.to_owned(), values }
+    }
+
+    /// The values in force, checked against the table of support.
+    pub(crate) fn record(&self, report: &mut Report) -> Record {
+        let mut record = Record::new(&Place::file(&self.envdir.join(LSF_CONF.file)));
+        for (key, (place, value)) in self.values.iter().filter(|(_, (_, value))| !value.is_empty())
+        {
+            record.set(&LSF_CONF, place, key, value, report);
+        }
+        record
     }
 
     /// The directory that holds the file.
@@ -50,14 +79,14 @@ impl LsfConf {
         &self.envdir
     }
 
-    /// The last value given to `key`, without its quotes.
+    /// The last value given to the upper-case `key`, without its quotes. An empty one is unset.
     pub fn get(&self, key: &str) -> Option<&BStr> {
-        self.values.get(key.as_bytes()).map(|value| value.as_bstr())
+        self.values.get(key).map(|(_, value)| value.as_bstr()).filter(|value| !value.is_empty())
     }
 
     /// Whether `key` is set to yes.
     pub fn flag(&self, key: &str) -> bool {
-        self.get(key).and_then(|value| values::boolean(value)).unwrap_or(false)
+        self.text(key).is_some_and(|text| values::boolean(text) == Ok(true))
     }
 
     /// `MUSTER_SOCKET`: where this host's slave listens for commands.
@@ -68,7 +97,7 @@ impl LsfConf {
 
     /// `LSF_UNIT_FOR_LIMITS`: the unit of a bare amount of memory.
     pub fn size_unit(&self) -> Option<SizeUnit> {
-        SizeUnit::parse(self.get("LSF_UNIT_FOR_LIMITS")?.to_str().ok()?)
+        SizeUnit::parse(self.text("LSF_UNIT_FOR_LIMITS")?)
     }
 
     /// `LSF_ROOT_USER`: whether root may run jobs.
@@ -78,7 +107,44 @@ impl LsfConf {
 
     /// `MUSTER_MIN_JOB_UID`: accounts below it belong to the system and run no jobs.
     pub fn min_job_uid(&self) -> u32 {
-        let uid = self.get("MUSTER_MIN_JOB_UID").and_then(|uid| uid.to_str().ok()?.parse().ok());
-        uid.unwrap_or(1000)
+        self.text("MUSTER_MIN_JOB_UID").and_then(|uid| uid.parse().ok()).unwrap_or(1000)
+    }
+
+    pub(crate) fn text(&self, key: &str) -> Option<&str> {
+        self.get(key)?.to_str().ok().map(str::trim)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn conf(text: &str) -> LsfConf {
+        LsfConf::parse(Path::new("/site"), text.as_bytes(), &mut Report::default())
+    }
+
+    #[test]
+    fn the_last_value_counts_and_loses_its_quotes() {
+        let conf = conf("A=1\nA=\"x #y\" # z\r\nexport LSF_ROOT_USER='y'\nB=2\nB=\n#C=3");
+        assert_eq!(conf.get("A").unwrap(), "x #y");
+        assert_eq!((conf.get("B"), conf.get("C")), (None, None));
+        assert!(conf.allow_root());
+    }
+
+    #[test]
+    fn unset_keys_have_their_defaults() {
+        let unset = conf("");
+        assert_eq!(unset.socket(), Path::new("/run/muster/slave.sock"));
+        assert_eq!((unset.size_unit(), unset.min_job_uid()), (None, 1000));
+        let set = conf("MUSTER_SOCKET=/s\nLSF_UNIT_FOR_LIMITS=GB\nMUSTER_MIN_JOB_UID=500");
+        assert_eq!(set.socket(), Path::new("/s"));
+        assert_eq!((set.size_unit(), set.min_job_uid()), (Some(SizeUnit::Giga), 500));
+    }
+
+    #[test]
+    fn a_missing_file_gets_the_message_of_lsf() {
+        let error = LsfConf::read(Path::new("/no/such/place")).unwrap_err();
+        assert_eq!(error.to_string(), "Cannot open lsf.conf file");
+        assert_eq!(error.source.kind(), io::ErrorKind::NotFound);
     }
 }

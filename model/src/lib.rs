@@ -21,6 +21,7 @@ mod scanner;
 mod spec;
 mod time;
 mod units;
+mod window;
 
 pub use config::{
     ClusterConfig, Configuration, HostSlots, Members, MemoryEnforcement, Parameters, QueueConfig,
@@ -39,3 +40,4 @@ pub use outcome::{Ending, Outcome, Termination, Usage};
 pub use spec::{ArraySpec, Demand, JobSpec, Limits, MemoryLimit, OutputFile, Program};
 pub use time::{Elapsed, Stamp, Timestamp, parse_minutes};
 pub use units::{Size, SizeUnit, Slots};
+pub use window::{WeekTime, Window, WindowError};

@@ -1,0 +1,73 @@
+use muster_conf::{Settings, cluster_name, generate, reload};
+use muster_model::testing::named;
+use muster_model::{MemoryEnforcement, SizeUnit, SlotLimit, Slots, Timestamp};
+
+use crate::site::{Site, names};
+
+const QUEUE: &str = "Begin Queue\nQUEUE_NAME = q\nEnd Queue";
+
+#[test]
+fn generated_files_load_without_a_warning() {
+    for (slots, limit) in [(None, SlotLimit::PerCpu), (Some(Slots(3)), SlotLimit::Fixed(Slots(3)))]
+    {
+        let files =
+            generate(&Settings { cluster: named("c1"), administrator: named("ann"), slots });
+        let site = files.iter().fold(Site::empty(), |site, (path, text)| site.with(path, text));
+        let cluster = site.warns(&[]);
+        let queues: Vec<_> =
+            cluster.queues.iter().map(|it| (it.name.as_str(), it.priority)).collect();
+        assert_eq!(queues, [("priority", 43), ("normal", 30), ("idle", 20)]);
+        assert_eq!((cluster.name, cluster.administrators), (named("c1"), names("ann")));
+        assert_eq!(cluster.slots.default, Some(limit));
+        assert_eq!(cluster.parameters.default_queues, [named("normal")]);
+        assert_eq!(cluster.parameters.size_unit, Some(SizeUnit::Mega));
+        assert_eq!(cluster.parameters.memory_enforcement, MemoryEnforcement::Job);
+        assert_eq!(cluster.parameters.max_array_index, 1_000_000);
+    }
+}
+
+#[test]
+fn lsf_conf_may_point_to_other_directories() {
+    let site = Site::empty().with("top/lsf.cluster.farm", "");
+    let text = format!("LSF_CONFDIR={0}/top\nLSB_CONFDIR={0}/batch", site.path().display());
+    let site = site.with("lsf.conf", text).with("batch/farm/configdir/lsb.queues", QUEUE);
+    let loaded = site.load().unwrap();
+    assert_eq!(site.warns(&[]).queues[0].name.as_str(), "q");
+    assert_eq!(reload(&loaded.configuration.sources, Timestamp(0)).unwrap(), loaded);
+    Site::new().with("lsf.conf", "LSB_CONFDIR=gone").refuses(&["lsf.conf:1: LSB_CONFDIR"]);
+}
+
+#[test]
+fn the_name_comes_from_lsf_conf_then_the_cluster_file_then_lsf_shared() {
+    let name = |site: &Site| {
+        let loaded = site.load().ok().map(|loaded| loaded.configuration.cluster.name);
+        assert_eq!(loaded, cluster_name(site.path()));
+        loaded.map(|name| name.to_string())
+    };
+    let site = Site::new();
+    assert_eq!(name(&site).unwrap(), "farm");
+    let site = site.with("lsf.cluster.lab", "");
+    assert_eq!(name(&site), None);
+    let site = site.with("lsf.shared", "Begin Cluster\nClusterName\nlab\nremote\nEnd Cluster");
+    assert_eq!(name(&site).unwrap(), "lab");
+    assert_eq!(name(&site.with("lsf.conf", "MUSTER_CLUSTER=farm")).unwrap(), "farm");
+}
+
+#[test]
+fn files_without_effect_are_named() {
+    let unread = ["lsb.resources", "lsb.modules", "lsb.hosts.old", "lsb.queues"];
+    let site = unread.iter().fold(Site::new(), |site, name| site.with(name, "x"));
+    site.with("lsbatch/farm/configdir/lsb.queues", QUEUE)
+        .warns(&["lsb.queues: a file of this name", "lsb.resources: this file is not supported"]);
+    Site::new()
+        .with("lsbatch/old/configdir/lsb.queues", QUEUE)
+        .warns(&["lsbatch/old/configdir: the cluster is named farm"]);
+}
+
+#[test]
+fn a_file_that_cannot_be_read_is_not_taken_to_be_absent() {
+    Site::empty().refuses(&["lsf.conf: Cannot open lsf.conf file"]);
+    Site::new().with("lsb.queues/x", "").refuses(&["lsb.queues: cannot read the file"]);
+    let wide: Vec<_> = QUEUE.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    Site::new().with("lsb.queues", wide).refuses_for("UTF-16");
+}
