@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use muster_model::Members::{self, AllExcept, Only};
 
 /// The most names that may be handled while spelling out all lists together.
-const TOTAL_STEPS: usize = 5_000_000;
+const TOTAL_STEPS: usize = 3_000_000;
 
 /// Whom a list names.
 ///
