@@ -143,7 +143,9 @@ impl Expander {
 fn is_prose(line: &Line, inside_choice: bool) -> bool {
     let text = &line.text;
     match line.directive {
-        Some(Directive::If) => !text.contains(&b'(') || !text.to_ascii_lowercase().contains_str("time"),
+        Some(Directive::If) => {
+            !text.contains(&b'(') || !text.to_ascii_lowercase().contains_str("time")
+        }
         Some(Directive::Include) => text.find_byteset("\"'/").is_none() && text.contains(&b' '),
         _ => !inside_choice && !text.is_empty(),
     }
