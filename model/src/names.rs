@@ -1,7 +1,7 @@
 //! Typed names. They are cheap to clone, since every job holds several.
 
+use core::net::IpAddr;
 use std::fmt;
-use std::net::IpAddr;
 use std::str::FromStr;
 use std::sync::Arc;
 

@@ -1,3 +1,29 @@
 //! Certificates, gRPC links and the local socket.
+//!
+//! Every TCP link is mutual TLS under the cluster's own authority. There is no other mode.
 
 pub mod local;
+pub mod lock;
+
+mod authority;
+mod credentials;
+mod error;
+mod files;
+mod identity;
+mod leader_client;
+mod masters;
+mod tls;
+mod token;
+
+/// The generated gRPC clients and servers.
+pub mod services {
+    include!(concat!(env!("OUT_DIR"), "/muster_services.rs"));
+}
+
+pub use authority::{Authority, SigningRequest};
+pub use credentials::Credentials;
+pub use error::Error;
+pub use files::{create_private_directory, replace_private_file};
+pub use identity::{Identity, Role};
+pub use leader_client::{LeaderClient, Replies, Session, join};
+pub use tls::{KEEPALIVE_INTERVAL, KEEPALIVE_TIMEOUT, channel, incoming};

@@ -1,0 +1,125 @@
+//! The cluster's certificate authority. Only masters hold its key.
+
+use std::path::Path;
+use std::time::Duration;
+
+use muster_model::{HostName, KeyFingerprint};
+use rcgen::{
+    BasicConstraints, CertificateParams, CertificateSigningRequestParams, DistinguishedName,
+    DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair, KeyUsagePurpose, PublicKey,
+    PublicKeyData,
+};
+use time::OffsetDateTime;
+
+use crate::credentials::{AUTHORITY_FILE, KEY_FILE, Keys};
+use crate::{Credentials, Error, Role, files, identity, token};
+
+/// The name that every master's certificate bears, and no other's. Clients check it in place of an
+/// address, so masters can move.
+pub(crate) const MASTER_NAME: &str = "master.muster.invalid";
+
+/// How long the certificate of a master or a host lasts.
+pub(crate) const LIFETIME: Duration = Duration::from_hours(365 * 24);
+
+const AUTHORITY_LIFETIME: Duration = Duration::from_hours(100 * 365 * 24);
+
+/// Certificates are dated this far back, for hosts whose clocks are behind.
+const CLOCK_SKEW: Duration = Duration::from_hours(24);
+
+/// Issues the cluster's certificates.
+pub struct Authority {
+    certificate: Vec<u8>,
+    issuer: Issuer<'static, KeyPair>,
+}
+
+/// A key whose holder has asked for a certificate, and has proved that it holds it.
+pub struct SigningRequest(PublicKey);
+
+impl Authority {
+    /// Makes a new authority in `directory`.
+    pub fn create(directory: &Path) -> Result<Self, Error> {
+        let key = KeyPair::generate()?;
+        let mut params = params("authority", "Muster cluster", AUTHORITY_LIFETIME);
+        params.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
+        params.key_usages = vec![KeyUsagePurpose::KeyCertSign];
+        let certificate = params.self_signed(&key)?;
+        files::create_private_directory(directory)?;
+        files::replace_private_file(&directory.join(KEY_FILE), key.serialized_der())?;
+        files::replace_private_file(&directory.join(AUTHORITY_FILE), certificate.der())?;
+        Self::open(directory)
+    }
+
+    /// Opens the authority in `directory`.
+    pub fn open(directory: &Path) -> Result<Self, Error> {
+        let key = KeyPair::try_from(files::read(&directory.join(KEY_FILE))?)?;
+        let certificate = files::read(&directory.join(AUTHORITY_FILE))?;
+        let issuer = Issuer::from_ca_cert_der(&certificate.as_slice().into(), key)?;
+        Ok(Self { certificate, issuer })
+    }
+
+    /// Fresh credentials for a master. They are never stored.
+    pub fn master_credentials(&self, name: &str) -> Result<Credentials, Error> {
+        Credentials::new(&self.new_keys(Role::Master, name, LIFETIME)?)
+    }
+
+    /// A secret with which hosts can join until `lifetime` has passed.
+    pub fn join_token(&self, lifetime: Duration) -> Result<String, Error> {
+        Ok(token::encode(&self.new_keys(Role::Joiner, "joiner", lifetime)?))
+    }
+
+    /// A certificate for `host`, in DER.
+    pub fn certify_host(
+        &self,
+        host: &HostName,
+        request: &SigningRequest,
+    ) -> Result<Vec<u8>, Error> {
+        self.sign(Role::Host, host.as_str(), LIFETIME, &request.0)
+    }
+
+    fn new_keys(&self, role: Role, name: &str, lifetime: Duration) -> Result<Keys, Error> {
+        let key = KeyPair::generate()?;
+        Ok(Keys {
+            authority: self.certificate.clone(),
+            certificate: self.sign(role, name, lifetime, &key)?,
+            key: key.serialize_der(),
+        })
+    }
+
+    fn sign(
+        &self,
+        role: Role,
+        name: &str,
+        lifetime: Duration,
+        key: &impl PublicKeyData,
+    ) -> Result<Vec<u8>, Error> {
+        let mut params = params(role.as_str(), name, lifetime);
+        params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ClientAuth];
+        if role == Role::Master {
+            params.extended_key_usages.push(ExtendedKeyUsagePurpose::ServerAuth);
+            params.subject_alt_names = vec![rcgen::SanType::DnsName(MASTER_NAME.try_into()?)];
+        }
+        Ok(params.signed_by(key, &self.issuer)?.der().to_vec())
+    }
+}
+
+impl SigningRequest {
+    /// Reads PKCS #10 and checks its signature. All that it asks for besides its key is ignored.
+    pub fn parse(der: &[u8]) -> Result<Self, Error> {
+        Ok(Self(CertificateSigningRequestParams::from_der(&der.into())?.public_key))
+    }
+
+    /// The key's fingerprint.
+    pub fn key(&self) -> KeyFingerprint {
+        identity::fingerprint(&self.0.subject_public_key_info())
+    }
+}
+
+fn params(unit: &str, name: &str, lifetime: Duration) -> CertificateParams {
+    let mut params = CertificateParams::default();
+    params.distinguished_name = DistinguishedName::new();
+    params.distinguished_name.push(DnType::OrganizationalUnitName, unit);
+    params.distinguished_name.push(DnType::CommonName, name);
+    params.not_before = OffsetDateTime::now_utc() - CLOCK_SKEW;
+    params.not_after = OffsetDateTime::now_utc() + lifetime;
+    params
+}

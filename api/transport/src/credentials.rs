@@ -1,0 +1,88 @@
+//! A daemon's key and certificates, ready for TLS.
+
+use std::path::Path;
+use std::sync::{Arc, PoisonError, RwLock};
+
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, PrivatePkcs8KeyDer};
+use rustls::server::WebPkiClientVerifier;
+use rustls::{ClientConfig, RootCertStore, ServerConfig};
+
+use crate::{Error, Identity, files};
+
+pub(crate) const AUTHORITY_FILE: &str = "authority.der";
+pub(crate) const CERTIFICATE_FILE: &str = "certificate.der";
+pub(crate) const KEY_FILE: &str = "key.der";
+
+/// All in DER.
+pub(crate) struct Keys {
+    pub(crate) authority: Vec<u8>,
+    pub(crate) certificate: Vec<u8>,
+    pub(crate) key: Vec<u8>,
+}
+
+/// What a daemon proves itself with. Clones share a renewal.
+#[derive(Clone)]
+pub struct Credentials(Arc<RwLock<Arc<Current>>>);
+
+pub(crate) struct Current {
+    pub(crate) identity: Identity,
+    pub(crate) client: Arc<ClientConfig>,
+    pub(crate) server: Arc<ServerConfig>,
+}
+
+impl Credentials {
+    /// The credentials that a host got when it joined.
+    pub fn open(directory: &Path) -> Result<Self, Error> {
+        Self::new(&Keys {
+            authority: files::read(&directory.join(AUTHORITY_FILE))?,
+            certificate: files::read(&directory.join(CERTIFICATE_FILE))?,
+            key: files::read(&directory.join(KEY_FILE))?,
+        })
+    }
+
+    pub(crate) fn new(keys: &Keys) -> Result<Self, Error> {
+        let mut roots = RootCertStore::empty();
+        roots.add(keys.authority.clone().into())?;
+        let roots = Arc::new(roots);
+        let chain = vec![CertificateDer::from(keys.certificate.clone())];
+        let key = PrivateKeyDer::from(PrivatePkcs8KeyDer::from(keys.key.clone()));
+
+        #[expect(deprecated, reason = "ring builds with no cmake, also for other platforms")]
+        let provider = Arc::new(rustls::crypto::ring::default_provider());
+
+        let verifier =
+            WebPkiClientVerifier::builder_with_provider(roots.clone(), provider.clone()).build();
+        let mut server = ServerConfig::builder_with_provider(provider.clone())
+            .with_safe_default_protocol_versions()?
+            .with_client_cert_verifier(verifier.expect("there is a root, and no revocation list"))
+            .with_single_cert(chain.clone(), key.clone_key())?;
+        server.alpn_protocols = vec![b"h2".into()];
+        // A resumed session would skip the check that the certificate has not expired.
+        server.send_tls13_tickets = 0;
+
+        let mut client = ClientConfig::builder_with_provider(provider)
+            .with_safe_default_protocol_versions()?
+            .with_root_certificates(roots)
+            .with_client_auth_cert(chain, key)?;
+        client.alpn_protocols.clone_from(&server.alpn_protocols);
+
+        let identity = Identity::of(&keys.certificate)?;
+        let current = Current { identity, client: client.into(), server: server.into() };
+        Ok(Self(Arc::new(RwLock::new(current.into()))))
+    }
+
+    /// Whom they speak for.
+    pub fn identity(&self) -> Identity {
+        self.current().identity.clone()
+    }
+
+    /// Makes new connections use `renewed`.
+    pub fn replace(&self, renewed: &Self) {
+        let renewed = renewed.current();
+        *self.0.write().unwrap_or_else(PoisonError::into_inner) = renewed;
+    }
+
+    pub(crate) fn current(&self) -> Arc<Current> {
+        self.0.read().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+}

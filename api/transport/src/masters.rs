@@ -1,0 +1,82 @@
+//! Finds the leader by asking each master in turn.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
+
+use muster_model::bounds;
+use tonic::transport::Channel;
+use tonic::{Code, Status};
+
+use crate::services::cluster_client::ClusterClient;
+use crate::{Credentials, Error, tls};
+
+const FIRST_PAUSE: Duration = Duration::from_millis(10);
+const LONGEST_PAUSE: Duration = Duration::from_millis(200);
+
+/// An election takes a second or two, and deserves no warning.
+const WARNING_INTERVAL: Duration = Duration::from_secs(10);
+
+pub(crate) struct Masters {
+    clients: Vec<(String, ClusterClient<Channel>)>,
+    /// The position of the one that last answered.
+    leader: AtomicUsize,
+}
+
+impl Masters {
+    pub(crate) fn new(addresses: &[String], credentials: &Credentials) -> Self {
+        let client = |address: &String| {
+            let client = ClusterClient::new(tls::channel(address, credentials));
+            // Orders carry several jobs' scripts, and only a master can send them.
+            let client = client.max_decoding_message_size(usize::MAX);
+            (address.clone(), client.max_encoding_message_size(bounds::MESSAGE_BYTES + 1024))
+        };
+        Self { clients: addresses.iter().map(client).collect(), leader: AtomicUsize::new(0) }
+    }
+
+    /// Repeats `call` until a leader answers it or refuses it for good.
+    pub(crate) async fn call<Answer, Call>(
+        &self,
+        mut call: impl FnMut(ClusterClient<Channel>) -> Call,
+    ) -> Result<Answer, Error>
+    where
+        Call: Future<Output = Result<Answer, Status>>,
+    {
+        let mut pause = FIRST_PAUSE;
+        let mut last_warning = Instant::now();
+        loop {
+            let first = self.leader.load(Ordering::Relaxed);
+            let mut failures = Vec::new();
+            for position in (first..self.clients.len()).chain(0..first) {
+                let (address, client) = &self.clients[position];
+                match call(client.clone()).await {
+                    Ok(answer) => {
+                        self.leader.store(position, Ordering::Relaxed);
+                        return Ok(answer);
+                    }
+                    Err(status) if is_lasting(&status) => {
+                        return Err(Error::Refused(status.message().into()));
+                    }
+                    Err(status) => failures.push(format!("{address}: {}", root_cause(&status))),
+                }
+            }
+            if last_warning.elapsed() > WARNING_INTERVAL {
+                tracing::warn!("no master takes the call: {}", failures.join("; "));
+                last_warning = Instant::now();
+            }
+            tokio::time::sleep(pause).await;
+            pause = LONGEST_PAUSE.min(2 * pause);
+        }
+    }
+}
+
+fn is_lasting(status: &Status) -> bool {
+    matches!(
+        status.code(),
+        Code::PermissionDenied | Code::InvalidArgument | Code::OutOfRange | Code::Unimplemented
+    )
+}
+
+fn root_cause(status: &Status) -> String {
+    let causes = std::iter::successors(std::error::Error::source(status), |cause| cause.source());
+    causes.last().map_or_else(|| status.message().into(), ToString::to_string)
+}

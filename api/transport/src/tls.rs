@@ -1,0 +1,141 @@
+//! Both ends of a mutual TLS connection, in the forms that tonic takes.
+
+use std::convert::Infallible;
+use std::io;
+use std::pin::Pin;
+use std::task::{Context, Poll};
+use std::time::Duration;
+
+use hyper_util::rt::TokioIo;
+use rustls::pki_types::ServerName;
+use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::mpsc;
+use tokio::time::{sleep, timeout};
+use tokio_rustls::{TlsAcceptor, TlsConnector, client, server};
+use tokio_stream::Stream;
+use tokio_stream::wrappers::ReceiverStream;
+use tonic::transport::server::Connected;
+use tonic::transport::{Channel, Endpoint};
+
+use crate::authority::MASTER_NAME;
+use crate::{Credentials, Identity};
+
+/// How long a connection may be quiet before it is probed.
+pub const KEEPALIVE_INTERVAL: Duration = Duration::from_secs(2);
+
+/// How long a probe may go unanswered before the connection counts as broken.
+pub const KEEPALIVE_TIMEOUT: Duration = Duration::from_secs(4);
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
+const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// A link to the master at `address`. It connects when first used, and again whenever it breaks.
+pub fn channel(address: &str, credentials: &Credentials) -> Channel {
+    let (address, credentials) = (address.to_owned(), credentials.clone());
+    let connector = tower::service_fn(move |_| {
+        let connecting = timeout(CONNECT_TIMEOUT, connect(address.clone(), credentials.clone()));
+        async { connecting.await?.map(TokioIo::new) }
+    });
+    // The connector makes the connection, so this names nothing but the HTTP authority.
+    Endpoint::from_static("http://muster")
+        .http2_keep_alive_interval(KEEPALIVE_INTERVAL)
+        .keep_alive_timeout(KEEPALIVE_TIMEOUT)
+        .connect_with_connector_lazy(connector)
+}
+
+async fn connect(
+    address: String,
+    credentials: Credentials,
+) -> io::Result<client::TlsStream<TcpStream>> {
+    let socket = TcpStream::connect(address).await?;
+    socket.set_nodelay(true)?;
+    let name = ServerName::try_from(MASTER_NAME).expect("a valid DNS name");
+    TlsConnector::from(credentials.current().client.clone()).connect(name, socket).await
+}
+
+/// A connection whose other end has proved who it is. Each request on it carries the [`Identity`].
+pub struct Authenticated {
+    stream: server::TlsStream<TcpStream>,
+    identity: Identity,
+}
+
+/// The connections to `listener` that show a certificate of the cluster's authority.
+pub fn incoming(
+    listener: TcpListener,
+    credentials: Credentials,
+) -> impl Stream<Item = Result<Authenticated, Infallible>> {
+    let (accepted, connections) = mpsc::channel(64);
+    tokio::spawn(async move {
+        while !accepted.is_closed() {
+            match listener.accept().await {
+                Ok((socket, _)) => {
+                    drop(tokio::spawn(admit(socket, credentials.clone(), accepted.clone())))
+                }
+                Err(error) => {
+                    // Most likely out of descriptors, which trying again at once would not mend.
+                    tracing::warn!(%error, "cannot accept a connection");
+                    sleep(Duration::from_millis(100)).await;
+                }
+            }
+        }
+    });
+    ReceiverStream::new(connections)
+}
+
+async fn admit(
+    socket: TcpStream,
+    credentials: Credentials,
+    accepted: mpsc::Sender<Result<Authenticated, Infallible>>,
+) {
+    let peer = socket.peer_addr().ok();
+    match handshake(socket, &credentials).await {
+        Ok(connection) => drop(accepted.send(Ok(connection)).await),
+        Err(error) => tracing::info!(?peer, %error, "refused a connection"),
+    }
+}
+
+async fn handshake(socket: TcpStream, credentials: &Credentials) -> io::Result<Authenticated> {
+    socket.set_nodelay(true)?;
+    let acceptor = TlsAcceptor::from(credentials.current().server.clone());
+    let stream = timeout(HANDSHAKE_TIMEOUT, acceptor.accept(socket)).await??;
+    let certificate = stream.get_ref().1.peer_certificates().and_then(<[_]>::first);
+    let identity = Identity::of(certificate.ok_or(io::ErrorKind::PermissionDenied)?);
+    Ok(Authenticated { identity: identity.map_err(io::Error::other)?, stream })
+}
+
+impl Connected for Authenticated {
+    type ConnectInfo = Identity;
+
+    fn connect_info(&self) -> Identity {
+        self.identity.clone()
+    }
+}
+
+impl AsyncRead for Authenticated {
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        context: &mut Context,
+        buffer: &mut ReadBuf,
+    ) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.stream).poll_read(context, buffer)
+    }
+}
+
+impl AsyncWrite for Authenticated {
+    fn poll_write(
+        mut self: Pin<&mut Self>,
+        context: &mut Context,
+        bytes: &[u8],
+    ) -> Poll<io::Result<usize>> {
+        Pin::new(&mut self.stream).poll_write(context, bytes)
+    }
+
+    fn poll_flush(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.stream).poll_flush(context)
+    }
+
+    fn poll_shutdown(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.stream).poll_shutdown(context)
+    }
+}
