@@ -3,6 +3,7 @@
 //! `sources` fetches files and `layout` says which. `syntax` turns them into records, and `read`
 //! turns records into the model. `support` is the one table of what Muster does with each keyword.
 
+mod gather;
 mod generate;
 mod layout;
 mod load;
@@ -14,6 +15,7 @@ mod support;
 mod survey;
 mod syntax;
 
+pub use gather::{GatherError, Gathered, gather};
 pub use generate::{Settings, generate};
 pub use layout::cluster_name;
 pub use load::{Loaded, load, reload};

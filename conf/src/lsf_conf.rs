@@ -56,7 +56,7 @@ impl LsfConf {
             if line.directive.is_some() {
                 report.warn(&line.place, "in lsf.conf this is only a comment");
             } else if let Some((key, value)) = assignment(text) {
-                values.insert(key, (line.place.clone(), values::unquoted(value).into()));
+                values.insert(key, (line.place.clone(), shell_value(value)));
             } else if !exported {
                 reject_line(&LSF_CONF, &line, report);
             }
@@ -115,6 +115,15 @@ impl LsfConf {
     }
 }
 
+/// `text` without its quotes, and without the backslashes that keep sh from expanding it.
+fn shell_value(text: &[u8]) -> BString {
+    let inside = values::unquoted(text);
+    match text {
+        [b'"', ..] => inside.replace("\\$", "$").replace("\\`", "`").into(),
+        _ => inside.into(),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -129,6 +138,12 @@ mod tests {
         assert_eq!(conf.get("A").unwrap(), "x #y");
         assert_eq!((conf.get("B"), conf.get("C")), (None, None));
         assert!(conf.allow_root());
+    }
+
+    #[test]
+    fn what_is_escaped_for_sh_reads_as_in_sh() {
+        let conf = conf(r#"A="\$x \`y\` CORP\ann""#);
+        assert_eq!(conf.get("A").unwrap(), r"$x `y` CORP\ann");
     }
 
     #[test]

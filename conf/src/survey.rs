@@ -45,7 +45,7 @@ pub fn check_files(layout: &Layout, cluster: &ClusterName, sources: &Sources, re
 }
 
 /// Whether `name` is like `lsb.users`, and not like a backup such as `lsb.users.old`.
-fn is_lsf_file(name: &str) -> bool {
+pub fn is_lsf_file(name: &str) -> bool {
     let kind = name.strip_prefix("lsb.").or_else(|| name.strip_prefix("lsf."));
     kind.is_some_and(|kind| kind.bytes().all(|byte| byte.is_ascii_alphabetic()))
         && !NEEDLESS_FILES.contains(&name)

@@ -32,6 +32,7 @@ pub fn read_lsf_conf(record: &Record, cluster: &mut ClusterConfig, report: &mut 
     record.update(&mut parameters.allow_root, "LSF_ROOT_USER", report, boolean);
 
     record.read("MUSTER_MIN_JOB_UID", report, number(0..=u32::MAX));
+    record.read("MUSTER_LOG_ENTRIES", report, number(1..=u64::MAX));
     record.read("MUSTER_RETRY_SECONDS", report, number(0..=LONGEST_RETRY.as_secs()));
     record.read("LSB_JOBID_DISP_LENGTH", report, number(7..=20));
     for keyword in ["LSB_BSUB_PARSE_SCRIPT", "LSB_SHORT_HOSTLIST", "LSB_BJOBS_CONSISTENT_EXIT_CODE"]

@@ -140,7 +140,7 @@ impl Expander {
 }
 
 /// Whether the line is a comment that merely begins like a directive, as `#if you like` does.
-fn is_prose(line: &Line, inside_choice: bool) -> bool {
+pub fn is_prose(line: &Line, inside_choice: bool) -> bool {
     let text = &line.text;
     match line.directive {
         Some(Directive::If) => {
