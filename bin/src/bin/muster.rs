@@ -1,0 +1,17 @@
+//! Every command: LSF's by the name of its link or as the first argument, and Muster's own verbs.
+
+use std::env;
+use std::ffi::{OsStr, OsString};
+use std::path::Path;
+use std::process::ExitCode;
+
+use muster::{commands, local};
+
+fn main() -> ExitCode {
+    let arguments: Vec<OsString> = env::args_os().collect();
+    let link = arguments.first().and_then(|program| Path::new(program).file_name());
+    let run = |name: &OsStr, skipped| commands::run(name.to_str()?, arguments[skipped..].to_vec());
+    link.and_then(|link| run(link, 1))
+        .or_else(|| run(arguments.get(1)?, 2))
+        .unwrap_or_else(|| local::run(&arguments))
+}

@@ -1,0 +1,92 @@
+//! Muster's own verbs, which run a whole cluster of real daemons out of one directory.
+
+mod blocks;
+mod daemon;
+mod down;
+mod draft;
+mod env;
+mod home;
+mod layout;
+mod platform;
+mod probe;
+mod revoke;
+mod start;
+mod status;
+mod up;
+
+use std::ffi::OsString;
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use muster_model::HostName;
+
+use self::home::Home;
+use crate::commands;
+
+/// An LSF-compatible workload manager.
+#[derive(Parser)]
+#[command(name = "muster", version, after_help = after_help())]
+struct Arguments {
+    /// The cluster's directory [default: that of LSF_ENVDIR, else $XDG_STATE_HOME/muster]
+    #[arg(long, global = true, value_name = "D")]
+    dir: Option<PathBuf>,
+    #[command(subcommand)]
+    verb: Verb,
+}
+
+#[derive(Subcommand)]
+enum Verb {
+    /// Start a local cluster, or whatever of it is down, and put its files in force
+    Up(up::Options),
+    /// Print the settings that point a shell at the cluster: eval "$(muster env)"
+    Env,
+    /// Show the daemons, and which master leads
+    Status {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Stop the daemons and their jobs, and keep the data
+    Down,
+    /// Shut a host out of the cluster; what it was running is lost
+    Revoke {
+        /// The host's name
+        host: HostName,
+    },
+}
+
+/// Runs the verb in `arguments`, which begin with the program's name.
+pub fn run(arguments: &[OsString]) -> ExitCode {
+    let Arguments { dir, verb } = Arguments::parse_from(arguments);
+    let home = || Home::locate(dir.as_deref());
+    let output = match verb {
+        Verb::Up(options) => home().and_then(|home| up::run(&home, &options)),
+        Verb::Env => home().and_then(|home| env::run(&home)),
+        Verb::Status { json } => home().and_then(|home| status::run(&home, json)),
+        Verb::Down => home().and_then(|home| down::run(&home)),
+        Verb::Revoke { host } => revoke::run(dir.as_deref(), &host),
+    };
+    let printed = output.and_then(|text| match io::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        written => Ok(written?),
+    });
+    if let Err(error) = &printed {
+        tell(format_args!("{error:#}"));
+    }
+    ExitCode::from(u8::from(printed.is_err()))
+}
+
+fn after_help() -> String {
+    format!(
+        "LSF's commands run by links, or as in \"muster bsub\":\n  {}",
+        commands::NAMES.join(" ")
+    )
+}
+
+/// Writes to stderr, which keeps stdout fit for `eval` and for parsers.
+fn tell(message: impl Display) {
+    let _ = writeln!(io::stderr(), "muster: {message}");
+}

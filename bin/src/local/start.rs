@@ -1,0 +1,107 @@
+//! Starts the daemons that are down, and watches over them until a job can run.
+
+use std::collections::BTreeMap;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, bail, ensure};
+use muster_messages::{ClusterQuery, HostQuery, HostStatus, HostView, ReconfigureRequest};
+use muster_messages::{reply, request};
+use muster_model::HostName;
+
+use super::daemon::{self, Daemon, Started};
+use super::home::Home;
+use super::layout::Layout;
+use super::{probe, tell};
+use crate::commands::client::{Client, ClientError};
+
+const PATIENCE: Duration = Duration::from_secs(120);
+const PAUSE: Duration = Duration::from_millis(5);
+
+/// Returns when every daemon answers, the live files are in force and every host is open.
+pub fn bring_up(home: &Home, layout: &Layout) -> anyhow::Result<()> {
+    let mut watch = Watch {
+        home,
+        layout,
+        daemons: daemon::all(home, layout),
+        started: BTreeMap::new(),
+        deadline: Instant::now() + PATIENCE,
+    };
+    watch.until("every master to answer", |_| {
+        Ok(probe::standings(home, &layout.ports)?.iter().all(Option::is_some).then_some(()))
+    })?;
+    for host in &layout.hosts {
+        watch.ask(host, request::Body::Cluster(ClusterQuery {}))?;
+    }
+    let reconfigure = request::Body::Reconfigure(ReconfigureRequest {});
+    watch.ask(layout.own_host(), reconfigure).context("cannot put the files in force")?;
+    let hosts = watch.until("every host to be open", Watch::open_hosts)?;
+    if !hosts.iter().any(|host| host.takes_jobs && host.max_slots != Some(0)) {
+        tell(format_args!("warning: lsb.hosts gives no slot to {}", layout.own_host()));
+    }
+    Ok(())
+}
+
+struct Watch<'a> {
+    home: &'a Home,
+    layout: &'a Layout,
+    daemons: Vec<Daemon>,
+    /// By position in `daemons`.
+    started: BTreeMap<usize, Started>,
+    deadline: Instant,
+}
+
+impl Watch<'_> {
+    fn until<Found>(
+        &mut self,
+        what: &str,
+        mut look: impl FnMut(&mut Self) -> anyhow::Result<Option<Found>>,
+    ) -> anyhow::Result<Found> {
+        loop {
+            self.tend()?;
+            if let Some(found) = look(self)? {
+                return Ok(found);
+            }
+            ensure!(
+                Instant::now() < self.deadline,
+                "gave up waiting for {what}; the logs are in {0}/masters and {0}/hosts",
+                self.home.text()
+            );
+            thread::sleep(PAUSE);
+        }
+    }
+
+    /// Starts each daemon at most once. One that was just killed may seem to run at the first look.
+    fn tend(&mut self) -> anyhow::Result<()> {
+        for (position, daemon) in self.daemons.iter().enumerate() {
+            if let Some(started) = self.started.get_mut(&position) {
+                started.check(daemon)?;
+            } else if daemon.pid()?.is_none() {
+                self.started.insert(position, daemon.start(self.home, self.layout)?);
+            }
+        }
+        Ok(())
+    }
+
+    /// Asks through the slave of `host`. A thread does the waiting, so a death is still seen at once.
+    fn ask(&mut self, host: &HostName, body: request::Body) -> anyhow::Result<reply::Body> {
+        let client = Client::at(self.home.socket(host)).with_deadline(2 * PATIENCE);
+        let (sender, answer) = std::sync::mpsc::channel();
+        thread::Builder::new().spawn(move || drop(sender.send(client.ask(body))))?;
+        let what = format!("the leader to answer {host}");
+        Ok(self.until(&what, |_| Ok(answer.recv_timeout(PAUSE).ok()))??)
+    }
+
+    fn open_hosts(&mut self) -> anyhow::Result<Option<Vec<HostView>>> {
+        let layout = self.layout;
+        let answer = self.ask(layout.own_host(), request::Body::Hosts(HostQuery {}))?;
+        let reply::Body::Hosts(list) = answer else { bail!(ClientError::UnexpectedReply) };
+        let is_open = |host: &HostName| {
+            let view = list.hosts.iter().find(|view| view.name == host.as_str());
+            view.is_some_and(|view| {
+                matches!(view.status(), HostStatus::Ok | HostStatus::ClosedFull)
+            })
+        };
+        Ok(layout.hosts.iter().all(is_open).then_some(list.hosts))
+    }
+}

@@ -1,0 +1,71 @@
+//! `muster status`: which daemons run, and which master leads.
+
+use nix::unistd::{Pid, geteuid};
+use serde::Serialize;
+
+use super::daemon::{self, Daemon, Kind};
+use super::home::Home;
+use super::layout::Layout;
+use super::probe;
+
+#[derive(Serialize)]
+struct Status {
+    portal: Option<String>,
+    daemons: Vec<Row>,
+}
+
+#[derive(Serialize)]
+struct Row {
+    name: String,
+    kind: &'static str,
+    pid: Option<i32>,
+    leader: bool,
+}
+
+pub fn run(home: &Home, json: bool) -> anyhow::Result<String> {
+    let layout = Layout::read(home)?;
+    if !geteuid().is_root() {
+        home.check_owner()?;
+    }
+    let daemons = daemon::all(home, &layout);
+    let pids = daemons.iter().map(Daemon::pid).collect::<Result<Vec<_>, _>>()?;
+    // Another program may listen at the port of a master that is down.
+    let running = layout.ports.iter().zip(&pids).filter_map(|(port, pid)| pid.and(Some(*port)));
+    let leading = leading(home, running.collect())?;
+    let rows = daemons.into_iter().zip(pids).map(|(daemon, pid)| row(daemon, pid, &leading));
+    let status = Status { portal: None, daemons: rows.collect() };
+    Ok(if json { serde_json::to_string(&status)? + "\n" } else { table(&status.daemons) })
+}
+
+/// Those of `ports` at which a master says that it leads.
+fn leading(home: &Home, ports: Vec<u16>) -> anyhow::Result<Vec<u16>> {
+    if ports.is_empty() {
+        return Ok(ports);
+    }
+    let standings = probe::standings(home, &ports)?.into_iter().zip(ports);
+    Ok(standings.filter_map(|(standing, port)| standing?.leads.then_some(port)).collect())
+}
+
+fn row(daemon: Daemon, pid: Option<Pid>, leading: &[u16]) -> Row {
+    let (kind, leader) = match daemon.kind {
+        Kind::Master { port, .. } => ("master", leading.contains(&port)),
+        Kind::Slave(_) => ("slave", false),
+    };
+    Row { name: daemon.name, kind, pid: pid.map(Pid::as_raw), leader }
+}
+
+fn table(rows: &[Row]) -> String {
+    let width = rows.iter().map(|row| row.name.len()).max().unwrap_or_default();
+    let line = |[name, kind, pid, state]: [&str; 4]| {
+        format!("{name:width$}  {kind:6}  {pid:7}  {state}\n")
+    };
+    let mut text = line(["NAME", "KIND", "PID", "STATE"]);
+    for row in rows {
+        let (pid, state) = match row.pid {
+            None => ("-".into(), "down"),
+            Some(pid) => (pid.to_string(), if row.leader { "leader" } else { "up" }),
+        };
+        text += &line([&row.name, row.kind, &pid, state]);
+    }
+    text
+}

@@ -1,0 +1,175 @@
+//! `muster up`: makes a local cluster if there is none, and starts whatever of it is down.
+
+use std::os::unix::fs::{MetadataExt, symlink};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+use std::{env, fs, io, thread};
+
+use anyhow::{Context, ensure};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, value_parser};
+use muster_conf::LsfConf;
+use muster_model::ClusterName;
+use muster_transport::{Authority, create_private_directory};
+use nix::sys::stat::{Mode, umask};
+use nix::unistd::geteuid;
+
+use super::daemon::{self, Kind};
+use super::draft::Draft;
+use super::env::quote;
+use super::home::Home;
+use super::layout::{Layout, SlaveSettings, free_ports, is_free};
+use super::{down, start, tell};
+use crate::commands;
+
+/// A master that was just killed may hold its port a moment longer than its lock.
+const PORT_PATIENCE: Duration = Duration::from_secs(1);
+const PORT_PAUSE: Duration = Duration::from_millis(10);
+
+/// What is left out stays as it is in a cluster that exists.
+#[derive(Args, Default)]
+pub struct Options {
+    /// The cluster's name [default: what --conf says, else muster]
+    #[arg(long, value_name = "C")]
+    pub name: Option<ClusterName>,
+    /// How many masters [default: 1]
+    #[arg(long, value_name = "N")]
+    #[arg(value_parser = PossibleValuesParser::new(["1", "3", "5"]).try_map(|it| it.parse::<usize>()))]
+    pub masters: Option<usize>,
+    /// How many hosts: this machine's name, then host2, host3 and so on [default: 1]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=1000))]
+    pub hosts: Option<u16>,
+    /// The slots of each host [default: one for each CPU]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
+    pub slots: Option<u32>,
+    /// Lay the LSF files in DIR, flat or in LSF's tree, over the cluster's own
+    #[arg(long, value_name = "DIR")]
+    pub conf: Option<PathBuf>,
+}
+
+pub fn run(home: &Home, options: &Options) -> anyhow::Result<String> {
+    set_umask();
+    if Layout::find(home)?.is_none() {
+        // The lock needs the directory, and a refusal must leave nothing behind.
+        home.check_vacant()?;
+        let layout = Layout::new(options)?;
+        Draft::new(home, None, &layout, options)?;
+        daemon::all(home, &layout).iter().try_for_each(|daemon| daemon.program().map(drop))?;
+    }
+    let home = &home.create()?;
+    let _lock = home.lock()?;
+    let mut layout = configure(home, options)?;
+    if !layout.founded {
+        found(home, &layout)?;
+        layout.founded = true;
+    }
+    link_commands(home)?;
+    stop_outdated_slaves(home, &mut layout)?;
+    keep_ports_free(home, &mut layout)?;
+    layout.store(home)?;
+    start::bring_up(home, &layout)?;
+    if geteuid().is_root() {
+        warn_if_closed(&[home.path(), &env::current_exe()?]);
+    }
+    let (muster, directory) = (quote(&home.links().join("muster")), quote(home.path()));
+    let name = &layout.name;
+    Ok(format!(
+        "The cluster {name} is up. To use it:\n  eval \"$({muster} env --dir {directory})\"\n"
+    ))
+}
+
+/// Root's cluster is for every user to read, and nobody's is for others to write.
+fn set_umask() {
+    let others_write = Mode::S_IWGRP | Mode::S_IWOTH;
+    let inherited = umask(others_write);
+    if !geteuid().is_root() {
+        umask(inherited | others_write);
+    }
+}
+
+/// Writes the layout and the files that `options` ask for, once both are known to be good.
+fn configure(home: &Home, options: &Options) -> anyhow::Result<Layout> {
+    let before = Layout::find(home)?;
+    let layout = match &before {
+        Some(before) => before.changed_by(options)?,
+        None => Layout::new(options)?,
+    };
+    let draft = Draft::new(home, before.as_ref(), &layout, options)?;
+    draft.warnings.iter().for_each(|warning| tell(format_args!("warning: {warning}")));
+    layout.store(home)?;
+    draft.write()?;
+    Ok(layout)
+}
+
+/// Makes the keys and the masters' stores. No daemon has run yet, so it is harmless to repeat.
+fn found(home: &Home, layout: &Layout) -> anyhow::Result<()> {
+    fs::create_dir_all(home.sharedir())?;
+    Authority::create(&home.authority())?;
+    create_private_directory(&home.masters())?;
+    for master in daemon::masters(home, layout) {
+        let Kind::Master { id, .. } = master.kind else { continue };
+        let voters = (1..=layout.ports.len()).map(|voter| format!("--voter={voter}"));
+        master.run_verb("init", &voters.chain([format!("--id={id}")]).collect::<Vec<_>>())?;
+    }
+    Ok(())
+}
+
+fn link_commands(home: &Home) -> anyhow::Result<()> {
+    let link = || -> io::Result<()> {
+        let (muster, fresh) = (env::current_exe()?, home.links().join(".fresh"));
+        fs::create_dir_all(home.links())?;
+        for name in commands::NAMES.into_iter().chain(["muster"]) {
+            // A rename, so that a running script never misses the command.
+            let _ = fs::remove_file(&fresh);
+            symlink(&muster, &fresh)?;
+            fs::rename(&fresh, home.links().join(name))?;
+        }
+        Ok(())
+    };
+    link().with_context(|| format!("cannot make the links in {}", home.links().display()))
+}
+
+/// A slave reads `lsf.conf` only when it starts. Its jobs outlive the restart.
+fn stop_outdated_slaves(home: &Home, layout: &mut Layout) -> anyhow::Result<()> {
+    let conf = LsfConf::read(&home.envdir())?;
+    let settings = SlaveSettings { allow_root: conf.allow_root(), min_job_uid: conf.min_job_uid() };
+    if settings != layout.slave_settings {
+        down::stop(&daemon::slaves(home, layout))?;
+        layout.slave_settings = settings;
+    }
+    Ok(())
+}
+
+/// Running daemons know the ports, so only a cluster that is all down can move.
+fn keep_ports_free(home: &Home, layout: &mut Layout) -> anyhow::Result<()> {
+    let deadline = Instant::now() + PORT_PATIENCE;
+    let (mut running, mut taken) = (false, None);
+    for daemon in daemon::all(home, layout) {
+        if daemon.pid()?.is_some() {
+            running = true;
+        } else if let Kind::Master { port, .. } = daemon.kind {
+            while !is_free(port) && Instant::now() < deadline {
+                thread::sleep(PORT_PAUSE);
+            }
+            taken = taken.or((!is_free(port)).then_some((daemon.name, port)));
+        }
+    }
+    if let Some((master, port)) = taken {
+        ensure!(
+            !running,
+            "another program has port {port} of {master}; after muster down, up picks new ports"
+        );
+        layout.ports = free_ports(layout.ports.len())?;
+    }
+    Ok(())
+}
+
+fn warn_if_closed(paths: &[&Path]) {
+    let is_closed = |path: &&Path| fs::metadata(path).is_ok_and(|it| it.mode() & 0o001 == 0);
+    if let Some(closed) = paths.iter().flat_map(|path| path.ancestors()).find(is_closed) {
+        tell(format_args!(
+            "only root can use this cluster: {} is closed to others",
+            closed.display()
+        ));
+    }
+}
