@@ -1,1 +1,25 @@
-//! Tests on real clusters, and the simulation.
+//! Starts real clusters with `muster up`, and uses them as a person at a shell would.
+//!
+//! Each cluster has a temporary directory of its own. It is stopped and removed when the test ends,
+//! however it ends. A test that fails prints the end of every daemon's log.
+
+mod cluster;
+mod daemon;
+mod janitor;
+mod jobs;
+mod process;
+mod programs;
+mod setup;
+mod shell;
+mod users;
+mod wait;
+
+pub use cluster::Cluster;
+pub use daemon::{Daemon, Killed};
+pub use jobs::{JobId, gate};
+pub use process::{Ran, Running, has_ended};
+pub use programs::checkout;
+pub use setup::Setup;
+pub use shell::Shell;
+pub use users::{ordinary_users, skip};
+pub use wait::{wait_for, wait_until};

@@ -1,0 +1,74 @@
+//! Muster's three binaries.
+
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
+use std::{env, io};
+
+const NAMES: [&str; 3] = ["muster", "muster-master", "muster-slave"];
+
+/// The root of the repository.
+pub fn checkout() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
+}
+
+/// The directory that holds the binaries, which is above that of this test.
+pub(crate) fn built() -> &'static Path {
+    static DIRECTORY: LazyLock<PathBuf> = LazyLock::new(|| {
+        let directory = env::current_exe().unwrap().ancestors().nth(2).unwrap().to_owned();
+        if let Some(cargo) = env::var_os("CARGO") {
+            refresh(Command::new(cargo), &directory);
+        }
+        directory
+    });
+    &DIRECTORY
+}
+
+/// Cargo builds binaries only for the tests of their own package, so `cargo test --test cluster`
+/// would try stale ones. After `cargo test --workspace` this finds nothing to do.
+fn refresh(mut cargo: Command, directory: &Path) {
+    // Naming a test gives the dependencies the features that they have under `cargo test`.
+    cargo.args(["build", "--workspace", "--bins", "--test", "cluster"]).current_dir(checkout());
+    cargo.arg("--target-dir").arg(directory.parent().unwrap());
+    if !directory.ends_with("debug") {
+        cargo.arg("--profile").arg(directory.file_name().unwrap());
+    }
+    // Cargo set these for this test, and some build scripts run again when they change.
+    let names = env::vars_os().filter_map(|(name, _)| name.into_string().ok());
+    for name in names.filter(|it| it.starts_with("CARGO_PKG_") || it.starts_with("CARGO_MANIFEST_"))
+    {
+        cargo.env_remove(name);
+    }
+    let output = cargo.output().unwrap();
+    assert!(output.status.success(), "{cargo:?}:\n{}", String::from_utf8_lossy(&output.stderr));
+}
+
+/// Puts the binaries, and the libraries that they take from the checkout, in `directory`, since
+/// the checkout may be closed to other users.
+pub(crate) fn publish(directory: &Path) {
+    for file in NAMES.map(|name| built().join(name)).into_iter().chain(own_libraries()) {
+        let (source, copy) = (file.canonicalize(), directory.join(file.file_name().unwrap()));
+        let source = source.unwrap();
+        if link_if_public(&source, &copy).is_err() {
+            // Another thread's child would inherit a descriptor of ours, and make the copy busy.
+            let status = Command::new("install").arg(&source).arg(&copy).status().unwrap();
+            assert!(status.success(), "cannot copy {}", source.display());
+        }
+    }
+}
+
+fn link_if_public(source: &Path, link: &Path) -> io::Result<()> {
+    if source.metadata()?.mode() & 0o005 != 0o005 {
+        return Err(io::ErrorKind::PermissionDenied.into());
+    }
+    fs::hard_link(source, link)
+}
+
+fn own_libraries() -> Vec<PathBuf> {
+    let listing = Command::new("ldd").arg(built().join("muster-master")).output().unwrap().stdout;
+    let path = |line: &str| Some(PathBuf::from(line.split_once(" => ")?.1.rsplit_once(" (")?.0));
+    let is_own = |path: &PathBuf| !["/lib", "/lib64", "/usr"].iter().any(|it| path.starts_with(it));
+    String::from_utf8_lossy(&listing).lines().filter_map(path).filter(is_own).collect()
+}

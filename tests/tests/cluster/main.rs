@@ -1,0 +1,20 @@
+//! Tests on real clusters. They share one binary, since each would take long to link.
+
+mod arrays;
+mod bad_input;
+mod bjobs;
+mod bsub;
+mod bytes;
+mod catch_up;
+mod certificates;
+mod control;
+mod dask;
+mod dependencies;
+mod failover;
+mod limits;
+mod local;
+mod queries;
+mod scheduling;
+mod slave_restart;
+mod surroundings;
+mod users;
