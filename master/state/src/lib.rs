@@ -1,1 +1,29 @@
 //! The replicated state machine.
+//!
+//! Every master applies the same [`Entry`]s in the same order, and so holds the same [`State`].
+//! Entries are facts and decisions that the leader has made. Applying one checks only what a race
+//! could have changed, reads no clock or disk, and returns what it changed.
+
+pub mod journal;
+pub mod store;
+#[cfg(any(test, feature = "testing"))]
+pub mod testing;
+
+mod answers;
+mod apply;
+mod change;
+mod entry;
+mod hosts;
+mod jobs;
+mod retention;
+mod state;
+
+#[cfg(test)]
+mod tests;
+
+pub use answers::{Answer, Answers, RequestKey};
+pub use change::{Applied, Change, Verdict};
+pub use entry::{Blob, Command, Control, Entry, Placement, Plan, Selected, Submit};
+pub use hosts::{Holding, Host, Hosts, Life};
+pub use jobs::{Jobs, QueueTotals};
+pub use state::State;

@@ -1,0 +1,55 @@
+//! Hosts joining, changing and leaving.
+
+use muster_model::{HostName, KeyFingerprint, Outcome, StartNumber, UserName};
+
+use super::Applying;
+use crate::journal::Event;
+use crate::{Answer, Change, Host, Life, Verdict};
+
+impl Applying<'_> {
+    pub(super) fn join(&mut self, name: HostName, key: KeyFingerprint) -> Verdict {
+        if let Some(host) = self.state.hosts.get(&name) {
+            return if host.key == key { Verdict::Done } else { Verdict::Stale };
+        }
+        let host = Host { key, life: None, last_start: StartNumber::default() };
+        self.state.hosts.joined.insert(name.clone(), host);
+        self.changes.push(Change::Host(name.clone()));
+        self.journal(Event::Joined { host: name });
+        Verdict::Done
+    }
+
+    pub(super) fn register(
+        &mut self,
+        name: HostName,
+        key: KeyFingerprint,
+        life: Life,
+        highest_start: StartNumber,
+    ) -> Verdict {
+        let Some(host) = self.state.hosts.joined.get_mut(&name).filter(|host| host.key == key)
+        else {
+            return Verdict::Stale;
+        };
+        let is_reborn = host.life.as_ref().is_none_or(|old| old.incarnation != life.incarnation);
+        host.life = Some(life);
+        host.last_start = host.last_start.max(highest_start);
+        if is_reborn {
+            self.lose_attempts(&name);
+        }
+        self.changes.push(Change::Host(name));
+        Verdict::Done
+    }
+
+    pub(super) fn revoke(&mut self, by: UserName, name: HostName) -> Option<Answer> {
+        self.state.hosts.joined.remove(&name)?;
+        self.journal(Event::Revoked { host: name.clone(), by });
+        self.lose_attempts(&name);
+        self.changes.push(Change::Host(name));
+        Some(Answer::Revoked)
+    }
+
+    fn lose_attempts(&mut self, host: &HostName) {
+        for element in self.state.hosts.holding(host).attempts.clone().into_values() {
+            self.finish(element, Outcome::lost());
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! Submitting, controlling and cleaning away jobs.
+
+use std::collections::BTreeMap;
+
+use muster_model::{
+    Attempt, ElementId, Job, JobId, Outcome, Signal, SignalName, Status, Tally, Termination,
+    UserName, Waiting,
+};
+
+use super::Applying;
+use crate::journal::Event;
+use crate::{Answer, Change, Control, Selected, Submit};
+
+/// How many signals an attempt remembers for a slave that is away.
+const KEPT_SIGNALS: usize = 16;
+
+impl Applying<'_> {
+    pub(super) fn submit(&mut self, submit: Submit) -> Option<Answer> {
+        if !self.is_current(&submit) {
+            return None;
+        }
+        let Submit { spec, hold, blobs, .. } = submit;
+        let new_blobs = blobs.into_iter().filter(|blob| !self.state.jobs.has_blob(blob.id));
+        self.changes.extend(new_blobs.map(Change::BlobAdded));
+
+        let id = self.state.counters.last_job.next();
+        self.state.counters.last_job = id;
+        let mut waiting = Waiting::default();
+        *(if hold { &mut waiting.held } else { &mut waiting.pending }) = spec.indices();
+        self.state.jobs.insert(Job {
+            id,
+            spec: spec.clone(),
+            submitted: self.at.wall,
+            waiting,
+            elements: BTreeMap::new(),
+            tally: Tally::default(),
+        });
+        self.changes.push(Change::Submitted(id));
+        let queue = spec.queue.clone();
+        self.journal(Event::Submitted { job: id, spec });
+        Some(Answer::Submitted { job: id, queue })
+    }
+
+    /// Whether the configuration, blobs and jobs that admission relied on are still there.
+    fn is_current(&self, submit: &Submit) -> bool {
+        let jobs = &self.state.jobs;
+        let has_blob = |id| jobs.has_blob(id) || submit.blobs.iter().any(|blob| blob.id == id);
+        let mut named = submit.spec.dependency.iter().flat_map(|it| it.condition.jobs());
+        submit.config == self.state.counters.config
+            && submit.spec.blobs().into_iter().all(has_blob)
+            && named.all(|job| jobs.get(job).is_some())
+    }
+
+    pub(super) fn control(
+        &mut self,
+        by: UserName,
+        control: Control,
+        selected: Vec<Selected>,
+    ) -> Answer {
+        self.journal(Event::Controlled {
+            by: by.clone(),
+            control: control.clone(),
+            selected: selected.clone(),
+        });
+        for Selected { job, indices } in &selected {
+            for index in indices.iter() {
+                self.control_element(&by, &control, ElementId { job: *job, index });
+            }
+        }
+        Answer::Controlled(selected)
+    }
+
+    /// Goes by the element's state now: it may have started or ended since the leader looked.
+    fn control_element(&mut self, by: &UserName, control: &Control, element: ElementId) {
+        let Some(job) = self.state.jobs.get(element.job) else { return };
+        let is_owner = *by == job.spec.user;
+        let termination = if is_owner { Termination::Owner } else { Termination::Administrator };
+        match (control, job.status(element.index)) {
+            (
+                Control::Kill | Control::Signal { ends_waiting: true, .. },
+                Some(Status::Pending | Status::Held),
+            ) => self.finish(element, Outcome::cancelled(termination)),
+            (Control::Kill, _) => {
+                self.instruct(element, |attempt| attempt.kill = attempt.kill.or(Some(termination)));
+            }
+            (Control::Signal { name, .. }, _) => {
+                self.instruct(element, |attempt| add_signal(attempt, name));
+            }
+            (Control::Resume, _) => {
+                if self.state.jobs.release(element) {
+                    self.changes.push(Change::Released(element.job));
+                }
+            }
+        }
+    }
+
+    fn instruct(&mut self, element: ElementId, change: impl FnOnce(&mut Attempt)) {
+        if let Some(attempt) = self.state.jobs.attempt_mut(element) {
+            change(attempt);
+            self.changes.push(Change::Controlled(element));
+        }
+    }
+
+    pub(super) fn clean(&mut self, id: JobId) {
+        let Some(job) = self.state.jobs.clean(id) else { return };
+        self.changes.push(Change::Cleaned { job: id, was_array: job.spec.array.is_some() });
+        let unused = job.spec.blobs().into_iter().filter(|blob| !self.state.jobs.has_blob(*blob));
+        self.changes.extend(unused.map(Change::BlobDropped));
+    }
+}
+
+fn add_signal(attempt: &mut Attempt, name: &SignalName) {
+    let number = attempt.signals.last().map_or(1, |last| last.number.saturating_add(1));
+    if attempt.signals.len() == KEPT_SIGNALS {
+        attempt.signals.remove(0);
+    }
+    attempt.signals.push(Signal { number, name: name.clone() });
+}

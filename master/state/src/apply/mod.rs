@@ -1,0 +1,104 @@
+//! Applies entries. These rules are part of the stored format: an old log must replay the same.
+
+mod attempts;
+mod hosts;
+mod jobs;
+
+use std::sync::Arc;
+
+use muster_model::{ConfigVersion, Configuration, Elapsed, JobId, Stamp, Term, UserName};
+
+use crate::journal::{Event, JournalRecord};
+use crate::{Answer, Applied, Change, Command, Entry, RequestKey, State, Verdict};
+
+/// One entry on its way through the state.
+struct Applying<'a> {
+    state: &'a mut State,
+    at: Stamp,
+    changes: Vec<Change>,
+}
+
+impl State {
+    /// Applies the next entry of the log, which was appended in `term`.
+    pub fn apply(&mut self, term: Term, entry: Entry) -> Applied {
+        self.counters.elapsed = self.counters.elapsed.max(entry.at.elapsed);
+        let at = Stamp { elapsed: self.counters.elapsed, ..entry.at };
+        let mut applying = Applying { state: self, at, changes: Vec::new() };
+        let verdict = applying.run(term, entry.command);
+        Applied { verdict, changes: applying.changes }
+    }
+}
+
+impl Applying<'_> {
+    fn run(&mut self, term: Term, command: Command) -> Verdict {
+        match command {
+            Command::Configure { replaces, by, configuration } => {
+                self.configure(replaces, by, configuration)
+            }
+            Command::Submit(submit) => self.once(submit.request.clone(), |it| it.submit(submit)),
+            Command::Control { request, control, selected } => {
+                self.once(request.clone(), |it| Some(it.control(request.user, control, selected)))
+            }
+            Command::Start(plan) => self.start(term, plan),
+            Command::End { host, incarnation, outcomes } => self.end(&host, &incarnation, outcomes),
+            Command::Join { host, key } => self.join(host, key),
+            Command::Register { host, key, life, highest_start } => {
+                self.register(host, key, life, highest_start)
+            }
+            Command::Revoke { request, host } => {
+                self.once(request.clone(), |it| it.revoke(request.user, host))
+            }
+            Command::Tidy { jobs, answers_before, journal_before } => {
+                self.tidy(jobs, answers_before, journal_before)
+            }
+        }
+    }
+
+    /// Runs `act` unless `request` has an answer. `act` returns `None` if it found itself stale.
+    fn once(
+        &mut self,
+        request: RequestKey,
+        act: impl FnOnce(&mut Self) -> Option<Answer>,
+    ) -> Verdict {
+        if let Some((_, answer)) = self.state.answers.get(&request) {
+            return Verdict::Repeated(answer.clone());
+        }
+        let Some(answer) = act(self) else { return Verdict::Stale };
+        self.state.answers.insert(request.clone(), self.at.elapsed, answer.clone());
+        self.changes.push(Change::Answer(request));
+        Verdict::Answered(answer)
+    }
+
+    fn configure(
+        &mut self,
+        replaces: ConfigVersion,
+        by: Option<UserName>,
+        configuration: Arc<Configuration>,
+    ) -> Verdict {
+        if replaces != self.state.counters.config {
+            return Verdict::Stale;
+        }
+        self.state.counters.config = replaces.next();
+        self.state.configuration = Some(configuration);
+        self.changes.push(Change::Configured);
+        self.journal(Event::Configured { version: replaces.next(), by });
+        Verdict::Done
+    }
+
+    fn tidy(&mut self, jobs: Vec<JobId>, answers: Elapsed, journal: Elapsed) -> Verdict {
+        jobs.into_iter().for_each(|job| self.clean(job));
+        while let Some(request) = self.state.answers.expire_one(answers) {
+            self.changes.push(Change::Answer(request));
+        }
+        if journal > Elapsed::default() {
+            self.changes.push(Change::JournalTrimmed(journal));
+        }
+        Verdict::Done
+    }
+
+    fn journal(&mut self, event: Event) {
+        self.state.counters.journal_records += 1;
+        let number = self.state.counters.journal_records;
+        self.changes.push(Change::Journalled(JournalRecord { number, at: self.at, event }.into()));
+    }
+}

@@ -1,0 +1,168 @@
+//! What the log holds. The names of variants and fields are part of the stored format.
+
+use std::sync::Arc;
+
+use bstr::BString;
+use muster_model::{
+    BlobId, ConfigVersion, Configuration, Elapsed, ElementId, HostName, Incarnation, IndexSet,
+    JobId, JobSpec, KeyFingerprint, Outcome, Share, SignalName, Stamp, StartNumber, Term, UserName,
+};
+use serde::{Deserialize, Serialize};
+
+use crate::{Life, RequestKey};
+
+/// One decision, and when the leader made it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Entry {
+    /// The only time that applying it knows.
+    pub at: Stamp,
+    /// What to do.
+    pub command: Command,
+}
+
+/// A change to the state.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub enum Command {
+    /// Puts a configuration in force.
+    Configure {
+        /// The version that it follows.
+        replaces: ConfigVersion,
+        /// The administrator, unless the leader read the files by itself.
+        by: Option<UserName>,
+        /// The new configuration.
+        configuration: Arc<Configuration>,
+    },
+    /// Adds a job.
+    Submit(Submit),
+    /// Kills, signals or releases elements.
+    Control {
+        /// The request, and which part of it this is.
+        request: RequestKey,
+        /// What to do.
+        control: Control,
+        /// What to do it to.
+        selected: Vec<Selected>,
+    },
+    /// Starts attempts.
+    Start(Plan),
+    /// Ends attempts.
+    End {
+        /// Their first host.
+        host: HostName,
+        /// The life of that host in which they ran.
+        incarnation: Incarnation,
+        /// How each ended.
+        outcomes: Vec<(StartNumber, Outcome)>,
+    },
+    /// Gives a host name to the holder of a key.
+    Join {
+        /// The name.
+        host: HostName,
+        /// The key.
+        key: KeyFingerprint,
+    },
+    /// Records what a host is. A new incarnation loses the attempts of the one before.
+    Register {
+        /// The host.
+        host: HostName,
+        /// The key with which it proved itself.
+        key: KeyFingerprint,
+        /// What it is.
+        life: Life,
+        /// Its next start must be numbered above this.
+        highest_start: StartNumber,
+    },
+    /// Shuts a host out, and loses its attempts.
+    Revoke {
+        /// The request.
+        request: RequestKey,
+        /// The host.
+        host: HostName,
+    },
+    /// Drops what has been kept for long enough.
+    Tidy {
+        /// Finished jobs.
+        jobs: Vec<JobId>,
+        /// Answers that were given before this.
+        answers_before: Elapsed,
+        /// Journal records that were made before this.
+        journal_before: Elapsed,
+    },
+}
+
+/// An admitted job.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Submit {
+    /// The request.
+    pub request: RequestKey,
+    /// The configuration that admitted it.
+    pub config: ConfigVersion,
+    /// The job.
+    pub spec: Arc<JobSpec>,
+    /// Whether it waits for `bresume`.
+    pub hold: bool,
+    /// Those of its blobs that the state lacked.
+    pub blobs: Vec<Blob>,
+}
+
+/// A script or an environment.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Blob {
+    /// The hash of `bytes`.
+    pub id: BlobId,
+    /// Its contents.
+    pub bytes: BString,
+}
+
+/// What a user can do to an element.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub enum Control {
+    /// Ends it.
+    Kill,
+    /// Sends it a signal.
+    Signal {
+        /// Which.
+        name: SignalName,
+        /// Whether an element that has not started is ended instead.
+        ends_waiting: bool,
+    },
+    /// Lets it be scheduled, if it is held.
+    Resume,
+}
+
+/// Some elements of one job.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Selected {
+    /// The job.
+    pub job: JobId,
+    /// Its elements.
+    pub indices: IndexSet,
+}
+
+/// What a scheduling pass decided.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Plan {
+    /// The term of the leader that made it.
+    pub term: Term,
+    /// The configuration that it obeys.
+    pub config: ConfigVersion,
+    /// The starts.
+    pub placements: Vec<Placement>,
+}
+
+/// Where one element is to run.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Placement {
+    /// The element.
+    pub element: ElementId,
+    /// What it takes on each host, the first host first.
+    pub shares: Vec<Share>,
+}

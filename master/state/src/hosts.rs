@@ -1,0 +1,99 @@
+//! The hosts that have joined, and what attempts hold on them.
+
+use std::collections::BTreeMap;
+
+use muster_model::{
+    Attempt, ElementId, HostFacts, HostName, Incarnation, KeyFingerprint, Size, Slots, StartNumber,
+};
+use serde::{Deserialize, Serialize};
+
+/// A host that has joined.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Host {
+    /// The only key that may use its name.
+    pub key: KeyFingerprint,
+    /// `None` until its slave first reports.
+    pub life: Option<Life>,
+    /// The number of its latest start. It never goes back, even in a new incarnation.
+    pub last_start: StartNumber,
+}
+
+/// What a host's slave last said it was.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Life {
+    /// Its boot and spool.
+    pub incarnation: Incarnation,
+    /// Its hardware.
+    pub facts: HostFacts,
+}
+
+/// What running attempts hold on one host.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Holding {
+    /// Their slots.
+    pub slots: Slots,
+    /// Their reserved memory.
+    pub memory: Size,
+    /// Those for which it is the first host.
+    pub attempts: BTreeMap<StartNumber, ElementId>,
+}
+
+static NOTHING: Holding =
+    Holding { slots: Slots::ZERO, memory: Size::ZERO, attempts: BTreeMap::new() };
+
+/// The table of hosts.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Hosts {
+    pub(crate) joined: BTreeMap<HostName, Host>,
+    /// Kept apart, since an attempt may outlast a revoked host that was not its first.
+    holdings: BTreeMap<HostName, Holding>,
+}
+
+impl Hosts {
+    /// The host of this name.
+    pub fn get(&self, name: &HostName) -> Option<&Host> {
+        self.joined.get(name)
+    }
+
+    /// What the host of this name is, once it has said so.
+    pub fn life(&self, name: &HostName) -> Option<&Life> {
+        self.get(name)?.life.as_ref()
+    }
+
+    /// Every host, by name.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = (&HostName, &Host)> {
+        self.joined.iter()
+    }
+
+    /// What is held on a host.
+    pub fn holding(&self, name: &HostName) -> &Holding {
+        self.holdings.get(name).unwrap_or(&NOTHING)
+    }
+
+    pub(crate) fn hold(&mut self, element: ElementId, attempt: &Attempt) {
+        for share in &attempt.shares {
+            let holding = self.holdings.entry(share.host.clone()).or_default();
+            holding.slots += share.slots;
+            holding.memory += share.memory;
+            if share.host == *attempt.first_host() {
+                holding.attempts.insert(attempt.start, element);
+            }
+        }
+    }
+
+    pub(crate) fn release(&mut self, attempt: &Attempt) {
+        for share in &attempt.shares {
+            let holding = self.holdings.entry(share.host.clone()).or_default();
+            holding.slots -= share.slots;
+            holding.memory -= share.memory;
+            if share.host == *attempt.first_host() {
+                holding.attempts.remove(&attempt.start);
+            }
+            if *holding == NOTHING {
+                self.holdings.remove(&share.host);
+            }
+        }
+    }
+}

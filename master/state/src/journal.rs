@@ -1,0 +1,50 @@
+//! The journal: what has happened, in order. It is replicated with the state, but lives on disk.
+
+use std::sync::Arc;
+
+use muster_model::{
+    Attempt, ConfigVersion, ElementId, HostName, JobId, JobSpec, Outcome, ProjectName, QueueName,
+    Stamp, Timestamp, UserName,
+};
+use serde::{Deserialize, Serialize};
+
+use crate::{Control, Selected};
+
+/// One thing that happened.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct JournalRecord {
+    /// Counts the records, from 1, with no gaps.
+    pub number: u64,
+    /// When it happened.
+    pub at: Stamp,
+    /// What happened.
+    pub event: Event,
+}
+
+/// What a [`JournalRecord`] tells.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[expect(missing_docs, reason = "the fields are those of the entries")]
+pub enum Event {
+    /// A job was admitted.
+    Submitted { job: JobId, spec: Arc<JobSpec> },
+    /// A user acted on elements.
+    Controlled { by: UserName, control: Control, selected: Vec<Selected> },
+    /// An element finished. It repeats who pays, since the record of its submission is trimmed first.
+    Ended {
+        element: ElementId,
+        user: UserName,
+        queue: QueueName,
+        project: ProjectName,
+        submitted: Timestamp,
+        attempt: Option<Attempt>,
+        outcome: Outcome,
+    },
+    /// A configuration came into force.
+    Configured { version: ConfigVersion, by: Option<UserName> },
+    /// A host joined.
+    Joined { host: HostName },
+    /// A host was shut out.
+    Revoked { host: HostName, by: UserName },
+}

@@ -1,0 +1,73 @@
+//! Builds a state from its records.
+
+use std::collections::BTreeMap;
+
+use muster_model::{Element, ElementId, Job, JobId, Tally, Waiting};
+
+use super::record::Record;
+use super::{FORMAT, FormatError, decode};
+use crate::State;
+
+/// Takes the values of [`keys::LOADED`](super::keys::LOADED), in the order of their keys.
+#[derive(Default)]
+pub struct Loader {
+    state: State,
+    /// The job whose records are coming.
+    job: Option<Job>,
+}
+
+impl Loader {
+    /// Takes the next record.
+    pub fn add(&mut self, value: &[u8]) -> Result<(), FormatError> {
+        match decode(value)? {
+            Record::Format(FORMAT) => {}
+            Record::Format(other) => return Err(FormatError::Version(other)),
+            Record::Counters(counters) => self.state.counters = counters,
+            Record::Configuration(configuration) => self.state.configuration = Some(configuration),
+            Record::Host { name, host } => drop(self.state.hosts.joined.insert(name, host)),
+            Record::Job { id, submitted, spec } => {
+                self.finish_job()?;
+                let (waiting, tally) = (Waiting::default(), Tally::default());
+                let elements = BTreeMap::new();
+                self.job = Some(Job { id, spec, submitted, waiting, elements, tally });
+            }
+            Record::Waiting { job, waiting } => self.current(job)?.waiting = waiting,
+            Record::Element { id, element } => self.add_element(id, element)?,
+            Record::Answer { request, at, answer } => {
+                self.state.answers.insert(request, at, answer)
+            }
+        }
+        Ok(())
+    }
+
+    /// The state that the records describe.
+    pub fn finish(mut self) -> Result<State, FormatError> {
+        self.finish_job()?;
+        Ok(self.state)
+    }
+
+    fn add_element(&mut self, id: ElementId, element: Element) -> Result<(), FormatError> {
+        if let Element::Running(attempt) = &element {
+            self.state.hosts.hold(id, attempt);
+        }
+        let job = self.current(id.job)?;
+        job.tally.add(&element);
+        job.elements.insert(id.index, element.into());
+        Ok(())
+    }
+
+    fn current(&mut self, id: JobId) -> Result<&mut Job, FormatError> {
+        let job = self.job.as_mut().filter(|job| job.id == id);
+        job.ok_or_else(|| FormatError::Inconsistent(format!("job {id} has no spec")))
+    }
+
+    fn finish_job(&mut self) -> Result<(), FormatError> {
+        let Some(job) = self.job.take() else { return Ok(()) };
+        let found = job.waiting.pending.len() + job.waiting.held.len() + job.elements.len() as u64;
+        if found != job.spec.indices().len() {
+            return Err(FormatError::Inconsistent(format!("job {} lacks elements", job.id)));
+        }
+        self.state.jobs.insert(job);
+        Ok(())
+    }
+}

@@ -1,0 +1,41 @@
+//! The records from which a state is loaded.
+
+use std::sync::Arc;
+
+use muster_model::{
+    Configuration, Elapsed, Element, ElementId, HostName, JobId, JobSpec, Timestamp, Waiting,
+};
+use serde::{Deserialize, Serialize};
+
+use super::keys;
+use crate::state::Counters;
+use crate::{Answer, Host, RequestKey};
+
+/// Each holds its own name, so keys are never parsed.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) enum Record {
+    Format(u32),
+    Counters(Counters),
+    Configuration(Arc<Configuration>),
+    Host { name: HostName, host: Host },
+    Job { id: JobId, submitted: Timestamp, spec: Arc<JobSpec> },
+    Waiting { job: JobId, waiting: Waiting },
+    Element { id: ElementId, element: Element },
+    Answer { request: RequestKey, at: Elapsed, answer: Answer },
+}
+
+impl Record {
+    pub(super) fn key(&self) -> Vec<u8> {
+        match self {
+            Self::Format(_) => keys::FORMAT.into(),
+            Self::Counters(_) => keys::COUNTERS.into(),
+            Self::Configuration(_) => keys::CONFIGURATION.into(),
+            Self::Host { name, .. } => keys::host(name),
+            Self::Job { id, .. } => keys::job(*id),
+            Self::Waiting { job, .. } => keys::waiting(*job),
+            Self::Element { id, .. } => keys::element(*id),
+            Self::Answer { request, .. } => keys::answer(request),
+        }
+    }
+}

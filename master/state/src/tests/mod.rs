@@ -1,0 +1,39 @@
+mod format;
+mod random;
+mod rules;
+
+use muster_model::dependency::{Condition, Dependency, Stage, Subject};
+use muster_model::testing::{named, spec};
+use muster_model::{Elapsed, ElementId, JobId, JobSpec, Share, Size, Slots};
+
+use crate::journal::{Event, JournalRecord};
+use crate::store::{decode, keys};
+use crate::testing::TestState;
+use crate::{Command, Placement};
+
+fn on(element: ElementId, hosts: &[(&str, u32)]) -> Placement {
+    let share = |&(host, slots)| Share { host: named(host), slots: Slots(slots), memory: Size(1) };
+    Placement { element, shares: hosts.iter().map(share).collect() }
+}
+
+fn after(job: JobId) -> JobSpec {
+    let condition = Condition::Reached(Subject { job, index: None }, Stage::Done);
+    JobSpec { dependency: Some(Dependency { text: job.to_string(), condition }), ..spec("after") }
+}
+
+fn clean(jobs: &[JobId]) -> Command {
+    Command::Tidy { jobs: jobs.into(), answers_before: Elapsed(0), journal_before: Elapsed(0) }
+}
+
+fn journal(test: &TestState) -> Vec<JournalRecord> {
+    let records = test.records.range(keys::JOURNAL.start.to_vec()..keys::JOURNAL.end.into());
+    records.map(|(_, value)| decode(value).unwrap()).collect()
+}
+
+fn journalled_ends(test: &TestState) -> Vec<ElementId> {
+    let ended = |record: JournalRecord| match record.event {
+        Event::Ended { element, .. } => Some(element),
+        _ => None,
+    };
+    journal(test).into_iter().filter_map(ended).collect()
+}
