@@ -1,1 +1,25 @@
 //! What a master decides: admission, permissions, dispatch and views.
+//!
+//! A [`Master`] takes [`Event`]s and returns [`Action`]s. It has no clock, disk or socket, so the
+//! daemon and the simulation drive the same code. Every master applies the log. The one that leads
+//! also keeps the soft state in `leader`, which is dropped whole when it is deposed.
+
+mod admission;
+mod conditions;
+mod filter;
+mod interface;
+mod leader;
+mod master;
+mod orders;
+mod reports;
+mod rights;
+mod views;
+mod walk;
+
+#[cfg(test)]
+mod tests;
+
+pub use interface::{
+    Action, CallId, Closing, ConfigSource, Dispatch, Event, HostProof, MasterName,
+};
+pub use master::Master;

@@ -1,0 +1,131 @@
+//! What goes into a master, and what comes out.
+
+use std::sync::Arc;
+
+use muster_messages::{Hello, Orders, RelayedRequest, Reply, Report};
+use muster_model::{BlobId, Configuration, HostName, KeyFingerprint, Term};
+use muster_state::store::Write;
+use muster_state::{Entry, State};
+
+/// Names one call from a host: a request, a slave's stream, or a wish for a certificate.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct CallId(pub u64);
+
+/// A host's name, and a key that the caller has proved to hold.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct HostProof {
+    /// The name.
+    pub name: HostName,
+    /// The key.
+    pub key: KeyFingerprint,
+}
+
+/// What `lsid` says of a master.
+#[derive(Clone, Debug)]
+pub struct MasterName {
+    /// Its own name.
+    pub master: String,
+    /// The host that it runs on.
+    pub host: HostName,
+}
+
+/// Something that happened.
+#[derive(Debug)]
+pub enum Event {
+    /// These entries are next in the log, each with the term in which it was appended.
+    Committed {
+        /// The position of the last.
+        index: u64,
+        /// The entries.
+        entries: Vec<(Term, Entry)>,
+    },
+    /// A snapshot has replaced the state.
+    Restored(Box<State>),
+    /// This master leads in this term, and has been given every entry of earlier terms.
+    Elected(Term),
+    /// It no longer does.
+    Deposed,
+    /// It still led after the [`Action::Confirm`] with this number.
+    Confirmed(u64),
+    /// A slave hands on a command's request.
+    Request(CallId, HostProof, Box<RelayedRequest>),
+    /// The caller has taken a reply that further ones follow.
+    Resume(CallId),
+    /// A slave opens its stream.
+    Hello(CallId, HostProof, Box<Hello>),
+    /// A slave goes on with its stream.
+    Report(CallId, Report),
+    /// The holder of a join token asks for this name and key.
+    Join(CallId, HostProof),
+    /// A host asks for a new certificate.
+    Renew(CallId, HostProof),
+    /// The caller has hung up.
+    Gone(CallId),
+    /// The end of the [`Action::Load`] of this term.
+    Loaded(Term, Result<Arc<Configuration>, String>),
+    /// Needed after each batch of other events, and a few times a second.
+    Tick,
+}
+
+/// Something to do, in order.
+#[derive(Debug)]
+pub enum Action {
+    /// Stores what the entries up to `index` changed.
+    Save {
+        /// The position of the last of them.
+        index: u64,
+        /// The changes.
+        writes: Vec<Write>,
+    },
+    /// Appends this entry to the log, if this master still leads in this term.
+    Propose(Term, Vec<u8>),
+    /// Asks a majority whether this master still leads.
+    Confirm(u64),
+    /// Answers a request. The call ends with a reply that no more follow.
+    Reply(CallId, Box<Reply>),
+    /// Sends orders to a slave.
+    Dispatch(CallId, Dispatch),
+    /// Ends the call with the certificate that it asked for.
+    Certify(CallId),
+    /// Ends a call without an answer.
+    Close(CallId, Closing),
+    /// Ends every call, so that its caller looks for the new leader.
+    CloseAll,
+    /// Reads the configuration.
+    Load(Term, ConfigSource),
+}
+
+/// Orders that still lack their scripts and environments, which are on disk.
+#[derive(Debug)]
+pub struct Dispatch {
+    /// The orders.
+    pub orders: Orders,
+    /// The script and the environment of each start.
+    pub blobs: Vec<[BlobId; 2]>,
+}
+
+/// Why a call has no answer.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Closing {
+    /// Trying again, here or at another master, may work.
+    Retry(String),
+    /// The caller has no right to it.
+    Denied(String),
+    /// It is malformed.
+    Invalid(String),
+}
+
+/// Where a configuration is read from.
+#[derive(Debug)]
+pub enum ConfigSource {
+    /// This master's files.
+    Disk,
+    /// The files that this one was read from, for when an `#if time()` has turned.
+    Logged(Arc<Configuration>),
+}
+
+impl Closing {
+    pub(crate) fn retry(reason: &str) -> Self {
+        Self::Retry(reason.into())
+    }
+}

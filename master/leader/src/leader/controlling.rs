@@ -1,0 +1,223 @@
+//! `bkill` and `bresume`: acts on elements in parts, each a bounded entry with its own answer.
+//!
+//! A retry walks the same elements again. It reports those that an earlier part acted on as it did
+//! the first time, and goes on with the rest.
+
+use std::collections::BTreeMap;
+use std::mem;
+
+use muster_messages::control_request::Action;
+use muster_messages::{
+    ControlRequest, ControlResult, ControlResults, JobReference, Reply, Verdict, reply,
+};
+use muster_model::{ArrayIndex, IndexSet, Job, JobId, SignalName, Status};
+use muster_state::{Answer, Command, Control, RequestKey, Selected, State};
+
+use super::proposals::Purpose;
+use super::{Call, Leading};
+use crate::filter::Filter;
+use crate::rights::Caller;
+use crate::walk::{self, SLICE_STEPS, Step, Walk};
+use crate::{CallId, Closing};
+
+/// The most elements in one entry, and the most results in one reply.
+const PART_SIZE: usize = 1000;
+
+/// LSF treats these as a kill for a job that has not started.
+const ENDING_SIGNALS: [&str; 3] = ["KILL", "TERM", "INT"];
+
+pub(super) struct Controlling {
+    caller: Caller,
+    control: Control,
+    walk: Walk,
+    next_part: RequestKey,
+    earlier: Earlier,
+    /// For the job that is being walked as a whole: the best verdict on its elements so far.
+    job_verdict: Option<Verdict>,
+    /// The results that wait for their entry.
+    results: Vec<ControlResult>,
+    has_more: bool,
+}
+
+/// What earlier tries of a request have acted on.
+type Earlier = BTreeMap<JobId, IndexSet>;
+
+impl Leading<'_> {
+    pub(super) fn begin_control(
+        &mut self,
+        call: CallId,
+        caller: Caller,
+        key: RequestKey,
+        request: ControlRequest,
+    ) -> Result<(), String> {
+        let control = read_action(request.action)?;
+        let (earlier, next_part) = recall(self.state, key);
+        let walk = if request.jobs.is_empty() {
+            let asked = request.filter.unwrap_or_default();
+            let filter = Filter::new(asked, &caller.user, self.config(), self.state.hosts())?;
+            self.walk_matches(filter, request.every_match, &earlier)
+        } else {
+            Walk::named(request.jobs)?
+        };
+        let (job_verdict, results, has_more) = (None, Vec::new(), true);
+        let controlling = Controlling {
+            caller,
+            control,
+            walk,
+            next_part,
+            earlier,
+            job_verdict,
+            results,
+            has_more,
+        };
+        self.control(call, controlling.into());
+        Ok(())
+    }
+
+    pub(super) fn control(&mut self, call: CallId, mut controlling: Box<Controlling>) {
+        let selected = self.select(&mut controlling);
+        if selected.is_empty() {
+            return self.send_results(call, controlling);
+        }
+        let (request, control) = (controlling.next_part.clone(), controlling.control.clone());
+        controlling.next_part.part += 1;
+        self.keep(call, Call::Controlling(controlling));
+        self.propose(Command::Control { request, control, selected }, Purpose::Control(call));
+    }
+
+    pub(super) fn on_controlled(&mut self, call: CallId, verdict: muster_state::Verdict) {
+        match (self.leader.calls.remove(&call), verdict) {
+            (Some(Call::Controlling(controlling)), muster_state::Verdict::Answered(_)) => {
+                self.send_results(call, controlling);
+            }
+            // An earlier try's part was still on its way. The next try will find its answer.
+            _ => self.close(call, Closing::retry("an earlier try of this request came first")),
+        }
+    }
+
+    fn walk_matches(&self, filter: Filter, every_match: bool, earlier: &Earlier) -> Walk {
+        let jobs = self.state.jobs();
+        if every_match {
+            return Walk::matching(filter, JobId(0), walk::newest(jobs));
+        }
+        let is_match = |job: &&Job| {
+            let is_live = |index| job.status(index).is_some_and(|status| !status.is_finished());
+            !job.is_finished()
+                && filter.takes_job(job)
+                && job.spec.indices().iter().any(|it| is_live(it) && filter.takes_element(job, it))
+        };
+        let newest = || jobs.from(JobId(0)).rev().find(is_match).map(|job| job.id);
+        let job = earlier.keys().next().copied().or_else(newest).unwrap_or_default();
+        Walk::matching(filter, job, job)
+    }
+
+    /// Walks on for one part, and returns the elements that its entry must act on.
+    fn select(&self, controlling: &mut Controlling) -> Vec<Selected> {
+        let (mut selected, mut count) = (Vec::new(), 0);
+        for _ in 0..SLICE_STEPS {
+            let earlier = &controlling.earlier;
+            let wanted = |job: &Job| !job.is_finished() || earlier.contains_key(&job.id);
+            match controlling.walk.step(self.state.jobs(), wanted) {
+                Some(Step::Element { job, index, is_picked }) => {
+                    let is_done = earlier.get(&job.id).is_some_and(|done| done.contains(index));
+                    let verdict = self.judge(controlling, job, index);
+                    if verdict == Verdict::Accepted && !is_done {
+                        add(&mut selected, job.id, index);
+                        count += 1;
+                    }
+                    let verdict = if is_done { Verdict::Accepted } else { verdict };
+                    controlling.note(job.id, is_picked.then_some(index), verdict);
+                }
+                Some(Step::JobEnd(job)) => controlling.end_job(job),
+                Some(Step::NotFound(reference)) => {
+                    controlling.report(reference, Verdict::NoSuchJob)
+                }
+                Some(Step::Skipped) => {}
+                None => controlling.has_more = false,
+            }
+            if !controlling.has_more || count.max(controlling.results.len()) >= PART_SIZE {
+                break;
+            }
+        }
+        selected
+    }
+
+    fn judge(&self, controlling: &Controlling, job: &Job, index: ArrayIndex) -> Verdict {
+        match (&controlling.control, job.status(index)) {
+            (_, None | Some(Status::Done | Status::Exited)) => Verdict::AlreadyFinished,
+            _ if !controlling.caller.may_control(self.config(), &job.spec) => {
+                Verdict::PermissionDenied
+            }
+            (Control::Resume, Some(Status::Pending | Status::Running)) => Verdict::NotSuspended,
+            (Control::Signal { ends_waiting: false, .. }, Some(Status::Pending | Status::Held)) => {
+                Verdict::NotStarted
+            }
+            _ => Verdict::Accepted,
+        }
+    }
+
+    fn send_results(&mut self, call: CallId, mut controlling: Box<Controlling>) {
+        let results = ControlResults { results: mem::take(&mut controlling.results) };
+        let more = controlling.has_more;
+        self.keep(call, Call::Controlling(controlling));
+        self.reply(call, Reply { more, body: Some(reply::Body::Controlled(results)) });
+    }
+}
+
+impl Controlling {
+    /// An element that was not `picked` only adds to the verdict on its job.
+    fn note(&mut self, job: JobId, picked: Option<ArrayIndex>, verdict: Verdict) {
+        if let Some(index) = picked {
+            self.report(walk::reference(job, index), verdict);
+        } else if verdict == Verdict::Accepted
+            || matches!(self.job_verdict, None | Some(Verdict::AlreadyFinished))
+        {
+            self.job_verdict = Some(verdict);
+        }
+    }
+
+    fn end_job(&mut self, job: JobId) {
+        if let Some(verdict) = self.job_verdict.take() {
+            self.report(walk::reference(job, ArrayIndex::NONE), verdict);
+        }
+    }
+
+    fn report(&mut self, job: JobReference, verdict: Verdict) {
+        // A filter means only what is unfinished.
+        if self.walk.is_named() || verdict != Verdict::AlreadyFinished {
+            self.results.push(ControlResult { job: Some(job), verdict: verdict.into() });
+        }
+    }
+}
+
+fn read_action(action: Option<Action>) -> Result<Control, String> {
+    match action.ok_or("The master does not know this kind of request")? {
+        Action::Kill(_) => Ok(Control::Kill),
+        Action::Resume(_) => Ok(Control::Resume),
+        Action::Signal(text) => {
+            let name: SignalName = text.parse().or(Err("Illegal signal value"))?;
+            Ok(Control::Signal { ends_waiting: ENDING_SIGNALS.contains(&name.as_str()), name })
+        }
+    }
+}
+
+/// What has been done for `key`, and the key of its next part.
+fn recall(state: &State, key: RequestKey) -> (Earlier, RequestKey) {
+    let (mut earlier, mut next) = (Earlier::new(), 0);
+    for (part, answer) in state.answers().parts(&key) {
+        next = part + 1;
+        let Answer::Controlled(selected) = answer else { continue };
+        for Selected { job, indices } in selected {
+            let done = earlier.entry(*job).or_default();
+            indices.iter().for_each(|index| done.insert(index));
+        }
+    }
+    (earlier, RequestKey { part: next, ..key })
+}
+
+fn add(selected: &mut Vec<Selected>, job: JobId, index: ArrayIndex) {
+    match selected.last_mut().filter(|last| last.job == job) {
+        Some(last) => last.indices.insert(index),
+        None => selected.push(Selected { job, indices: IndexSet::single(index) }),
+    }
+}

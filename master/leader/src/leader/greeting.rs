@@ -1,0 +1,88 @@
+//! A slave's hello: squares what it holds with what the state says it should.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use muster_messages::Hello;
+use muster_model::{HostName, Outcome, StartNumber};
+use muster_state::{Command, Life, Verdict};
+
+use super::proposals::Purpose;
+use super::sessions::Session;
+use super::{Call, Leading};
+use crate::{CallId, Closing, HostProof, reports, rights};
+
+/// How long after an election a host's jobs are kept for the slave that was running them, if
+/// another claims its name.
+const GRACE: Duration = Duration::from_secs(10);
+
+pub(super) struct Greeting {
+    host: HostName,
+    life: Life,
+    hello: Hello,
+}
+
+impl Leading<'_> {
+    pub(super) fn greet(
+        &mut self,
+        call: CallId,
+        proof: HostProof,
+        hello: Hello,
+    ) -> Result<(), Closing> {
+        proof.check(self.state)?;
+        let (HostProof { name: host, key }, life) = (proof, reports::life(&hello)?);
+        self.check_claim(&host, &life)?;
+        let highest_start = StartNumber(hello.highest_start);
+        let is_known = self.state.hosts().get(&host).is_some_and(|known| {
+            known.life.as_ref() == Some(&life) && highest_start <= known.last_start
+        });
+        if is_known {
+            self.reconcile(call, Greeting { host, life, hello });
+        } else {
+            let register =
+                Command::Register { host: host.clone(), key, life: life.clone(), highest_start };
+            self.keep(call, Call::Registering(Greeting { host, life, hello }.into()));
+            self.propose(register, Purpose::Register(call));
+        }
+        Ok(())
+    }
+
+    pub(super) fn on_registered(&mut self, call: CallId, verdict: Verdict) {
+        let Some(Call::Registering(greeting)) = self.leader.calls.remove(&call) else { return };
+        match verdict {
+            Verdict::Done => self.reconcile(call, *greeting),
+            _ => self.close(call, rights::revoked(&greeting.host)),
+        }
+    }
+
+    /// A new incarnation loses the jobs of the old one, so the old one must really be gone.
+    fn check_claim(&self, host: &HostName, claimed: &Life) -> Result<(), Closing> {
+        let hosts = self.state.hosts();
+        if hosts.life(host).is_none_or(|life| life.incarnation == claimed.incarnation) {
+            return Ok(());
+        }
+        let may_return = self.now.elapsed < self.leader.elected.1 + GRACE
+            && !hosts.holding(host).attempts.is_empty();
+        if may_return || self.leader.sessions.get(host).is_some() {
+            return Err(Closing::Retry(format!("another slave may still be running as {host}")));
+        }
+        Ok(())
+    }
+
+    fn reconcile(&mut self, call: CallId, Greeting { host, life, hello }: Greeting) {
+        let expected = &self.state.hosts().holding(&host).attempts;
+        let sent = StartNumber(hello.highest_start);
+        let running: BTreeSet<_> = hello.running.into_iter().map(StartNumber).collect();
+        let ended: BTreeSet<_> = hello.results.iter().map(|it| StartNumber(it.start)).collect();
+        let taken = expected.range(..=sent).map(|(start, _)| *start);
+        let lost = taken.filter(|start| !running.contains(start) && !ended.contains(start));
+        let lost: Vec<_> = lost.map(|start| (start, Outcome::lost())).collect();
+
+        let controls = expected.keys().chain(&running).copied().collect();
+        let (incarnation, forget) = (life.incarnation, Vec::new());
+        self.begin_session(&host, Session { call, incarnation, sent, controls, forget });
+        self.on_load(&host, hello.load.unwrap_or_default());
+        self.on_results(&host, hello.results);
+        self.end_attempts(&host, &lost);
+    }
+}

@@ -1,0 +1,243 @@
+//! The soft state of the master that leads, and how events reach its parts.
+
+mod barrier;
+mod configuring;
+mod controlling;
+mod greeting;
+mod joining;
+mod listing;
+mod proposals;
+mod requests;
+mod sessions;
+mod tidying;
+mod waiting;
+
+use std::collections::BTreeMap;
+
+use muster_messages::{Reply, reply};
+use muster_model::{ClusterConfig, Elapsed, HostName, Stamp, Term};
+use muster_scheduler::{Budget, Scheduler};
+use muster_state::{Applied, Command, Plan, State};
+
+use self::barrier::{Barrier, Question};
+use self::configuring::Configuring;
+use self::controlling::Controlling;
+use self::greeting::Greeting;
+use self::listing::Listing;
+use self::proposals::{Proposals, Purpose};
+use self::sessions::Sessions;
+use self::tidying::Tidying;
+use self::waiting::{Wait, Watchers};
+use crate::rights::Caller;
+use crate::{Action, CallId, Closing, Event, MasterName};
+
+/// About a thousand starts: a millisecond or two of planning, and an entry of modest size.
+const SLICE_BUDGET: Budget = Budget(10_000);
+
+/// The most calls that are open at once, waiting commands and slaves' streams included.
+const MOST_CALLS: usize = 1_000_000;
+
+pub(crate) struct Leader {
+    name: MasterName,
+    term: Term,
+    /// The moment of the election, on this master's clock and on the cluster's.
+    elected: (Elapsed, Elapsed),
+    calls: BTreeMap<CallId, Call>,
+    barrier: Barrier,
+    proposals: Proposals,
+    scheduler: Scheduler,
+    has_plan_in_flight: bool,
+    sessions: Sessions,
+    watchers: Watchers,
+    configuring: Configuring,
+    tidying: Tidying,
+}
+
+/// What an open call is waiting for. A handler takes it out, and puts it back if it goes on.
+enum Call {
+    /// Proof that this master still leads.
+    Confirming(Question),
+    /// Its entry, which answers it.
+    Committing,
+    /// Its caller, to take the next page.
+    Listing(Box<Listing>),
+    /// Its entry, or its caller.
+    Controlling(Box<Controlling>),
+    /// Other jobs.
+    Waiting(Wait),
+    /// The files.
+    Reconfiguring(Caller),
+    /// The entry that says what its host now is.
+    Registering(Box<Greeting>),
+    /// Nothing: it is the stream of this host.
+    Attending(HostName),
+}
+
+/// A leader at work on one event.
+pub(crate) struct Leading<'a> {
+    leader: &'a mut Leader,
+    state: &'a State,
+    /// On the cluster's clock.
+    now: Stamp,
+    actions: &'a mut Vec<Action>,
+}
+
+impl Leader {
+    pub(crate) fn new(
+        name: MasterName,
+        state: &State,
+        term: Term,
+        now: Stamp,
+        confirmations: u64,
+    ) -> Self {
+        Self {
+            name,
+            term,
+            elected: (now.elapsed, state.elapsed()),
+            calls: BTreeMap::new(),
+            barrier: Barrier::after(confirmations),
+            proposals: Proposals::default(),
+            scheduler: Scheduler::new(state),
+            has_plan_in_flight: false,
+            sessions: Sessions::new(state.elapsed()),
+            watchers: Watchers::default(),
+            configuring: Configuring::default(),
+            tidying: Tidying::new(state.elapsed()),
+        }
+    }
+
+    /// Returns the number of its last [`Action::Confirm`].
+    pub(crate) fn retire(self) -> u64 {
+        self.barrier.last_asked()
+    }
+
+    pub(crate) fn is_busy(&self) -> bool {
+        !self.has_plan_in_flight && self.scheduler.has_work()
+    }
+
+    /// The cluster's clock carries on from the log's last entry, so it stands still with no leader.
+    pub(crate) fn at<'a>(
+        &'a mut self,
+        state: &'a State,
+        now: Stamp,
+        actions: &'a mut Vec<Action>,
+    ) -> Leading<'a> {
+        let (own, cluster) = self.elected;
+        let now = Stamp { elapsed: cluster + now.elapsed.since(own), ..now };
+        Leading { leader: self, state, now, actions }
+    }
+}
+
+impl<'a> Leading<'a> {
+    pub(crate) fn step(&mut self, event: Event) {
+        match event {
+            Event::Request(call, host, request) => self.on_request(call, host, *request),
+            Event::Hello(call, host, hello) => self.open(call, Question::Hello(host, hello)),
+            Event::Join(call, host) => self.open(call, Question::Join(host)),
+            Event::Renew(call, host) => self.open(call, Question::Renew(host)),
+            Event::Confirmed(number) => self.on_confirmed(number),
+            Event::Resume(call) => self.on_resume(call),
+            Event::Report(call, report) => self.on_report(call, report),
+            Event::Gone(call) => self.forget(call),
+            Event::Loaded(term, loaded) if term == self.leader.term => self.on_loaded(loaded),
+            Event::Tick => self.on_tick(),
+            Event::Loaded(..)
+            | Event::Committed { .. }
+            | Event::Restored(_)
+            | Event::Elected(_)
+            | Event::Deposed => {}
+        }
+    }
+
+    /// Every entry that a leader applies is its own.
+    pub(crate) fn on_applied(&mut self, Applied { verdict, changes }: Applied) {
+        for change in &changes {
+            self.leader.scheduler.observe(self.state, change);
+            self.leader.watchers.observe(change);
+            self.tell_slaves(change);
+        }
+        match self.leader.proposals.settle_oldest() {
+            Purpose::Answer(call) => self.on_answered(call, verdict),
+            Purpose::Control(call) => self.on_controlled(call, verdict),
+            Purpose::Join(call, host) => self.on_joined(call, &host, verdict),
+            Purpose::Register(call) => self.on_registered(call, verdict),
+            Purpose::End(call, starts) => self.on_ended(call, starts),
+            Purpose::Plan => self.leader.has_plan_in_flight = false,
+            Purpose::Configure => self.finish_configuring(Ok(())),
+            Purpose::Tidy => self.leader.tidying.is_in_flight = false,
+        }
+    }
+
+    fn on_tick(&mut self) {
+        self.ask_for_confirmation();
+        self.send_orders();
+        self.schedule();
+        self.answer_waits();
+        self.drop_silent_sessions();
+        self.configure_if_due();
+        self.tidy_if_due();
+    }
+
+    fn schedule(&mut self) {
+        if !self.leader.is_busy() {
+            return;
+        }
+        let Leader { scheduler, sessions, term, .. } = &mut *self.leader;
+        let placements = scheduler.plan(self.state, sessions.loads(), SLICE_BUDGET);
+        if !placements.is_empty() {
+            let plan = Plan { term: *term, config: self.state.config_version(), placements };
+            self.leader.has_plan_in_flight = true;
+            self.propose(Command::Start(plan), Purpose::Plan);
+        }
+    }
+
+    fn on_resume(&mut self, call: CallId) {
+        match self.leader.calls.remove(&call) {
+            Some(Call::Listing(listing)) => self.list(call, listing),
+            Some(Call::Controlling(controlling)) => self.control(call, controlling),
+            Some(other) => self.keep(call, other),
+            None => {}
+        }
+    }
+
+    /// Why no new call can be taken now, if none can.
+    fn unreadiness(&self) -> Option<&'static str> {
+        if self.state.config().is_none() {
+            Some("the leader has not yet read a usable configuration; see its log")
+        } else {
+            (self.leader.calls.len() >= MOST_CALLS).then_some("the leader has too many calls")
+        }
+    }
+
+    fn config(&self) -> &'a ClusterConfig {
+        self.state.config().expect("no call is taken before the first configuration")
+    }
+
+    fn keep(&mut self, call: CallId, waiting_for: Call) {
+        self.leader.calls.insert(call, waiting_for);
+    }
+
+    fn reply(&mut self, call: CallId, reply: Reply) {
+        if !reply.more {
+            self.forget(call);
+        }
+        self.actions.push(Action::Reply(call, reply.into()));
+    }
+
+    fn answer(&mut self, call: CallId, body: reply::Body) {
+        self.reply(call, Reply::last(body));
+    }
+
+    fn close(&mut self, call: CallId, closing: Closing) {
+        self.forget(call);
+        self.actions.push(Action::Close(call, closing));
+    }
+
+    fn forget(&mut self, call: CallId) {
+        match self.leader.calls.remove(&call) {
+            Some(Call::Attending(host)) => self.end_session(&host),
+            Some(Call::Waiting(wait)) => self.leader.watchers.remove(call, &wait),
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,144 @@
+//! Takes a command's request, and hands it to the part that serves it.
+
+use muster_messages::{
+    ClusterView, RelayedRequest, Reply, Revoked, Submission, Submitted, reply, request,
+};
+use muster_model::RequestId;
+use muster_state::{Answer, Command, RequestKey, Verdict};
+
+use super::barrier::Question;
+use super::proposals::Purpose;
+use super::{Call, Leading};
+use crate::admission::Admission;
+use crate::rights::{Caller, PERMISSION_DENIED};
+use crate::{CallId, Closing, HostProof, MasterName, views};
+
+/// A request whose envelope is sound.
+pub(super) struct Asked {
+    caller: Caller,
+    key: RequestKey,
+    body: request::Body,
+}
+
+impl Asked {
+    fn read(host: HostProof, relayed: RelayedRequest) -> Result<Self, &'static str> {
+        let caller = Caller { user: relayed.user.parse().or(Err("Bad user name"))?, host };
+        let request = relayed.request.unwrap_or_default();
+        let id = RequestId::from_bytes(&request.id).ok_or("The request has no valid id")?;
+        let body = request.body.ok_or("The master does not know this kind of request")?;
+        Ok(Self { key: RequestKey { user: caller.user.clone(), id, part: 0 }, caller, body })
+    }
+}
+
+impl Leading<'_> {
+    pub(super) fn on_request(&mut self, call: CallId, host: HostProof, relayed: RelayedRequest) {
+        let asked = match Asked::read(host, relayed) {
+            Ok(asked) => asked,
+            Err(reason) => return self.close(call, Closing::Invalid(reason.into())),
+        };
+        // A job that is admitted needs no other proof that this master leads than its own entry.
+        if let request::Body::Submit(submission) = &asked.body
+            && self.unreadiness().is_none()
+            && asked.caller.host.check(self.state).and(self.check_room()).is_ok()
+            && self.submit(call, &asked.caller, asked.key.clone(), submission).is_ok()
+        {
+            return;
+        }
+        self.open(call, Question::Request(asked.into()));
+    }
+
+    pub(super) fn serve(&mut self, call: CallId, asked: Asked) -> Result<(), Closing> {
+        use request::Body;
+        let Asked { caller, key, body } = asked;
+        caller.host.check(self.state)?;
+        if matches!(body, Body::Submit(_) | Body::Control(_) | Body::Revoke(_)) {
+            self.check_room()?;
+        }
+        let served = match body {
+            Body::Submit(submission) => self.submit(call, &caller, key, &submission),
+            Body::Jobs(query) => self.begin_listing(call, &caller, query),
+            Body::Control(request) => self.begin_control(call, caller, key, request),
+            Body::Wait(request) => self.wait(call, &caller, &request.condition),
+            Body::Follow(request) => self.follow(call, request.job),
+            Body::Reconfigure(_) => self.reconfigure(call, caller),
+            Body::Revoke(request) => self.revoke(call, &caller, key, &request.host),
+            Body::Queues(_) => self.show(call, Self::queues),
+            Body::Hosts(_) => self.show(call, Self::hosts),
+            Body::Cluster(_) => self.show(call, Self::cluster),
+        };
+        if let Err(refusal) = served {
+            self.reply(call, Reply::refusal(refusal));
+        }
+        Ok(())
+    }
+
+    pub(super) fn on_answered(&mut self, call: CallId, verdict: Verdict) {
+        match verdict {
+            Verdict::Answered(answer) | Verdict::Repeated(answer) => self.give(call, &answer),
+            // The client sends it again, and it is judged afresh.
+            Verdict::Stale | Verdict::Done => self.close(call, Closing::retry("the state moved")),
+        }
+    }
+
+    pub(super) fn check_administrator(&self, caller: &Caller) -> Result<(), String> {
+        caller.administers(self.config()).then_some(()).ok_or_else(|| PERMISSION_DENIED.into())
+    }
+
+    /// Gives a retry its first answer, and says whether there was one.
+    pub(super) fn repeat_answer(&mut self, call: CallId, key: &RequestKey) -> bool {
+        self.state.answers().get(key).map(|(_, answer)| self.give(call, answer)).is_some()
+    }
+
+    pub(super) fn commit(&mut self, call: CallId, command: Command) {
+        self.keep(call, Call::Committing);
+        self.propose(command, Purpose::Answer(call));
+    }
+
+    fn submit(
+        &mut self,
+        call: CallId,
+        caller: &Caller,
+        key: RequestKey,
+        submission: &Submission,
+    ) -> Result<(), String> {
+        if !self.repeat_answer(call, &key) {
+            let admission =
+                Admission { state: self.state, config: self.config(), caller, submission };
+            self.commit(call, Command::Submit(admission.admit(key)?));
+        }
+        Ok(())
+    }
+
+    fn give(&mut self, call: CallId, answer: &Answer) {
+        match answer {
+            Answer::Submitted { job, queue } => {
+                let submitted = Submitted { job: job.0, queue: queue.to_string() };
+                self.answer(call, reply::Body::Submitted(submitted));
+            }
+            Answer::Revoked => self.answer(call, reply::Body::Revoked(Revoked {})),
+            Answer::Controlled(_) => {
+                self.close(call, Closing::Invalid("The request's id has been used".into()));
+            }
+        }
+    }
+
+    fn show(&mut self, call: CallId, view: fn(&Self) -> reply::Body) -> Result<(), String> {
+        self.answer(call, view(self));
+        Ok(())
+    }
+
+    fn queues(&self) -> reply::Body {
+        reply::Body::Queues(views::queues(self.config(), self.state.jobs()))
+    }
+
+    fn hosts(&self) -> reply::Body {
+        let is_reachable = |host: &_| self.leader.sessions.loads().contains_key(host);
+        reply::Body::Hosts(views::hosts(self.config(), self.state.hosts(), is_reachable))
+    }
+
+    fn cluster(&self) -> reply::Body {
+        let MasterName { master, host } = self.leader.name.clone();
+        let cluster = self.config().name.to_string();
+        reply::Body::Cluster(ClusterView { cluster, master, master_host: host.to_string() })
+    }
+}

@@ -1,0 +1,74 @@
+//! Decides which finished jobs, answers and journal records have been kept for long enough.
+
+use std::time::Duration;
+
+use muster_model::{Elapsed, bounds};
+use muster_state::Command;
+
+use super::Leading;
+use super::proposals::Purpose;
+
+/// Also the wait after an election, in which `bwait` calls return and pin their jobs again.
+const INTERVAL: Duration = Duration::from_secs(10);
+
+/// Each trim leaves a deleted range in the store, so there are few.
+const JOURNAL_INTERVAL: Duration = Duration::from_hours(1);
+
+/// The most jobs in one entry, and about the most answers.
+const BATCH: usize = 2000;
+
+pub(super) struct Tidying {
+    pub(super) is_in_flight: bool,
+    due: Elapsed,
+    journal_due: Elapsed,
+}
+
+impl Tidying {
+    pub(super) fn new(elected: Elapsed) -> Self {
+        Self { is_in_flight: false, due: elected + INTERVAL, journal_due: elected }
+    }
+}
+
+impl Leading<'_> {
+    pub(super) fn tidy_if_due(&mut self) {
+        let now = self.now.elapsed;
+        let Some(config) = self.state.config() else { return };
+        if self.leader.tidying.is_in_flight || now < self.leader.tidying.due {
+            return;
+        }
+        let finished_before = ago(now, config.parameters.clean_period);
+        let old = self.state.jobs().cleanable().take_while(|(at, _)| *at < finished_before);
+        let unwatched = old.map(|(_, job)| job).filter(|it| !self.leader.watchers.is_watched(*it));
+        let jobs: Vec<_> = unwatched.take(BATCH).collect();
+
+        let answered_before = ago(now, bounds::ANSWER_RETENTION);
+        let old = self.state.answers().times().take_while(|at| *at < answered_before).take(BATCH);
+        let (answers, answers_before) =
+            old.fold((0, Elapsed(0)), |(count, _), at| (count + 1, Elapsed(at.0 + 1)));
+
+        let tidying = &mut self.leader.tidying;
+        let journal_before = tidying.journal_cut(now, config.parameters.journal_retention);
+        if jobs.len().max(answers) < BATCH {
+            tidying.due = now + INTERVAL;
+        }
+        if !jobs.is_empty() || answers > 0 || journal_before > Elapsed(0) {
+            tidying.is_in_flight = true;
+            self.propose(Command::Tidy { jobs, answers_before, journal_before }, Purpose::Tidy);
+        }
+    }
+}
+
+impl Tidying {
+    /// The start of time, unless a trim is due.
+    fn journal_cut(&mut self, now: Elapsed, retention: Duration) -> Elapsed {
+        if now < self.journal_due {
+            return Elapsed(0);
+        }
+        self.journal_due = now + JOURNAL_INTERVAL;
+        ago(now, retention)
+    }
+}
+
+fn ago(now: Elapsed, length: Duration) -> Elapsed {
+    Elapsed(now.0.saturating_sub((Elapsed(0) + length).0))
+}

@@ -1,0 +1,53 @@
+//! What a slave is told of an attempt.
+
+use muster_messages::{Control, Signal, Start};
+use muster_model::{ArrayIndex, Attempt, ClusterConfig, Job};
+
+use crate::views;
+
+/// With no script or environment yet.
+pub(crate) fn start(
+    job: &Job,
+    index: ArrayIndex,
+    attempt: &Attempt,
+    config: &ClusterConfig,
+) -> Start {
+    let spec = &job.spec;
+    let run = spec.array.as_ref().and_then(|array| array.indices.run_of(index));
+    let suffix = run.map(|_| format!("[{index}]")).unwrap_or_default();
+    Start {
+        number: attempt.start.0,
+        job: job.id.0,
+        index: index.0,
+        attempt: attempt.number.0,
+        user: spec.user.to_string(),
+        name: [spec.shown_name(), suffix.as_bytes()].concat(),
+        queue: spec.queue.to_string(),
+        project: spec.project.to_string(),
+        cluster: config.name.to_string(),
+        from_host: spec.from_host.to_string(),
+        submit_time: job.submitted.0,
+        script: Vec::new(),
+        environment: Vec::new(),
+        files: Some(views::files(&spec.program)),
+        hosts: views::shares(attempt),
+        max_slots: spec.demand.max_slots.0,
+        index_end: run.map_or(0, |run| run.last().0),
+        index_step: run.map_or(0, |run| run.step()),
+        run_limit_seconds: spec.limits.run.map(|limit| limit.as_secs()),
+        memory_limit_bytes: spec.limits.memory.map(|limit| limit.size.0),
+        memory_limit_kills: spec.limits.memory.is_some_and(|limit| limit.kills),
+        reserved_memory_bytes: attempt.shares[0].memory.0,
+        nice: config.queue(&spec.queue).map_or(0, |queue| queue.nice),
+        terminate_interval_seconds: config.parameters.terminate_interval.as_secs(),
+    }
+}
+
+/// All that has been asked of `attempt`, if anything has.
+pub(crate) fn control(attempt: &Attempt) -> Option<Control> {
+    let signals = attempt.signals.iter();
+    let signals = signals.map(|it| Signal { number: it.number, name: it.name.to_string() });
+    let kill = attempt.kill.is_some();
+    let control = Control { start: attempt.start.0, kill, signals: signals.collect() };
+    (kill || !control.signals.is_empty()).then_some(control)
+}

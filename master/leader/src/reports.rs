@@ -1,0 +1,75 @@
+//! Reads what a slave says.
+
+use std::time::Duration;
+
+use muster_messages::attempt_result::Ending as ReportedEnding;
+use muster_messages::{AttemptResult, Cause, Hello};
+use muster_model::{
+    Attempt, Ending, HostFacts, Incarnation, Load, Outcome, Size, Termination, Usage, bounds,
+};
+use muster_state::Life;
+
+use crate::Closing;
+
+/// The longest incarnation or host type.
+const LABEL_BYTES: usize = 256;
+
+pub(crate) fn life(hello: &Hello) -> Result<Life, Closing> {
+    let fits = |label: &str| (1..=LABEL_BYTES).contains(&label.len());
+    let facts = hello.facts.as_ref().filter(|it| fits(&it.host_type) && fits(&hello.incarnation));
+    let facts = facts.ok_or_else(|| {
+        Closing::Invalid(format!(
+            "a hello needs a type and an incarnation of 1 to {LABEL_BYTES} bytes"
+        ))
+    })?;
+    Ok(Life {
+        incarnation: Incarnation(hello.incarnation.clone()),
+        facts: HostFacts {
+            host_type: facts.host_type.clone(),
+            cpus: facts.cpus,
+            memory: Size(facts.memory_bytes),
+            swap: Size(facts.swap_bytes),
+        },
+    })
+}
+
+pub(crate) fn load(load: muster_messages::Load) -> Load {
+    Load {
+        run_queue_15s: load.run_queue_15s,
+        run_queue_1m: load.run_queue_1m,
+        run_queue_15m: load.run_queue_15m,
+        utilisation: load.utilisation,
+        free_memory: Size(load.free_memory_bytes),
+        free_swap: Size(load.free_swap_bytes),
+        free_tmp: Size(load.free_tmp_bytes),
+        reserved_memory_in_use: Size(load.reserved_memory_in_use_bytes),
+    }
+}
+
+pub(crate) fn outcome(result: AttemptResult, attempt: &Attempt) -> Outcome {
+    let termination = match result.cause() {
+        Cause::Unspecified => None,
+        Cause::Killed => attempt.kill.or(Some(Termination::Administrator)),
+        Cause::RunLimit => Some(Termination::RunLimit),
+        Cause::MemoryLimit => Some(Termination::MemoryLimit),
+        Cause::Shutdown => Some(Termination::Administrator),
+    };
+    let used = result.usage.unwrap_or_default();
+    let usage = Usage {
+        run_time: Duration::from_millis(used.run_milliseconds),
+        cpu_time: Duration::from_millis(used.cpu_milliseconds),
+        peak_memory: Size(used.peak_memory_bytes),
+    };
+    let ending = match result.ending {
+        Some(ReportedEnding::ExitCode(code)) => Ending::Exited(code),
+        Some(ReportedEnding::LaunchFailure(mut reason)) => {
+            reason.truncate(reason.floor_char_boundary(bounds::TEXT_BYTES));
+            Ending::LaunchFailed(reason)
+        }
+        None => {
+            let lost = Outcome::lost();
+            return Outcome { termination: termination.or(lost.termination), usage, ..lost };
+        }
+    };
+    Outcome { ending, termination, usage }
+}

@@ -1,0 +1,52 @@
+//! Who may do what.
+
+use muster_model::{ClusterConfig, HostName, JobSpec, UserName};
+use muster_state::State;
+
+use crate::{Closing, HostProof};
+
+pub(crate) const PERMISSION_DENIED: &str = "User permission denied";
+
+/// A user, and the host that vouches for them.
+#[derive(Clone, Debug)]
+pub(crate) struct Caller {
+    pub(crate) user: UserName,
+    pub(crate) host: HostProof,
+}
+
+impl Caller {
+    pub(crate) fn is_root(&self) -> bool {
+        self.user.as_str() == "root"
+    }
+
+    pub(crate) fn administers(&self, config: &ClusterConfig) -> bool {
+        self.is_at_admin_host(config)
+            && (self.is_root() || config.administrators.contains(&self.user))
+    }
+
+    pub(crate) fn may_control(&self, config: &ClusterConfig, job: &JobSpec) -> bool {
+        let administers_queue = || {
+            let queue = config.queue(&job.queue);
+            self.is_at_admin_host(config)
+                && queue.is_some_and(|queue| queue.administrators.contains(&self.user))
+        };
+        self.user == job.user || self.administers(config) || administers_queue()
+    }
+
+    /// Whoever is root on a workstation can take any name there.
+    fn is_at_admin_host(&self, config: &ClusterConfig) -> bool {
+        config.admin_hosts.contains(&self.host.name)
+    }
+}
+
+impl HostProof {
+    /// A certificate outlives its revocation, so each call is checked against the state.
+    pub(crate) fn check(&self, state: &State) -> Result<(), Closing> {
+        let is_member = state.hosts().get(&self.name).is_some_and(|host| host.key == self.key);
+        is_member.then_some(()).ok_or_else(|| revoked(&self.name))
+    }
+}
+
+pub(crate) fn revoked(host: &HostName) -> Closing {
+    Closing::Denied(format!("Host <{host}> has been revoked, or has not joined the cluster"))
+}

@@ -1,0 +1,152 @@
+//! What commands are shown of jobs, queues and hosts.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use muster_messages::{
+    ElementView, Files, HostList, HostShare, HostStatus, HostView, JobState, JobView, OutputFile,
+    PendingReason, QueueList, QueueView, Usage,
+};
+use muster_model::{
+    ArrayIndex, Attempt, ClusterConfig, Elapsed, Element, Ending, HostName, Job, Outcome, Program,
+    QueueConfig, SlotLimit, Slots,
+};
+use muster_scheduler::Reason;
+use muster_state::{Hosts, Jobs};
+
+/// With no elements yet.
+pub(crate) fn job(job: &Job, config: &ClusterConfig) -> JobView {
+    let spec = &job.spec;
+    JobView {
+        job: job.id.0,
+        user: spec.user.to_string(),
+        queue: spec.queue.to_string(),
+        queue_priority: config.queue(&spec.queue).map_or(0, |queue| queue.priority),
+        project: spec.project.to_string(),
+        from_host: spec.from_host.to_string(),
+        name: spec.name.as_ref().map(|name| name.to_vec()),
+        command: spec.program.command.to_vec(),
+        submit_time: job.submitted.0,
+        files: Some(files(&spec.program)),
+        min_slots: spec.demand.min_slots.0,
+        max_slots: spec.demand.max_slots.0,
+        run_limit_seconds: spec.limits.run.map(|limit| limit.as_secs()),
+        memory_limit_bytes: spec.limits.memory.map(|limit| limit.size.0),
+        dependency: spec.dependency.as_ref().map(|it| it.text.clone()).unwrap_or_default(),
+        elements: Vec::new(),
+    }
+}
+
+pub(crate) fn files(program: &Program) -> Files {
+    let output = |file: &muster_model::OutputFile| OutputFile {
+        path: file.path.to_vec(),
+        overwrite: file.overwrite,
+    };
+    Files {
+        submit_directory: program.submit_directory.to_vec(),
+        working_directory: program.working_directory.as_ref().map(|path| path.to_vec()),
+        output: program.output.as_ref().map(output),
+        error: program.error.as_ref().map(output),
+        umask: program.umask,
+    }
+}
+
+pub(crate) fn shares(attempt: &Attempt) -> Vec<HostShare> {
+    let shares = attempt.shares.iter();
+    shares.map(|share| HostShare { host: share.host.to_string(), slots: share.slots.0 }).collect()
+}
+
+/// With no pending reasons yet.
+pub(crate) fn element(job: &Job, index: ArrayIndex, state: JobState, now: Elapsed) -> ElementView {
+    let attempt = job.element(index).and_then(Element::attempt);
+    let view = ElementView {
+        index: index.0,
+        state: state.into(),
+        hosts: attempt.map(shares).unwrap_or_default(),
+        start_time: attempt.map(|attempt| attempt.started.wall.0),
+        ..ElementView::default()
+    };
+    match job.element(index) {
+        None => view,
+        Some(Element::Running(attempt)) => {
+            let run_milliseconds = milliseconds(now.since(attempt.started.elapsed));
+            ElementView { usage: Some(Usage { run_milliseconds, ..Usage::default() }), ..view }
+        }
+        Some(Element::Finished { outcome, at, .. }) => ElementView {
+            finish_time: Some(at.wall.0),
+            exit_code: outcome.exit_code(),
+            exit_reason: exit_reason(outcome),
+            usage: Some(Usage {
+                run_milliseconds: milliseconds(outcome.usage.run_time),
+                cpu_milliseconds: milliseconds(outcome.usage.cpu_time),
+                peak_memory_bytes: outcome.usage.peak_memory.0,
+            }),
+            ..view
+        },
+    }
+}
+
+pub(crate) fn pending_reason(reason: Reason) -> PendingReason {
+    PendingReason { text: reason.obstacle.text().into(), hosts: reason.hosts }
+}
+
+fn exit_reason(outcome: &Outcome) -> String {
+    match (&outcome.ending, outcome.termination) {
+        (Ending::LaunchFailed(reason), _) => reason.clone(),
+        (_, termination) => termination.map(|it| it.text().into()).unwrap_or_default(),
+    }
+}
+
+fn milliseconds(length: Duration) -> u64 {
+    length.as_millis().try_into().unwrap_or(u64::MAX)
+}
+
+pub(crate) fn queues(config: &ClusterConfig, jobs: &Jobs) -> QueueList {
+    let view = |queue: &QueueConfig| {
+        let totals = jobs.totals(&queue.name);
+        QueueView {
+            name: queue.name.to_string(),
+            description: queue.description.to_vec(),
+            priority: queue.priority,
+            nice: queue.nice,
+            pending_slots: totals.pending_slots,
+            held_slots: totals.held_slots,
+            running_slots: totals.running_slots,
+            waiting_jobs: totals.waiting_elements,
+            max_run_seconds: queue.run_limit.maximum.map(|limit| limit.as_secs()),
+            max_memory_bytes: queue.memory_limit.maximum.map(|limit| limit.0),
+        }
+    };
+    let mut queues: Vec<_> = config.queues.iter().map(view).collect();
+    queues.sort_by_key(|queue| Reverse(queue.priority));
+    QueueList { queues }
+}
+
+/// The hosts that have joined, and those that `lsb.hosts` still waits for.
+pub(crate) fn hosts(
+    config: &ClusterConfig,
+    hosts: &Hosts,
+    is_reachable: impl Fn(&HostName) -> bool,
+) -> HostList {
+    let view = |name: &HostName| {
+        let facts = hosts.life(name).map(|life| life.facts.clone()).unwrap_or_default();
+        let (limit, slots) = (config.slots.limit(name), config.slots.of(name, &facts));
+        let held: Slots = hosts.holding(name).slots;
+        let status = match is_reachable(name) {
+            false => HostStatus::Unavail,
+            true if held >= slots => HostStatus::ClosedFull,
+            true => HostStatus::Ok,
+        };
+        HostView {
+            name: name.to_string(),
+            status: status.into(),
+            max_slots: (limit != Some(SlotLimit::Unlimited)).then_some(slots.0),
+            running_slots: held.0,
+            takes_jobs: limit.is_some(),
+        }
+    };
+    let joined = hosts.iter().map(|(name, _)| name);
+    let names: BTreeSet<_> = joined.chain(config.slots.named.keys()).collect();
+    HostList { hosts: names.into_iter().map(view).collect() }
+}
