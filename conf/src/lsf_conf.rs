@@ -1,6 +1,7 @@
 //! `lsf.conf`, the one file that every command reads.
 
 use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::{env, io};
 
@@ -108,6 +109,12 @@ impl LsfConf {
     /// `MUSTER_MIN_JOB_UID`: accounts below it belong to the system and run no jobs.
     pub fn min_job_uid(&self) -> u32 {
         self.text("MUSTER_MIN_JOB_UID").and_then(|uid| uid.parse().ok()).unwrap_or(1000)
+    }
+
+    /// `MUSTER_LOG_ENTRIES`: how many entries a master keeps for replicas that lag.
+    pub fn log_entries(&self) -> usize {
+        let entries = self.text("MUSTER_LOG_ENTRIES").and_then(|entries| entries.parse().ok());
+        entries.map_or(10_000, NonZeroUsize::get)
     }
 
     pub(crate) fn text(&self, key: &str) -> Option<&str> {

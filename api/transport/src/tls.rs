@@ -30,6 +30,11 @@ pub const KEEPALIVE_TIMEOUT: Duration = Duration::from_secs(4);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 
+/// A listing that nobody reads, as under `bjobs | less`, holds a stream's window. The connection's
+/// is the largest that HTTP/2 allows, so that thousands of them do not hold up the host's orders.
+const STREAM_WINDOW_BYTES: u32 = 256 << 10;
+const CONNECTION_WINDOW_BYTES: u32 = (1 << 31) - 1;
+
 /// A link to the master at `address`. It connects when first used, and again whenever it breaks.
 pub fn channel(address: &str, credentials: &Credentials) -> Channel {
     let (address, credentials) = (address.to_owned(), credentials.clone());
@@ -41,6 +46,8 @@ pub fn channel(address: &str, credentials: &Credentials) -> Channel {
     Endpoint::from_static("http://muster")
         .http2_keep_alive_interval(KEEPALIVE_INTERVAL)
         .keep_alive_timeout(KEEPALIVE_TIMEOUT)
+        .initial_stream_window_size(STREAM_WINDOW_BYTES)
+        .initial_connection_window_size(CONNECTION_WINDOW_BYTES)
         .connect_with_connector_lazy(connector)
 }
 

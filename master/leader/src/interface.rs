@@ -8,7 +8,7 @@ use muster_state::store::Write;
 use muster_state::{Entry, State};
 
 /// Names one call from a host: a request, a slave's stream, or a wish for a certificate.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct CallId(pub u64);
 
 /// A host's name, and a key that the caller has proved to hold.

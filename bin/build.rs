@@ -1,0 +1,8 @@
+//! Lets `muster-master` find a prebuilt RocksDB at run time.
+
+fn main() {
+    println!("cargo::rerun-if-env-changed=ROCKSDB_LIB_DIR");
+    if let Ok(directory) = std::env::var("ROCKSDB_LIB_DIR") {
+        println!("cargo::rustc-link-arg-bin=muster-master=-Wl,-rpath,{directory}");
+    }
+}

@@ -1,0 +1,110 @@
+//! Translates between a master and its replica, which know nothing of each other.
+//!
+//! It has no thread or socket, so the simulation uses it too.
+
+use std::collections::BTreeMap;
+use std::{iter, vec};
+
+use anyhow::{Context, Result};
+use muster_leader::{Dispatch, Event};
+use muster_messages::{Message, Orders, Start};
+use muster_model::{BlobId, Term};
+use muster_replication::{Committed, Input, LogIndex, Output, Records, Write};
+use muster_state::State;
+use muster_state::store::{self, Loader, keys};
+
+/// A message of orders ends with the start that takes it past this.
+const ORDERS_BYTES: usize = 4 << 20;
+
+/// The state that `records` describe.
+pub fn load_state(records: &Records) -> Result<State> {
+    let mut loader = Loader::default();
+    for record in records.range(keys::LOADED) {
+        loader.add(&record?.1)?;
+    }
+    Ok(loader.finish()?)
+}
+
+/// What an output means to the master, if anything.
+pub fn event(output: Output) -> Result<Option<Event>> {
+    Ok(match output {
+        Output::Apply(entries) => committed(&entries)?,
+        Output::Restore(records) => Some(Event::Restored(load_state(&records)?.into())),
+        Output::Elected(term) => Some(Event::Elected(Term(term))),
+        Output::Deposed => Some(Event::Deposed),
+        Output::Confirmed(number) => Some(Event::Confirmed(number)),
+        Output::Send(..) | Output::SendSnapshot(..) => None,
+    })
+}
+
+fn committed(entries: &[Committed]) -> Result<Option<Event>> {
+    let Some(index) = entries.last().map(|entry| entry.index.0) else { return Ok(None) };
+    let decode = |Committed { index, term, data }: &Committed| {
+        let entry = store::decode(data).with_context(|| format!("log entry {}", index.0))?;
+        Ok((Term(*term), entry))
+    };
+    let entries = entries.iter().map(decode).collect::<Result<_>>()?;
+    Ok(Some(Event::Committed { index, entries }))
+}
+
+/// The input that stores what the entries up to `index` changed.
+pub fn save(index: u64, writes: Vec<store::Write>) -> Input {
+    let convert = |write| match write {
+        store::Write::Put(key, value) => Write::Put(key, value),
+        store::Write::Delete(key) => Write::Delete(key),
+        store::Write::DeleteRange(range) => Write::DeleteRange(range),
+    };
+    Input::Save { applied: LogIndex(index), writes: writes.into_iter().map(convert).collect() }
+}
+
+/// A dispatch with its scripts and environments, as one or more messages of bounded size.
+pub struct FilledOrders {
+    records: Records,
+    starts: iter::Zip<vec::IntoIter<Start>, vec::IntoIter<[BlobId; 2]>>,
+    /// The controls may name any of the starts, so they go with the last.
+    last: Option<Orders>,
+}
+
+impl FilledOrders {
+    /// `records` must have every save that came before the dispatch.
+    pub fn new(Dispatch { mut orders, blobs }: Dispatch, records: Records) -> Self {
+        let starts = iter::zip(std::mem::take(&mut orders.starts), blobs);
+        Self { records, starts, last: Some(orders) }
+    }
+
+    fn next_starts(&mut self) -> Result<Vec<Start>> {
+        // The elements of an array share their blobs.
+        let mut known = BTreeMap::<BlobId, Vec<u8>>::new();
+        let mut read = |id| -> Result<_> {
+            if let Some(blob) = known.get(&id) {
+                return Ok(blob.clone());
+            }
+            let blob = self.records.get(&keys::blob(id))?.context("a job's script is gone")?;
+            Ok(known.entry(id).or_insert(blob).clone())
+        };
+        let (mut starts, mut bytes) = (Vec::new(), 0);
+        while bytes < ORDERS_BYTES
+            && let Some((start, [script, environment])) = self.starts.next()
+        {
+            let start = Start { script: read(script)?, environment: read(environment)?, ..start };
+            bytes += start.encoded_len();
+            starts.push(start);
+        }
+        Ok(starts)
+    }
+}
+
+impl Iterator for FilledOrders {
+    type Item = Result<Orders>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let last = self.last.take()?;
+        Some(self.next_starts().map(|starts| {
+            if self.starts.len() == 0 {
+                return Orders { starts, ..last };
+            }
+            let Orders { epoch, term, .. } = *self.last.insert(last);
+            Orders { epoch, term, starts, ..Orders::default() }
+        }))
+    }
+}

@@ -1,0 +1,102 @@
+//! The thread that owns the state.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use muster_leader::{Action, CallId, Event, Master};
+use muster_model::{Elapsed, Stamp};
+use muster_replication::{Input, Output};
+use tokio::sync::mpsc::UnboundedSender;
+
+use crate::calls::Answer;
+use crate::mailbox::{Inbox, Mailbox};
+use crate::{bridge, configuration, replica_thread};
+
+/// The longest time between two of the master's ticks.
+const IDLE_TICK: Duration = Duration::from_millis(200);
+
+pub(crate) enum Letter {
+    /// A call begins with this event, and its answers go here.
+    Open(CallId, UnboundedSender<Answer>, Event),
+    HungUp(CallId),
+    Event(Event),
+    Replicated(Output),
+    Stop,
+}
+
+pub(crate) struct Core {
+    pub(crate) master: Master,
+    pub(crate) envdir: PathBuf,
+    pub(crate) own: Mailbox<Letter>,
+    pub(crate) replica: Mailbox<replica_thread::Letter>,
+    pub(crate) calls: HashMap<CallId, UnboundedSender<Answer>>,
+    pub(crate) began: Instant,
+}
+
+impl Core {
+    pub(crate) fn run(mut self, inbox: &Inbox<Letter>) -> Result<()> {
+        loop {
+            let patience = if self.master.is_busy() { Duration::ZERO } else { IDLE_TICK };
+            for letter in inbox.batch(patience) {
+                let event = match letter {
+                    Letter::Open(call, answers, event) => {
+                        self.calls.insert(call, answers);
+                        Some(event)
+                    }
+                    Letter::HungUp(call) => self.calls.remove(&call).map(|_| Event::Gone(call)),
+                    Letter::Event(event) => Some(event),
+                    Letter::Replicated(output) => bridge::event(output)?,
+                    Letter::Stop => return Ok(()),
+                };
+                event.into_iter().for_each(|event| self.step(event));
+            }
+            self.step(Event::Tick);
+        }
+    }
+
+    fn step(&mut self, event: Event) {
+        let elapsed = Elapsed::default() + self.began.elapsed();
+        let now = Stamp { wall: configuration::wall_time(), elapsed };
+        for action in self.master.step(now, event) {
+            self.act(action);
+        }
+    }
+
+    fn act(&mut self, action: Action) {
+        match action {
+            Action::Save { index, writes } => self.replicate(bridge::save(index, writes)),
+            Action::Propose(term, data) => self.replicate(Input::Propose { term: term.0, data }),
+            Action::Confirm(number) => self.replicate(Input::Confirm(number)),
+            Action::Reply(call, reply) if reply.more => self.answer(call, Answer::Reply(reply)),
+            Action::Reply(call, reply) => self.finish(call, Answer::Reply(reply)),
+            Action::Dispatch(call, orders) => self.answer(call, Answer::Dispatch(orders.into())),
+            Action::Certify(call) => self.finish(call, Answer::Certify),
+            Action::Close(call, closing) => self.finish(call, Answer::Close(closing)),
+            Action::CloseAll => self.calls.clear(),
+            Action::Load(term, source) => {
+                let own = self.own.clone();
+                configuration::read_aside(self.envdir.clone(), source, move |loaded| {
+                    own.post(Letter::Event(Event::Loaded(term, loaded)));
+                });
+            }
+        }
+    }
+
+    fn replicate(&self, input: Input) {
+        self.replica.post(replica_thread::Letter::Input(input));
+    }
+
+    fn answer(&self, call: CallId, answer: Answer) {
+        if let Some(answers) = self.calls.get(&call) {
+            // If the caller has just hung up, a letter that says so is on its way.
+            let _ = answers.send(answer);
+        }
+    }
+
+    fn finish(&mut self, call: CallId, answer: Answer) {
+        self.answer(call, answer);
+        self.calls.remove(&call);
+    }
+}

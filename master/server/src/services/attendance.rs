@@ -1,0 +1,69 @@
+//! A slave's stream, once the leader has taken its hello.
+
+use muster_leader::Dispatch;
+use muster_messages::{Orders, Report};
+use tokio::sync::{mpsc, oneshot};
+use tokio::task::block_in_place;
+use tokio_stream::wrappers::ReceiverStream;
+use tonic::{Status, Streaming};
+
+use crate::bridge::FilledOrders;
+use crate::calls::{Answers, Line};
+use crate::mailbox::Mailbox;
+use crate::replica_thread::Letter;
+
+type Outgoing = mpsc::Sender<Result<Orders, Status>>;
+
+/// Reports and orders flow independently, so a slave that is slow to take orders is still heard.
+pub(super) fn begin(
+    line: Line,
+    mut reports: Streaming<Report>,
+    first: Dispatch,
+    answers: Answers,
+    replica: Mailbox<Letter>,
+) -> ReceiverStream<Result<Orders, Status>> {
+    let (outgoing, orders) = mpsc::channel(1);
+    tokio::spawn(async move {
+        let hearing = async {
+            while let Ok(Some(report)) = reports.message().await {
+                line.report(report).await;
+            }
+        };
+        tokio::select! {
+            () = hearing => {}
+            () = outgoing.closed() => {}
+            Err(status) = order(first, answers, &replica, &outgoing) => {
+                let _ = outgoing.send(Err(status)).await;
+            }
+        }
+    });
+    ReceiverStream::new(orders)
+}
+
+async fn order(
+    mut dispatch: Dispatch,
+    mut answers: Answers,
+    replica: &Mailbox<Letter>,
+    outgoing: &Outgoing,
+) -> Result<(), Status> {
+    let send = async |orders| outgoing.send(Ok(orders)).await.map_err(|_| Status::cancelled(""));
+    loop {
+        if dispatch.blobs.is_empty() {
+            send(dispatch.orders).await?;
+        } else {
+            let mut filled = fill(dispatch, replica).await?;
+            while let Some(orders) = block_in_place(|| filled.next()) {
+                // On its next stream the slave is sent whatever is still to run.
+                send(orders.map_err(|error| Status::unavailable(format!("{error:#}")))?).await?;
+            }
+        }
+        dispatch = answers.next().await.dispatch()?;
+    }
+}
+
+async fn fill(dispatch: Dispatch, replica: &Mailbox<Letter>) -> Result<FilledOrders, Status> {
+    let (asker, records) = oneshot::channel();
+    replica.post(Letter::View(asker));
+    let records = records.await.map_err(|_| Status::unavailable("this master is stopping"))?;
+    Ok(FilledOrders::new(dispatch, records))
+}

@@ -1,0 +1,48 @@
+//! The gRPC services, and who may call them.
+
+mod attendance;
+mod cluster;
+mod replica;
+
+use anyhow::Result;
+use muster_model::bounds;
+use muster_transport::services::cluster_server::ClusterServer;
+use muster_transport::services::replica_server::ReplicaServer;
+use muster_transport::{Credentials, Identity, KEEPALIVE_INTERVAL, KEEPALIVE_TIMEOUT, Role};
+use tokio::net::TcpListener;
+use tonic::service::interceptor::InterceptedService;
+use tonic::transport::Server;
+use tonic::{Request, Status};
+
+pub(crate) use cluster::ClusterService;
+pub(crate) use replica::ReplicaService;
+
+pub(crate) async fn serve(
+    listener: TcpListener,
+    credentials: Credentials,
+    cluster: ClusterService,
+    replica: ReplicaService,
+) -> Result<()> {
+    // The slave adds a user's name to the largest request.
+    let cluster =
+        ClusterServer::new(cluster).max_decoding_message_size(bounds::MESSAGE_BYTES + 1024);
+    // The role is checked before any message is read, so only a master can send one of any size.
+    let replica = ReplicaServer::new(replica).max_decoding_message_size(usize::MAX);
+    let only_masters = |request: Request<()>| {
+        identity(&request, &[Role::Master])?;
+        Ok(request)
+    };
+    let serving = Server::builder()
+        .http2_keepalive_interval(Some(KEEPALIVE_INTERVAL))
+        .http2_keepalive_timeout(Some(KEEPALIVE_TIMEOUT))
+        .add_service(cluster)
+        .add_service(InterceptedService::new(replica, only_masters))
+        .serve_with_incoming(muster_transport::incoming(listener, credentials));
+    Ok(serving.await?)
+}
+
+/// The caller, if it has one of `roles`.
+fn identity<'a, Body>(request: &'a Request<Body>, roles: &[Role]) -> Result<&'a Identity, Status> {
+    let identity = request.extensions().get::<Identity>().filter(|it| roles.contains(&it.role));
+    identity.ok_or_else(|| Status::permission_denied("this certificate is not for this call"))
+}
