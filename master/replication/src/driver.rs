@@ -8,7 +8,7 @@ use raft::{ProgressState, RawNode, SnapshotStatus, StateRole, Storage};
 
 use crate::log::{self, Log};
 use crate::snapshot::{Staged, Staging};
-use crate::{Disk, Error, LogIndex, Records, ReplicaId, SnapshotChunks, Write};
+use crate::{Disk, Error, LogIndex, Records, ReplicaId, SnapshotChunks, Write, logging};
 
 /// While a snapshot travels the log may grow this many times longer, so that its receiver finds the
 /// entries that follow it.
@@ -119,8 +119,7 @@ impl Driver {
             max_committed_size_per_ready: 4 << 20,
             ..raft::Config::default()
         };
-        let logger = slog::Logger::root(tracing_slog::TracingSlogDrain, slog::o!());
-        let mut node = RawNode::new(&config, log, &logger)?;
+        let mut node = RawNode::new(&config, log, &logging::logger())?;
         if node.store().is_only_voter() {
             node.campaign()?;
         }

@@ -8,6 +8,7 @@ mod disk;
 mod driver;
 mod keys;
 mod log;
+mod logging;
 mod memory;
 mod records;
 mod rocks;
