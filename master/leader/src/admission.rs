@@ -207,8 +207,10 @@ fn path(bytes: &[u8]) -> Result<BString, String> {
     Ok(bytes.into())
 }
 
-/// The script's lines with `;` between them, as far as a listing has room.
+/// The script's lines with `;` between them, as far as a listing has room. It goes into the job's
+/// environment, so it ends before any zero byte, such as that of an archive behind the script.
 fn one_line(script: &[u8]) -> BString {
     let start = &script[..script.len().min(bounds::TEXT_BYTES)];
+    let start = &start[..start.find_byte(0).unwrap_or(start.len())];
     bstr::join(";", start.trim_ascii().lines()).into()
 }

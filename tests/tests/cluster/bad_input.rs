@@ -83,7 +83,8 @@ fn other_bad_values_are_refused() {
         ("-w 'done(1'", "Dependency condition syntax error"),
         ("-W soon", "soon: Bad time specification"),
         ("-n 0", "0: Bad argument for option -n"),
-        ("-J 'a[0-3]'", "Bad job array index list"),
+        ("-J 'a[0-3]'", "Bad job name"),
+        ("-w 'done(a[*])'", "a[*]: Not supported by Muster in a dependency condition"),
     ]);
 }
 

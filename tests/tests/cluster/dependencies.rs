@@ -28,16 +28,16 @@ fn a_job_waits_for_its_condition() {
 }
 
 #[test]
-fn arrays_of_one_size_depend_element_by_element() {
+fn a_condition_names_one_element_or_needs_them_all() {
     let cluster = Cluster::start();
-    let first = cluster.submit("-H -J 'first[1-3]' true");
-    let second = cluster.submit("-J 'second[1-3]' -w 'done(first[*])' true");
-    let last = cluster.submit(format!("-w 'done({second})' true"));
-    cluster.ok(format!("bresume '{first}[2]'"));
-    cluster.await_fields(second, "stat", "PEND\nDONE\nPEND");
-    assert_eq!(cluster.fields(last, "stat pend_reason"), UNMET);
-    cluster.ok(format!("bresume '{first}[1,3]'"));
-    assert_eq!(cluster.ending(last), "DONE - -");
+    let array = cluster.submit("-H -J 'first[1-3]' true");
+    let after_one = cluster.submit(format!("-w 'done({array}[2])' true"));
+    let after_all = cluster.submit(format!("-w 'done({array})' true"));
+    cluster.ok(format!("bresume '{array}[2]'"));
+    assert_eq!(cluster.ending(after_one), "DONE - -");
+    assert_eq!(cluster.fields(after_all, "stat pend_reason"), UNMET);
+    cluster.ok(format!("bresume '{array}[1,3]'"));
+    assert_eq!(cluster.ending(after_all), "DONE - -");
 }
 
 #[test]
