@@ -5,7 +5,8 @@ use std::time::Duration;
 use muster_messages::attempt_result::Ending as ReportedEnding;
 use muster_messages::{AttemptResult, Cause, Hello};
 use muster_model::{
-    Attempt, Ending, HostFacts, Incarnation, Load, Outcome, Size, Termination, Usage, bounds,
+    Attempt, Ending, HostFacts, Incarnation, Load, Outcome, Size, StartNumber, Termination, Usage,
+    bounds,
 };
 use muster_state::Life;
 
@@ -13,6 +14,9 @@ use crate::Closing;
 
 /// The longest incarnation or host type.
 const LABEL_BYTES: usize = 256;
+
+/// No host makes this many starts, so one that says so has a damaged spool.
+const MOST_STARTS: u64 = u64::MAX / 2;
 
 pub(crate) fn life(hello: &Hello) -> Result<Life, Closing> {
     let fits = |label: &str| (1..=LABEL_BYTES).contains(&label.len());
@@ -31,6 +35,12 @@ pub(crate) fn life(hello: &Hello) -> Result<Life, Closing> {
             swap: Size(facts.swap_bytes),
         },
     })
+}
+
+/// A host's numbers never go back, so once they ran out all its attempts would share the last.
+pub(crate) fn highest_start(hello: &Hello) -> Result<StartNumber, Closing> {
+    let highest = (hello.highest_start <= MOST_STARTS).then_some(StartNumber(hello.highest_start));
+    highest.ok_or_else(|| Closing::Invalid("the spool's highest start number is damaged".into()))
 }
 
 pub(crate) fn load(load: muster_messages::Load) -> Load {

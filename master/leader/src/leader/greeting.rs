@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use muster_messages::Hello;
-use muster_model::{HostName, Outcome, StartNumber};
+use muster_model::{HostName, Outcome, StartNumber, bounds};
 use muster_state::{Command, Life, Verdict};
 
 use super::proposals::Purpose;
@@ -12,9 +12,9 @@ use super::sessions::Session;
 use super::{Call, Leading};
 use crate::{CallId, Closing, HostProof, reports, rights};
 
-/// How long after an election a host's jobs are kept for the slave that was running them, if
-/// another claims its name.
-const GRACE: Duration = Duration::from_secs(10);
+/// How long after a slave's last word, or an election, its jobs are kept for it if another claims
+/// its name. A stream may break just before a heartbeat, and then there is still time to dial.
+const GRACE: Duration = Duration::from_secs(2 * bounds::HEARTBEAT.as_secs());
 
 pub(super) struct Greeting {
     host: HostName,
@@ -31,8 +31,8 @@ impl Leading<'_> {
     ) -> Result<(), Closing> {
         proof.check(self.state)?;
         let (HostProof { name: host, key }, life) = (proof, reports::life(&hello)?);
+        let highest_start = reports::highest_start(&hello)?;
         self.check_claim(&host, &life)?;
-        let highest_start = StartNumber(hello.highest_start);
         let is_known = self.state.hosts().get(&host).is_some_and(|known| {
             known.life.as_ref() == Some(&life) && highest_start <= known.last_start
         });
@@ -61,7 +61,7 @@ impl Leading<'_> {
         if hosts.life(host).is_none_or(|life| life.incarnation == claimed.incarnation) {
             return Ok(());
         }
-        let may_return = self.now.elapsed < self.leader.elected.1 + GRACE
+        let may_return = self.leader.sessions.silence(host, self.now.elapsed) < GRACE
             && !hosts.holding(host).attempts.is_empty();
         if may_return || self.leader.sessions.get(host).is_some() {
             return Err(Closing::Retry(format!("another slave may still be running as {host}")));

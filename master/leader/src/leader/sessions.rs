@@ -61,8 +61,12 @@ impl Sessions {
     }
 
     /// A new leader counts from its election, which gives every slave time to find it.
+    pub(super) fn silence(&self, host: &HostName, now: Elapsed) -> Duration {
+        now.since(self.heard.get(host).copied().unwrap_or(self.elected))
+    }
+
     pub(super) fn is_silent(&self, host: &HostName, now: Elapsed) -> bool {
-        now.since(self.heard.get(host).copied().unwrap_or(self.elected)) > SILENCE
+        self.silence(host, now) > SILENCE
     }
 
     /// The session of `host`, which gets orders at the next tick.
