@@ -75,6 +75,10 @@ impl Leading<'_> {
     }
 
     pub(super) fn control(&mut self, call: CallId, mut controlling: Box<Controlling>) {
+        // The caller sets the pace, so a part may come long after the request was judged.
+        if let Err(revoked) = controlling.caller.host.check(self.state) {
+            return self.close(call, revoked);
+        }
         let selected = self.select(&mut controlling);
         if selected.is_empty() {
             return self.send_results(call, controlling);

@@ -8,12 +8,13 @@ use super::{Call, Leading};
 use crate::filter::Filter;
 use crate::rights::Caller;
 use crate::walk::{self, SLICE_STEPS, Step, Walk};
-use crate::{CallId, views};
+use crate::{CallId, HostProof, views};
 
 /// A page ends with the element that takes it past this.
 const PAGE_BYTES: usize = 64 << 10;
 
 pub(super) struct Listing {
+    host: HostProof,
     walk: Walk,
     /// Empty for all.
     states: Vec<JobState>,
@@ -36,18 +37,21 @@ impl Leading<'_> {
         } else {
             Walk::named(query.jobs)?
         };
-        self.list(call, Listing { walk, states }.into());
+        self.list(call, Listing { host: caller.host.clone(), walk, states }.into());
         Ok(())
     }
 
     pub(super) fn list(&mut self, call: CallId, mut listing: Box<Listing>) {
+        if let Err(revoked) = listing.host.check(self.state) {
+            return self.close(call, revoked);
+        }
         let (page, more) = self.page(&mut listing);
         self.keep(call, Call::Listing(listing));
         self.reply(call, Reply { more, body: Some(reply::Body::Jobs(page)) });
     }
 
     /// The next page, and whether others follow.
-    fn page(&mut self, Listing { walk, states }: &mut Listing) -> (JobPage, bool) {
+    fn page(&mut self, Listing { walk, states, .. }: &mut Listing) -> (JobPage, bool) {
         let shows = |state| states.is_empty() || states.contains(&state);
         let shows_finished = shows(JobState::Done) || shows(JobState::Exit);
         let (mut page, mut bytes) = (JobPage::default(), 0);
