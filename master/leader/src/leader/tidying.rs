@@ -14,6 +14,10 @@ const INTERVAL: Duration = Duration::from_secs(10);
 /// Each trim leaves a deleted range in the store, so there are few.
 const JOURNAL_INTERVAL: Duration = Duration::from_hours(1);
 
+/// A new leader takes up the cluster's clock from the last entry. So that run times and retentions
+/// go back by no more than this, a log that has stood still for as long gets an entry anyway.
+const LONGEST_PAUSE: Duration = Duration::from_mins(1);
+
 /// The most jobs in one entry, and about the most answers.
 const BATCH: usize = 2000;
 
@@ -51,7 +55,9 @@ impl Leading<'_> {
         if jobs.len().max(answers) < BATCH {
             tidying.due = now + INTERVAL;
         }
-        if !jobs.is_empty() || answers > 0 || journal_before > Elapsed(0) {
+        let is_clock_behind =
+            self.state.jobs().count() > 0 && now.since(self.state.elapsed()) >= LONGEST_PAUSE;
+        if !jobs.is_empty() || answers > 0 || journal_before > Elapsed(0) || is_clock_behind {
             tidying.is_in_flight = true;
             self.propose(Command::Tidy { jobs, answers_before, journal_before }, Purpose::Tidy);
         }
