@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::mem;
 
 use muster_messages::{Finished, Reply, Waited, Waiting, reply};
-use muster_model::dependency::{Condition, Truth};
+use muster_model::dependency::{Condition, ConditionError, Truth};
 use muster_model::{JobId, Status};
 use muster_state::Change;
 
@@ -97,6 +97,10 @@ impl Leading<'_> {
     /// `None` while it must go on waiting.
     fn conclusion(&mut self, wait: &Wait) -> Option<Reply> {
         let jobs = self.state.jobs();
+        // The entry that cleans a job may have been on its way when the wait began.
+        if let Some(gone) = wait.jobs().into_iter().find(|job| jobs.get(*job).is_none()) {
+            return Some(Reply::refusal(ConditionError::NoSuchJob(gone.to_string())));
+        }
         match wait {
             Wait::Condition(condition) => {
                 let truth = condition.evaluate(&|id| jobs.get(id));
