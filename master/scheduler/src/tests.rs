@@ -255,7 +255,7 @@ fn act(cluster: &mut Cluster, kind: u8, number: u32) {
         5 => cluster.test.control("ann", Control::Kill, element(some_job, number % 2)),
         6 => {
             let load = Load { free_memory: Size(1000), ..Load::default() };
-            cluster.set_load(host, (number % 4 != 0).then_some(load));
+            cluster.set_load(host, (!number.is_multiple_of(4)).then_some(load));
         }
         7 => cluster.test.register(host, &number.to_string(), 1 + number % 5),
         _ => drop(cluster.settle(Budget(u64::from(number % 40)))),

@@ -1,0 +1,121 @@
+//! Builds what callers say, and shows what they hear as short lines.
+
+use muster_messages::attempt_result::Ending;
+use muster_messages::control_request::{self, Kill};
+use muster_messages::request::Body;
+use muster_messages::*;
+
+use crate::{Action, Closing};
+
+pub(super) fn submission(name: &str) -> Submission {
+    Submission {
+        script: "true".into(),
+        files: Some(Files { submit_directory: "/".into(), ..Files::default() }),
+        name: Some(name.into()),
+        ..Submission::default()
+    }
+}
+
+pub(super) fn submit(name: &str) -> Body {
+    Body::Submit(submission(name))
+}
+
+pub(super) fn every_job() -> Body {
+    let filter = Some(JobFilter { user: Some("all".into()), ..JobFilter::default() });
+    Body::Jobs(JobQuery { filter, ..JobQuery::default() })
+}
+
+/// With no `jobs`, it means the caller's newest.
+pub(super) fn killing(jobs: &[(u64, &str)]) -> ControlRequest {
+    let jobs = jobs.iter().map(|&(job, indices)| JobReference { job, indices: indices.into() });
+    let action = Some(control_request::Action::Kill(Kill {}));
+    ControlRequest { jobs: jobs.collect(), action, ..ControlRequest::default() }
+}
+
+pub(super) fn kill(jobs: &[(u64, &str)]) -> Body {
+    Body::Control(killing(jobs))
+}
+
+pub(super) fn wait(condition: &str) -> Body {
+    Body::Wait(WaitRequest { condition: condition.into() })
+}
+
+pub(super) fn revoke(host: &str) -> Body {
+    Body::Revoke(RevokeRequest { host: host.into() })
+}
+
+/// From a host with four CPUs, on which `done` have exited with 0.
+pub(super) fn hello(incarnation: &str, highest_start: u64, running: &[u64], done: &[u64]) -> Hello {
+    Hello {
+        incarnation: incarnation.into(),
+        facts: Some(HostFacts { host_type: "X86_64".into(), cpus: 4, ..HostFacts::default() }),
+        load: None,
+        highest_start,
+        running: running.into(),
+        results: done.iter().map(|start| result(*start, 0)).collect(),
+    }
+}
+
+pub(super) fn exited(start: u64, code: u32) -> report::Body {
+    report::Body::Results(Results { results: vec![result(start, code)] })
+}
+
+fn result(start: u64, code: u32) -> AttemptResult {
+    AttemptResult { start, ending: Some(Ending::ExitCode(code)), ..AttemptResult::default() }
+}
+
+pub(super) fn show(action: Action) -> Vec<String> {
+    match action {
+        Action::Reply(_, reply) => {
+            let more = reply.more.then(|| "more".into());
+            show_reply(reply.body.unwrap()).into_iter().chain(more).collect()
+        }
+        Action::Dispatch(_, dispatch) => show_orders(dispatch.orders),
+        Action::Certify(_) => vec!["certified".into()],
+        Action::Close(_, Closing::Retry(_)) => vec!["retry".into()],
+        Action::Close(_, Closing::Denied(_)) => vec!["denied".into()],
+        Action::Close(_, Closing::Invalid(_)) => vec!["invalid".into()],
+        other => panic!("{other:?} is for no call"),
+    }
+}
+
+fn show_reply(body: reply::Body) -> Vec<String> {
+    match body {
+        reply::Body::Refusal(refusal) => vec![refusal.message],
+        reply::Body::Submitted(submitted) => vec![format!("job {}", submitted.job)],
+        reply::Body::Jobs(page) => page.jobs.iter().flat_map(show_job).collect(),
+        reply::Body::Controlled(part) => part.results.into_iter().map(show_result).collect(),
+        reply::Body::Waiting(_) => Vec::new(),
+        reply::Body::Waited(waited) => vec![format!("satisfied: {}", waited.satisfied)],
+        reply::Body::Finished(Finished { failure }) => {
+            vec![format!("failed: {:?}", failure.map(|it| (it.index, it.exit_code())))]
+        }
+        reply::Body::Reconfigured(done) => vec![format!("version {}", done.version)],
+        reply::Body::Revoked(_) => vec!["revoked".into()],
+        view => vec![format!("{view:?}")],
+    }
+}
+
+/// As in `1[2] Exit TERM_OWNER`.
+fn show_job(job: &JobView) -> impl Iterator<Item = String> {
+    job.elements.iter().map(|element| {
+        let index = if element.index == 0 { String::new() } else { format!("[{}]", element.index) };
+        let reason = element.exit_reason.split(':').next().unwrap();
+        format!("{}{index} {:?} {reason}", job.job, element.state()).trim_end().into()
+    })
+}
+
+fn show_result(result: ControlResult) -> String {
+    let (verdict, JobReference { job, indices }) = (result.verdict(), result.job.unwrap());
+    format!("{job}[{indices}] {verdict:?}").replace("[]", "")
+}
+
+fn show_orders(orders: Orders) -> Vec<String> {
+    let starts = orders.starts.iter().map(|start| format!("start {}", start.number));
+    let controls = orders.controls.iter().map(|control| match control.kill {
+        true => format!("kill {}", control.start),
+        false => format!("{} signals for {}", control.signals.len(), control.start),
+    });
+    let forgotten = orders.forget.iter().map(|start| format!("forget {start}"));
+    starts.chain(controls).chain(forgotten).collect()
+}
