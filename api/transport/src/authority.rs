@@ -62,9 +62,10 @@ impl Authority {
         Credentials::new(&self.new_keys(Role::Master, name, LIFETIME)?)
     }
 
-    /// A secret with which hosts can join until `lifetime` has passed.
-    pub fn join_token(&self, lifetime: Duration) -> Result<String, Error> {
-        Ok(token::encode(&self.new_keys(Role::Joiner, "joiner", lifetime)?))
+    /// A secret with which `host` can join until `lifetime` has passed. It is good for no other name,
+    /// since rights go with some.
+    pub fn join_token(&self, host: &HostName, lifetime: Duration) -> Result<String, Error> {
+        Ok(token::encode(&self.new_keys(Role::Joiner, host.as_str(), lifetime)?))
     }
 
     /// A certificate for `host`, in DER.

@@ -95,9 +95,9 @@ impl Daemon {
 
     pub fn start(&self, home: &Home, layout: &Layout) -> anyhow::Result<Started> {
         let start = || -> anyhow::Result<Started> {
-            if let Kind::Slave(_) = self.kind {
+            if let Kind::Slave(host) = &self.kind {
                 fs::create_dir_all(&self.directory)?;
-                let token = Authority::open(&home.authority())?.join_token(TOKEN_LIFETIME)?;
+                let token = Authority::open(&home.authority())?.join_token(host, TOKEN_LIFETIME)?;
                 replace_private_file(&self.directory.join("join-token"), token.as_bytes())?;
             }
             let log = File::options().append(true).create(true).mode(0o600).open(self.log())?;

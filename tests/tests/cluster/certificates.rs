@@ -10,6 +10,7 @@ use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64;
 use muster_messages::{CertificateRequest, ClusterQuery, RelayedRequest, Request, StandingQuery};
 use muster_messages::{Submission, request};
+use muster_model::testing::named;
 use muster_tests::{Cluster, Setup, has_ended, wait_until};
 use muster_transport::services::cluster_client::ClusterClient;
 use muster_transport::services::replica_client::ReplicaClient;
@@ -33,8 +34,8 @@ fn authority(cluster: &Cluster) -> Authority {
     Authority::open(&cluster.home().join("authority")).unwrap()
 }
 
-fn token(cluster: &Cluster) -> String {
-    authority(cluster).join_token(Duration::from_hours(1)).unwrap()
+fn token(cluster: &Cluster, host: &str) -> String {
+    authority(cluster).join_token(&named(host), Duration::from_hours(1)).unwrap()
 }
 
 fn credentials_of_slave(cluster: &Cluster, position: usize) -> PathBuf {
@@ -128,7 +129,8 @@ fn a_host_of_another_cluster_gets_nothing() {
 #[test]
 fn a_token_expires() {
     let cluster = Cluster::start();
-    let expired = unpack(&cluster, &authority(&cluster).join_token(Duration::ZERO).unwrap());
+    let expired =
+        unpack(&cluster, &authority(&cluster).join_token(&named("late"), Duration::ZERO).unwrap());
     wait_until("the token to be refused", || {
         let alert = greet(&cluster, &cluster.addresses()[0], Some(&expired));
         alert == Some(AlertDescription::CertificateExpired)
@@ -166,7 +168,7 @@ fn each_role_gets_only_its_own_calls() {
     let cluster = Cluster::start();
     let master = authority(&cluster).master_credentials("master9").unwrap();
     let host = Credentials::open(&credentials_of_slave(&cluster, 0)).unwrap();
-    let joiner = Credentials::open(&unpack(&cluster, &token(&cluster))).unwrap();
+    let joiner = Credentials::open(&unpack(&cluster, &token(&cluster, "fresh"))).unwrap();
     assert_eq!(permitted_calls(&cluster, &master), ["deliver", "install", "probe"]);
     assert_eq!(permitted_calls(&cluster, &host), ["relay", "attend", "certify"]);
     assert_eq!(permitted_calls(&cluster, &joiner), ["certify"]);
@@ -174,9 +176,9 @@ fn each_role_gets_only_its_own_calls() {
 }
 
 #[test]
-fn a_token_cannot_take_a_name_in_use() {
+fn a_token_takes_only_its_own_name_and_none_in_use() {
     let cluster = Setup::default().hosts(2).start();
-    let token = token(&cluster);
+    let [token, for_fresh] = ["host2", "fresh"].map(|host| token(&cluster, host));
     for spelling in ["host2", "HOST2", "host2.example.com"] {
         assert_refused(join(&cluster, &token, spelling, "thief"));
     }
@@ -184,8 +186,9 @@ fn a_token_cannot_take_a_name_in_use() {
     assert_refused(join(&cluster, &token, "host2", "thief"));
     assert!(!cluster.exists("thief/certificate.der"));
 
-    join(&cluster, &token, "fresh", "newcomer").unwrap();
     assert_refused(join(&cluster, &token, "fresh", "thief"));
+    join(&cluster, &for_fresh, "fresh", "newcomer").unwrap();
+    assert_refused(join(&cluster, &for_fresh, "fresh", "thief"));
     cluster.up();
     assert_eq!(cluster.output_of("-R hname==host2 'echo $LSB_HOSTS'"), "host2\n");
 }

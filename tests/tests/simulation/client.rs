@@ -60,6 +60,6 @@ impl SimulatedClient {
         let files = Some(Files { submit_directory: "/".into(), ..Files::default() });
         let submission = Submission { script: self.script(), files, ..Submission::default() };
         let id = (self.number() as u128).to_be_bytes().into();
-        Request { id, body: Some(request::Body::Submit(submission.into())) }
+        Request { id, body: Some(request::Body::Submit(submission)) }
     }
 }

@@ -25,7 +25,7 @@ async fn join(master: &MockMaster, token: &str) -> Result<Credentials, Error> {
 }
 
 fn token_of(master: &MockMaster) -> String {
-    master.authority().join_token(LIFETIME).unwrap()
+    master.authority().join_token(&"node1".parse().unwrap(), LIFETIME).unwrap()
 }
 
 /// Trusts the authority of one token, and shows the certificate of another. It lets a test fail one
@@ -103,7 +103,7 @@ async fn both_ends_insist_on_their_own_authority() {
 #[tokio::test]
 async fn both_ends_refuse_a_token_that_has_expired() {
     let master = MockMaster::start().await;
-    let token = master.authority().join_token(Duration::ZERO).unwrap();
+    let token = master.authority().join_token(&"node1".parse().unwrap(), Duration::ZERO).unwrap();
     let expired = credentials(&token, &token);
     // A certificate is good to the end of its last second.
     while OffsetDateTime::now_utc() <= expired.identity().expires + Duration::from_secs(1) {

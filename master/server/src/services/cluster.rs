@@ -65,7 +65,11 @@ impl Cluster for ClusterService {
             .map_err(|error| Status::invalid_argument(error.to_string()))?;
         let asked = HostProof { name: name.clone(), key: signing.key() };
         let opening = match caller.role {
-            Role::Joiner => Event::Join,
+            Role::Joiner if caller.name == name.as_str() => Event::Join,
+            Role::Joiner => {
+                let reason = format!("the token is for the host {}, not {name}", caller.name);
+                return Err(Status::permission_denied(reason));
+            }
             _ if host(&request)? == asked => Event::Renew,
             _ => return Err(Status::permission_denied("a host renews only its own name and key")),
         };
