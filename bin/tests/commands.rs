@@ -123,7 +123,7 @@ fn only_a_delivered_change_has_an_unknown_outcome() {
     let _silent = slave.listen();
     let client = slave.client().with_deadline(SHORT);
     assert!(matches!(client.ask(submit()), Err(ClientError::OutcomeUnknown { .. })));
-    assert!(matches!(client.ask(wait()), Err(ClientError::Unreachable { .. })));
+    assert!(matches!(client.ask(wait()), Err(ClientError::NoLeader)));
 }
 
 #[test]

@@ -12,7 +12,8 @@ use crate::{
 
 /// A job or array, and how far each of its elements has come.
 ///
-/// Each index of the spec is in exactly one of `waiting.pending`, `waiting.held` and `elements`.
+/// Each index of the spec is in exactly one of `waiting.pending`, `waiting.held`, `elements` and
+/// `cancelled`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Job {
     /// Its ID.
@@ -26,8 +27,20 @@ pub struct Job {
     /// The elements that are running or have finished. Boxed, because a map's first node has room
     /// for eleven values and most jobs have one.
     pub elements: BTreeMap<ArrayIndex, Box<Element>>,
-    /// `elements`, counted.
+    /// The elements that were killed in bulk while they waited.
+    pub cancelled: Vec<Cancelled>,
+    /// `elements` and `cancelled`, counted.
     pub tally: Tally,
+}
+
+/// Elements that never started, and share one record.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Cancelled {
+    /// Which.
+    pub indices: IndexSet,
+    /// The record of each.
+    pub element: Element,
 }
 
 /// The elements of a job that have not started.
@@ -124,6 +137,20 @@ pub enum Status {
 }
 
 impl Job {
+    /// A job that has no element in any state yet.
+    pub fn new(id: JobId, spec: Arc<JobSpec>, submitted: Timestamp) -> Self {
+        let (waiting, tally) = (Waiting::default(), Tally::default());
+        Self {
+            id,
+            spec,
+            submitted,
+            waiting,
+            elements: BTreeMap::new(),
+            cancelled: Vec::new(),
+            tally,
+        }
+    }
+
     /// The state of one element, or `None` if the job has no such index.
     pub fn status(&self, index: ArrayIndex) -> Option<Status> {
         match self.element(index) {
@@ -135,7 +162,15 @@ impl Job {
 
     /// The record of an element that is running or has finished.
     pub fn element(&self, index: ArrayIndex) -> Option<&Element> {
-        self.elements.get(&index).map(Box::as_ref)
+        let shared = || self.cancelled.iter().find(|it| it.indices.contains(index));
+        self.elements.get(&index).map(Box::as_ref).or_else(|| Some(&shared()?.element))
+    }
+
+    /// Each record once, with the lowest index that has it.
+    pub fn records(&self) -> impl Iterator<Item = (ArrayIndex, &Element)> {
+        let own = self.elements.iter().map(|(index, element)| (*index, element.as_ref()));
+        let shared = self.cancelled.iter();
+        own.chain(shared.filter_map(|it| Some((it.indices.iter().next()?, &it.element))))
     }
 
     /// Whether every element has finished.

@@ -33,7 +33,7 @@ pub use ids::{
     KeyFingerprint, RequestId, StartNumber, Term,
 };
 pub use indices::{IndexListError, IndexRun, IndexSet};
-pub use job::{Attempt, Element, Job, Share, Signal, Status, Tally, Waiting};
+pub use job::{Attempt, Cancelled, Element, Job, Share, Signal, Status, Tally, Waiting};
 pub use job_name::{JobName, JobNameError};
 pub use names::{ClusterName, HostName, NameError, ProjectName, QueueName, SignalName, UserName};
 pub use outcome::{Ending, Outcome, Termination, Usage};

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::{
     ArrayIndex, BlobId, Demand, Element, Ending, Job, JobId, JobName, JobSpec, Limits, Outcome,
-    Program, Slots, Stamp, Tally, Timestamp, Usage, Waiting,
+    Program, Slots, Stamp, Timestamp, Usage,
 };
 
 /// A one-slot job of `ann` in the queue `normal`. `name` is as for `-J`.
@@ -45,14 +45,8 @@ pub fn outcome(ending: Ending) -> Outcome {
 
 /// A job whose listed indices have finished, and whose others are pending.
 pub fn job_with(id: u64, spec: JobSpec, finished: &[(u32, Ending)]) -> Job {
-    let mut job = Job {
-        id: JobId(id),
-        submitted: Timestamp(0),
-        waiting: Waiting { pending: spec.indices(), ..Waiting::default() },
-        spec: Arc::new(spec),
-        elements: [].into(),
-        tally: Tally::default(),
-    };
+    let mut job = Job::new(JobId(id), Arc::new(spec), Timestamp(0));
+    job.waiting.pending = job.spec.indices();
     for (index, ending) in finished {
         let outcome = outcome(ending.clone());
         let element = Element::Finished { attempt: None, outcome, at: Stamp::default() };

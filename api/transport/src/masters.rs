@@ -18,7 +18,7 @@ const WARNING_INTERVAL: Duration = Duration::from_secs(10);
 
 pub(crate) struct Masters {
     clients: Vec<(String, ClusterClient<Channel>)>,
-    /// The position of the one that last answered.
+    /// The position of the one to ask first.
     leader: AtomicUsize,
 }
 
@@ -56,7 +56,10 @@ impl Masters {
                     Err(status) if is_lasting(&status) => {
                         return Err(Error::Refused(status.message().into()));
                     }
-                    Err(status) => failures.push(format!("{address}: {}", root_cause(&status))),
+                    Err(status) => {
+                        self.pass_over(position);
+                        failures.push(format!("{address}: {}", root_cause(&status)));
+                    }
                 }
             }
             if last_warning.elapsed() > WARNING_INTERVAL {
@@ -66,6 +69,12 @@ impl Masters {
             tokio::time::sleep(pause).await;
             pause = LONGEST_PAUSE.min(2 * pause);
         }
+    }
+
+    /// A master that hangs takes seconds to fail, and later calls should not begin with it.
+    fn pass_over(&self, failed: usize) {
+        let next = (failed + 1) % self.clients.len();
+        let _ = self.leader.compare_exchange(failed, next, Ordering::Relaxed, Ordering::Relaxed);
     }
 }
 

@@ -1,11 +1,12 @@
 //! The daemon that holds one replica of a cluster's state.
 
+use std::collections::BTreeMap;
 use std::io::{self, BufWriter};
 use std::num::NonZeroU64;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::Parser;
 use muster_server::ReplicaId;
 
@@ -57,6 +58,14 @@ fn master(text: &str) -> Result<(ReplicaId, String)> {
     Ok((replica_id(id)?, address.into()))
 }
 
+fn by_id(masters: Vec<(ReplicaId, String)>) -> Result<BTreeMap<ReplicaId, String>> {
+    let mut addresses = BTreeMap::new();
+    for (id, address) in masters {
+        ensure!(addresses.insert(id, address).is_none(), "--master names {} twice", id.0);
+    }
+    Ok(addresses)
+}
+
 fn main() -> ExitCode {
     let verb = Verb::parse();
     // Reporting a failure to log would panic.
@@ -64,8 +73,14 @@ fn main() -> ExitCode {
     let outcome = match verb {
         Verb::Init { dir, id, voters } => muster_server::initialise(&dir, id, &voters),
         Verb::Run { dir: directory, authority, envdir, masters } => {
-            let masters = masters.into_iter().collect();
-            muster_server::run(&muster_server::Options { directory, authority, envdir, masters })
+            by_id(masters).and_then(|masters| {
+                muster_server::run(&muster_server::Options {
+                    directory,
+                    authority,
+                    envdir,
+                    masters,
+                })
+            })
         }
         Verb::Journal { dir } => muster_server::print_journal(&dir, BufWriter::new(io::stdout())),
     };

@@ -29,6 +29,9 @@ pub enum ClientError {
         /// What ended the last try.
         cause: io::Error,
     },
+    /// The slave took it, but no master answered. Nothing was changed.
+    #[error("No master answered: the cluster has no leader, or this host cannot reach it")]
+    NoLeader,
     /// No answer came, but the request may have been carried out.
     #[error(
         "The outcome is unknown: the request went to the slave at {}, but then: {cause}",
@@ -233,6 +236,7 @@ impl<'a> Exchange<'a> {
 
     fn give_up(&self, cause: io::Error) -> ClientError {
         let socket = self.socket.to_owned();
+        let was_held = self.delivered && cause.kind() == ErrorKind::WouldBlock;
         let cause = match cause.kind() {
             ErrorKind::WouldBlock => {
                 io::Error::new(ErrorKind::TimedOut, "no answer came; there may be no leader")
@@ -244,6 +248,8 @@ impl<'a> Exchange<'a> {
             ClientError::OutcomeUnknown { socket, cause }
         } else if self.timeout.is_some_and(|timeout| timeout <= Instant::now()) {
             ClientError::TimedOut
+        } else if was_held {
+            ClientError::NoLeader
         } else {
             ClientError::Unreachable { socket, cause }
         }

@@ -18,7 +18,7 @@ use crate::commands::client::{Client, ClientError};
 const PATIENCE: Duration = Duration::from_secs(120);
 const PAUSE: Duration = Duration::from_millis(5);
 
-/// Returns when every daemon answers, the live files are in force and every host is open.
+/// Returns when the daemons answer, the live files are in force and every host is open.
 pub fn bring_up(home: &Home, layout: &Layout) -> anyhow::Result<()> {
     let mut watch = Watch {
         home,
@@ -27,9 +27,9 @@ pub fn bring_up(home: &Home, layout: &Layout) -> anyhow::Result<()> {
         started: BTreeMap::new(),
         deadline: Instant::now() + PATIENCE,
     };
-    watch.until("every master to answer", |_| {
-        Ok(probe::standings(home, &layout.ports)?.iter().all(Option::is_some).then_some(()))
-    })?;
+    for position in watch.until("a majority of the masters to answer", Watch::silent_masters)? {
+        tell(format_args!("warning: {} runs, but does not answer", watch.daemons[position].name));
+    }
     for host in &layout.hosts {
         watch.ask(host, request::Body::Cluster(ClusterQuery {}))?;
     }
@@ -90,6 +90,16 @@ impl Watch<'_> {
         thread::Builder::new().spawn(move || drop(sender.send(client.ask(body))))?;
         let what = format!("the leader to answer {host}");
         Ok(self.until(&what, |_| Ok(answer.recv_timeout(PAUSE).ok()))??)
+    }
+
+    /// `None` until a majority answers, and with it all that were started just now.
+    fn silent_masters(&mut self) -> anyhow::Result<Option<Vec<usize>>> {
+        let standings = probe::standings(self.home, &self.layout.ports)?;
+        let silent: Vec<_> = (0..standings.len()).filter(|it| standings[*it].is_none()).collect();
+        // One that was just killed is silent too, and must be started.
+        self.tend()?;
+        let is_starting = silent.iter().any(|position| self.started.contains_key(position));
+        Ok((2 * silent.len() < standings.len() && !is_starting).then_some(silent))
     }
 
     fn open_hosts(&mut self) -> anyhow::Result<Option<Vec<HostView>>> {

@@ -14,6 +14,9 @@ use crate::{Disk, Error, LogIndex, Records, ReplicaId, SnapshotChunks, Write, lo
 /// entries that follow it.
 const SNAPSHOT_ALLOWANCE: usize = 8;
 
+/// For how many ticks after that: the receiver has yet to load it, and to ask for those entries.
+const SNAPSHOT_GRACE_TICKS: usize = 1200;
+
 /// What may differ between one replica and another.
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -99,6 +102,8 @@ pub struct Driver {
     proposals: Vec<Entry>,
     /// The term of the last [`Output::Elected`], until it is deposed.
     leading: Option<u64>,
+    /// For how many more ticks the log may be longer.
+    allowance_ticks: usize,
 }
 
 impl Driver {
@@ -129,12 +134,18 @@ impl Driver {
             staging: Staging::default(),
             proposals: Vec::new(),
             leading: None,
+            allowance_ticks: 0,
         })
     }
 
     /// Which replica this is.
     pub fn replica(&self) -> ReplicaId {
         self.node.store().replica
+    }
+
+    /// Every replica of the cluster.
+    pub fn voters(&self) -> impl Iterator<Item = ReplicaId> {
+        self.node.store().voters()
     }
 
     /// The records, with every [`Input::Save`] so far.
@@ -153,7 +164,10 @@ impl Driver {
             }
             // raft-rs would forward these to the new leader, which did not decide them.
             Input::Propose { .. } | Input::Confirm(_) => {}
-            Input::Tick => drop(self.node.tick()),
+            Input::Tick => {
+                self.allowance_ticks = self.allowance_ticks.saturating_sub(1);
+                self.node.tick();
+            }
             Input::Message(bytes) => self.deliver(&bytes, false),
             Input::Save { applied, writes } => self.save(applied, writes)?,
             Input::Unreachable(replica) => self.node.report_unreachable(replica.0),
@@ -255,8 +269,10 @@ impl Driver {
 
     fn save(&mut self, applied: LogIndex, writes: Vec<Write>) -> Result<(), Error> {
         let followers = self.node.raft.prs();
-        let is_sending = followers.iter().any(|(_, peer)| peer.state == ProgressState::Snapshot);
-        let allowance = if is_sending { SNAPSHOT_ALLOWANCE } else { 1 };
+        if followers.iter().any(|(_, peer)| peer.state == ProgressState::Snapshot) {
+            self.allowance_ticks = SNAPSHOT_GRACE_TICKS;
+        }
+        let allowance = if self.allowance_ticks > 0 { SNAPSHOT_ALLOWANCE } else { 1 };
         let Settings { kept_entries, kept_bytes, .. } = self.settings;
         let log = self.node.mut_store();
         log.save(applied.0, writes)?;

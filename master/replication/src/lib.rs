@@ -43,6 +43,14 @@ pub enum Error {
     /// The store was never initialised, or has been wiped.
     #[error("the store is empty")]
     Empty,
+    /// The store was initialised otherwise.
+    #[error("the store is already that of master {id}, with the voters {voters:?}")]
+    Taken {
+        /// Its replica.
+        id: u64,
+        /// Its cluster's.
+        voters: Vec<u64>,
+    },
     /// The store holds this, which cannot be right.
     #[error("the store is damaged: {0}")]
     Damaged(String),

@@ -1,6 +1,6 @@
 //! The Raft log: all on disk, and all that is not compacted in memory too.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 
 use protobuf::Message;
 use raft::eraftpb::{ConfState, Entry, HardState, Snapshot, SnapshotMetadata};
@@ -22,12 +22,16 @@ pub(crate) struct Log {
     bytes: usize,
 }
 
-/// Makes `disk` the store of one of a new cluster's first replicas, unless it is a store already.
+/// Makes `disk` the store of one of a new cluster's first replicas, unless it is that already.
 pub fn initialise(disk: &dyn Disk, replica: ReplicaId, voters: &[ReplicaId]) -> Result<(), Error> {
-    if keys::LAYOUT_VERSION.exists(&*disk.view())? {
-        return Ok(());
-    }
     let membership = ConfState::from((voters.iter().map(|voter| voter.0), []));
+    let view = &*disk.view();
+    if keys::LAYOUT_VERSION.exists(view)? {
+        let (id, stored) = (keys::REPLICA.get(view)?, get::<ConfState>(view, keys::MEMBERSHIP)?);
+        let is_same = id == replica.0
+            && BTreeSet::from_iter(&stored.voters) == BTreeSet::from_iter(&membership.voters);
+        return if is_same { Ok(()) } else { Err(Error::Taken { id, voters: stored.voters }) };
+    }
     let batch = vec![
         keys::LAYOUT_VERSION.put(keys::LAYOUT),
         keys::REPLICA.put(replica.0),
@@ -81,6 +85,10 @@ impl Log {
             return Err(Error::damaged(format!("the log ends before entry {commit}")));
         }
         Ok(())
+    }
+
+    pub(crate) fn voters(&self) -> impl Iterator<Item = ReplicaId> {
+        self.state.conf_state.voters.iter().copied().map(ReplicaId)
     }
 
     pub(crate) fn is_only_voter(&self) -> bool {

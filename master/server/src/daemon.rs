@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use muster_conf::LsfConf;
 use muster_leader::{Master, MasterName};
 use muster_replication::{Driver, ReplicaId, RocksDisk};
@@ -41,6 +41,7 @@ pub struct Options {
 
 /// Serves until TERM or INT, or until the disk fails.
 pub fn run(options: &Options) -> Result<()> {
+    ensure!(options.directory.exists(), "the store is gone: no {}", options.directory.display());
     let _lock = store::lock(&options.directory)?;
     raise_open_file_limit()?;
     let runtime = Runtime::new()?;
@@ -55,6 +56,7 @@ async fn serve(options: &Options, threads: &mut Threads) -> Result<()> {
     let mut terminate = signal(SignalKind::terminate())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
     let driver = open_store(options)?;
+    check_addresses(options, &driver)?;
     let id = driver.replica();
     let name = master_name(id)?;
     let authority = Arc::new(Authority::open(&options.authority)?);
@@ -123,14 +125,24 @@ fn open_store(options: &Options) -> Result<Driver> {
         .with_context(|| format!("cannot open {}", options.directory.display()))
 }
 
+fn check_addresses(options: &Options, driver: &Driver) -> Result<()> {
+    for ReplicaId(id) in driver.voters() {
+        let has_address = options.masters.contains_key(&ReplicaId(id));
+        ensure!(has_address, "no --master gives the address of master {id}");
+    }
+    for id in options.masters.keys() {
+        ensure!(driver.voters().any(|voter| voter == *id), "the cluster has no master {}", id.0);
+    }
+    Ok(())
+}
+
 fn master_name(id: ReplicaId) -> Result<MasterName> {
     let host = nix::unistd::gethostname()?.to_string_lossy().parse()?;
     Ok(MasterName { master: format!("master{}", id.0), host })
 }
 
 async fn listen(options: &Options, id: ReplicaId) -> Result<TcpListener> {
-    let missing = || format!("no --master gives the address of master {}", id.0);
-    let address = options.masters.get(&id).with_context(missing)?;
+    let address = &options.masters[&id];
     let listener = TcpListener::bind(address).await;
     let listener = listener.with_context(|| format!("cannot listen on {address}"))?;
     tracing::info!(address, "master {} is listening", id.0);

@@ -1,6 +1,6 @@
 //! What can be done to a master's directory without running it.
 
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -8,6 +8,11 @@ use muster_replication::{Records, ReplicaId, RocksDisk};
 use muster_state::journal::JournalRecord;
 use muster_state::store::{decode, keys};
 use muster_transport::lock::DaemonLock;
+use serde::Serialize;
+use serde_json::ser::{CompactFormatter, Formatter};
+
+/// A running master may delete a file just as the store is being opened.
+const JOURNAL_TRIES: usize = 20;
 
 pub(crate) fn database(directory: &Path) -> PathBuf {
     directory.join("store")
@@ -30,11 +35,45 @@ pub fn initialise(directory: &Path, id: ReplicaId, voters: &[ReplicaId]) -> Resu
 
 /// Writes the journal as lines of JSON, oldest first. The master may be running.
 pub fn print_journal(directory: &Path, mut output: impl Write) -> Result<()> {
+    let mut last_printed = None;
+    let mut outcome = Ok(());
+    for _ in 0..JOURNAL_TRIES {
+        outcome = print_after(directory, &mut last_printed, &mut output);
+        match outcome.as_ref().map_err(|error| error.downcast_ref::<io::Error>()) {
+            Ok(()) => break,
+            Err(Some(error)) if error.kind() == io::ErrorKind::BrokenPipe => return Ok(()),
+            Err(Some(_)) => break,
+            Err(None) => {}
+        }
+    }
+    outcome
+}
+
+fn print_after(directory: &Path, last: &mut Option<u64>, output: &mut impl Write) -> Result<()> {
     let disk = RocksDisk::open_read_only(&database(directory))
         .with_context(|| format!("cannot open {}", directory.display()))?;
     for record in Records::on(&disk)?.range(keys::JOURNAL) {
         let record: JournalRecord = decode(&record?.1)?;
-        writeln!(output, "{}", serde_json::to_string(&record)?)?;
+        let expected = last.map_or(record.number, |last| last + 1);
+        ensure!(record.number <= expected, "journal record {expected} is missing");
+        if record.number == expected {
+            let mut json = serde_json::Serializer::with_formatter(&mut *output, ReadableBytes);
+            record.serialize(&mut json).map_err(io::Error::from)?;
+            writeln!(output)?;
+            *last = Some(expected);
+        }
     }
     Ok(output.flush()?)
+}
+
+/// Names and paths are bytes. Those that are text are shown as text.
+struct ReadableBytes;
+
+impl Formatter for ReadableBytes {
+    fn write_byte_array<W: ?Sized + Write>(&mut self, to: &mut W, bytes: &[u8]) -> io::Result<()> {
+        match str::from_utf8(bytes) {
+            Ok(text) => Ok(serde_json::to_writer(to, text)?),
+            Err(_) => CompactFormatter.write_byte_array(to, bytes),
+        }
+    }
 }

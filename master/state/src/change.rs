@@ -44,6 +44,8 @@ pub enum Change {
     Controlled(ElementId),
     /// This element has finished.
     Ended(ElementId),
+    /// Waiting elements of this job were killed together.
+    Cancelled(JobId),
     /// This finished job is gone.
     Cleaned {
         /// The job.
@@ -67,7 +69,7 @@ impl Change {
     /// The job whose elements have changed state, if any have.
     pub fn progressed_job(&self) -> Option<JobId> {
         match self {
-            Self::Submitted(job) | Self::Released(job) => Some(*job),
+            Self::Submitted(job) | Self::Released(job) | Self::Cancelled(job) => Some(*job),
             Self::Started(element) | Self::Ended(element) => Some(element.job),
             _ => None,
         }

@@ -135,6 +135,12 @@ pub enum Control {
     Resume,
 }
 
+impl Control {
+    pub(crate) fn ends_waiting(&self) -> bool {
+        matches!(self, Self::Kill | Self::Signal { ends_waiting: true, .. })
+    }
+}
+
 /// Some elements of one job.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -2,14 +2,18 @@
 
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use bstr::{BStr, BString};
 use muster_model::{
-    ArrayIndex, Attempt, BlobId, Elapsed, Element, ElementId, Job, JobId, Outcome, QueueName,
-    Stamp, UserName,
+    ArrayIndex, Attempt, BlobId, Cancelled, Elapsed, Element, ElementId, IndexSet, Job, JobId,
+    Outcome, QueueName, Stamp, UserName,
 };
 
 use crate::retention::Retention;
+
+/// The parts of one bulk kill come within this, and share a record.
+const ONE_KILL: Duration = Duration::from_mins(1);
 
 /// The unfinished work in one queue.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -137,6 +141,27 @@ impl Jobs {
         self.advance(element, Element::Finished { attempt, outcome, at });
     }
 
+    /// Ends elements that wait, with one record for them all.
+    pub(crate) fn cancel(&mut self, id: JobId, indices: &IndexSet, outcome: Outcome, at: Stamp) {
+        let job = self.by_id.get_mut(&id).expect("the caller has found the elements");
+        let mut totals = self.totals.get(&job.spec.queue).copied().unwrap_or_default();
+        indices.iter().for_each(|index| leave(job, index, &mut totals));
+        adjust(&mut self.totals, job, |stored| *stored = totals);
+        job.tally.exited += indices.len() as u32;
+        let is_same_kill = |earlier: &&mut Cancelled| {
+            matches!(&earlier.element, Element::Finished { outcome: theirs, at: then, .. }
+                if *theirs == outcome && at.elapsed.since(then.elapsed) < ONE_KILL)
+        };
+        match job.cancelled.last_mut().filter(is_same_kill) {
+            Some(earlier) => indices.iter().for_each(|index| earlier.indices.insert(index)),
+            None => {
+                let element = Element::Finished { attempt: None, outcome, at };
+                job.cancelled.push(Cancelled { indices: indices.clone(), element });
+            }
+        }
+        review_retention(&mut self.retention, job, true);
+    }
+
     /// Its shares must be left as they are.
     pub(crate) fn attempt_mut(&mut self, element: ElementId) -> Option<&mut Attempt> {
         match self.by_id.get_mut(&element.job)?.elements.get_mut(&element.index)?.as_mut() {
@@ -171,12 +196,16 @@ impl Jobs {
         adjust(&mut self.totals, job, |stored| *stored = totals);
         job.tally.add(&next);
         job.elements.insert(id.index, next.into());
-        if was_waiting && job.waiting.is_empty() {
-            self.retention.on_no_longer_waiting(job);
-        }
-        if let Some(at) = last_end(job) {
-            self.retention.on_finished(job.id, at);
-        }
+        review_retention(&mut self.retention, job, was_waiting);
+    }
+}
+
+fn review_retention(retention: &mut Retention, job: &Job, was_waiting: bool) {
+    if was_waiting && job.waiting.is_empty() {
+        retention.on_no_longer_waiting(job);
+    }
+    if let Some(at) = last_end(job) {
+        retention.on_finished(job.id, at);
     }
 }
 
@@ -221,7 +250,7 @@ fn last_end(job: &Job) -> Option<Elapsed> {
         Element::Finished { at, .. } => Some(at.elapsed),
         Element::Running(_) => None,
     };
-    job.is_finished().then(|| job.elements.values().filter_map(|element| end(element)).max())?
+    job.is_finished().then(|| job.records().filter_map(|(_, element)| end(element)).max())?
 }
 
 fn name_key(job: &Job) -> Option<(UserName, BString, JobId)> {

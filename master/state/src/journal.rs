@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use muster_model::{
-    Attempt, ConfigVersion, ElementId, HostName, JobId, JobSpec, Outcome, ProjectName, QueueName,
-    Stamp, Timestamp, UserName,
+    Attempt, ConfigVersion, ElementId, HostName, IndexSet, JobId, JobSpec, Outcome, ProjectName,
+    QueueName, Stamp, Timestamp, UserName,
 };
 use serde::{Deserialize, Serialize};
 
@@ -41,6 +41,8 @@ pub enum Event {
         attempt: Option<Attempt>,
         outcome: Outcome,
     },
+    /// Elements were killed together, before they had started.
+    Cancelled { job: JobId, indices: IndexSet, user: UserName, outcome: Outcome },
     /// A configuration came into force.
     Configured { version: ConfigVersion, by: Option<UserName> },
     /// A host joined.

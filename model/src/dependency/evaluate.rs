@@ -71,7 +71,7 @@ impl Stage {
             Self::Exited(_) if job.tally.done > 0 => Truth::Never,
             _ if !job.is_finished() => Truth::NotYet,
             Self::Exited(Some(_)) => {
-                let mut outcomes = job.elements.values().filter_map(|element| element.outcome());
+                let mut outcomes = job.records().filter_map(|(_, element)| element.outcome());
                 Truth::settled(outcomes.all(|outcome| self.accepts(outcome)))
             }
             _ => Truth::Always,

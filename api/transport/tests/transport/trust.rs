@@ -64,7 +64,7 @@ async fn the_master_sees_each_callers_role_and_name() {
 
     let callers = master.callers();
     let seen: Vec<_> = callers.iter().map(|caller| (caller.role, caller.name.as_str())).collect();
-    assert_eq!(seen, [(Role::Joiner, "joiner"), (Role::Host, "node1"), (Role::Master, "master2")]);
+    assert_eq!(seen, [(Role::Joiner, "node1"), (Role::Host, "node1"), (Role::Master, "master2")]);
     assert_eq!(callers[1], host.identity());
 }
 

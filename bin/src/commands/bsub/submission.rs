@@ -111,7 +111,9 @@ fn run_limit_seconds(typed: &BStr) -> Result<u64, Failure> {
         return Err(Failure::refused(typed, "A host or model in -W is not supported by Muster"));
     }
     let limit = parse_minutes(typed.to_str_lossy().trim()).map(|limit| limit.as_secs());
-    limit.ok_or_else(|| Failure::refused(typed, "Bad time specification"))
+    limit
+        .filter(|seconds| *seconds > 0)
+        .ok_or_else(|| Failure::refused(typed, "Bad time specification"))
 }
 
 #[cfg(test)]

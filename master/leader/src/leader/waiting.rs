@@ -109,8 +109,9 @@ impl Leading<'_> {
             }
             Wait::End(id) => {
                 let job = jobs.get(*id).filter(|job| job.is_finished())?;
-                let failed = job.elements.iter().find(|(_, it)| it.status() == Status::Exited);
-                let failure = failed.map(|(index, _)| self.element_view(job, *index));
+                let failed = job.records().filter(|(_, it)| it.status() == Status::Exited);
+                let first = failed.map(|(index, _)| index).min();
+                let failure = first.map(|index| self.element_view(job, index));
                 Some(Reply::last(reply::Body::Finished(Finished { failure })))
             }
         }

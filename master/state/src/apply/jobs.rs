@@ -1,10 +1,8 @@
 //! Submitting, controlling and cleaning away jobs.
 
-use std::collections::BTreeMap;
-
 use muster_model::{
-    Attempt, ElementId, Job, JobId, Outcome, Signal, SignalName, Status, Tally, Termination,
-    UserName, Waiting,
+    Attempt, ElementId, IndexSet, Job, JobId, Outcome, Signal, SignalName, Status, Termination,
+    UserName,
 };
 
 use super::Applying;
@@ -13,6 +11,9 @@ use crate::{Answer, Change, Control, Selected, Submit};
 
 /// How many signals an attempt remembers for a slave that is away.
 const KEPT_SIGNALS: usize = 16;
+
+/// Finding an element's record goes through a job's shared ones, so they are few.
+const MOST_SHARED_RECORDS: usize = 64;
 
 impl Applying<'_> {
     pub(super) fn submit(&mut self, submit: Submit) -> Option<Answer> {
@@ -25,16 +26,9 @@ impl Applying<'_> {
 
         let id = self.state.counters.last_job.next();
         self.state.counters.last_job = id;
-        let mut waiting = Waiting::default();
-        *(if hold { &mut waiting.held } else { &mut waiting.pending }) = spec.indices();
-        self.state.jobs.insert(Job {
-            id,
-            spec: spec.clone(),
-            submitted: self.at.wall,
-            waiting,
-            elements: BTreeMap::new(),
-            tally: Tally::default(),
-        });
+        let mut job = Job::new(id, spec.clone(), self.at.wall);
+        *(if hold { &mut job.waiting.held } else { &mut job.waiting.pending }) = spec.indices();
+        self.state.jobs.insert(job);
         self.changes.push(Change::Submitted(id));
         let queue = spec.queue.clone();
         self.journal(Event::Submitted { job: id, spec });
@@ -63,6 +57,9 @@ impl Applying<'_> {
             selected: selected.clone(),
         });
         for Selected { job, indices } in &selected {
+            if control.ends_waiting() {
+                self.cancel_together(&by, *job, indices);
+            }
             for index in indices.iter() {
                 self.control_element(&by, &control, ElementId { job: *job, index });
             }
@@ -70,16 +67,33 @@ impl Applying<'_> {
         Answer::Controlled(selected)
     }
 
+    /// A million waiting elements that are killed must not become a million records.
+    fn cancel_together(&mut self, by: &UserName, id: JobId, indices: &IndexSet) {
+        let Some(job) = self.state.jobs.get(id) else { return };
+        let waits = |index: &_| matches!(job.status(*index), Some(Status::Pending | Status::Held));
+        let indices: IndexSet = indices.iter().filter(waits).collect();
+        if indices.len() < 2 || job.cancelled.len() >= MOST_SHARED_RECORDS {
+            return;
+        }
+        let outcome = Outcome::cancelled(termination(by, job));
+        self.journal(Event::Cancelled {
+            job: id,
+            indices: indices.clone(),
+            user: job.spec.user.clone(),
+            outcome: outcome.clone(),
+        });
+        self.state.jobs.cancel(id, &indices, outcome, self.at);
+        self.changes.push(Change::Cancelled(id));
+    }
+
     /// Goes by the element's state now: it may have started or ended since the leader looked.
     fn control_element(&mut self, by: &UserName, control: &Control, element: ElementId) {
         let Some(job) = self.state.jobs.get(element.job) else { return };
-        let is_owner = *by == job.spec.user;
-        let termination = if is_owner { Termination::Owner } else { Termination::Administrator };
+        let termination = termination(by, job);
         match (control, job.status(element.index)) {
-            (
-                Control::Kill | Control::Signal { ends_waiting: true, .. },
-                Some(Status::Pending | Status::Held),
-            ) => self.finish(element, Outcome::cancelled(termination)),
+            (_, Some(Status::Pending | Status::Held)) if control.ends_waiting() => {
+                self.finish(element, Outcome::cancelled(termination));
+            }
             (Control::Kill, _) => {
                 self.instruct(element, |attempt| attempt.kill = attempt.kill.or(Some(termination)));
             }
@@ -107,6 +121,10 @@ impl Applying<'_> {
         let unused = job.spec.blobs().into_iter().filter(|blob| !self.state.jobs.has_blob(*blob));
         self.changes.extend(unused.map(Change::BlobDropped));
     }
+}
+
+fn termination(by: &UserName, job: &Job) -> Termination {
+    if *by == job.spec.user { Termination::Owner } else { Termination::Administrator }
 }
 
 fn add_signal(attempt: &mut Attempt, name: &SignalName) {

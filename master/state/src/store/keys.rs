@@ -43,6 +43,10 @@ pub(super) fn element(id: ElementId) -> Vec<u8> {
     [&job(id.job)[..], &[1], &id.index.0.to_be_bytes()].concat()
 }
 
+pub(super) fn cancelled(id: JobId) -> Vec<u8> {
+    [&job(id)[..], &[2]].concat()
+}
+
 pub(super) fn answer(RequestKey { user, id, part }: &RequestKey) -> Vec<u8> {
     [&[ANSWERS], &id.0[..], &part.to_be_bytes(), user.as_str().as_bytes()].concat()
 }

@@ -1,8 +1,6 @@
 //! Builds a state from its records.
 
-use std::collections::BTreeMap;
-
-use muster_model::{Element, ElementId, Job, JobId, Tally, Waiting};
+use muster_model::{Element, ElementId, Job, JobId};
 
 use super::record::Record;
 use super::{FORMAT, FormatError, decode};
@@ -27,12 +25,15 @@ impl Loader {
             Record::Host { name, host } => drop(self.state.hosts.joined.insert(name, host)),
             Record::Job { id, submitted, spec } => {
                 self.finish_job()?;
-                let (waiting, tally) = (Waiting::default(), Tally::default());
-                let elements = BTreeMap::new();
-                self.job = Some(Job { id, spec, submitted, waiting, elements, tally });
+                self.job = Some(Job::new(id, spec, submitted));
             }
             Record::Waiting { job, waiting } => self.current(job)?.waiting = waiting,
             Record::Element { id, element } => self.add_element(id, element)?,
+            Record::Cancelled { job, cancelled } => {
+                let job = self.current(job)?;
+                job.tally.exited += cancelled.iter().map(|it| it.indices.len() as u32).sum::<u32>();
+                job.cancelled = cancelled;
+            }
             Record::Answer { request, at, answer } => {
                 self.state.answers.insert(request, at, answer)
             }
@@ -63,7 +64,8 @@ impl Loader {
 
     fn finish_job(&mut self) -> Result<(), FormatError> {
         let Some(job) = self.job.take() else { return Ok(()) };
-        let found = job.waiting.pending.len() + job.waiting.held.len() + job.elements.len() as u64;
+        let recorded = job.tally.running + job.tally.done + job.tally.exited;
+        let found = job.waiting.pending.len() + job.waiting.held.len() + u64::from(recorded);
         if found != job.spec.indices().len() {
             return Err(FormatError::Inconsistent(format!("job {} lacks elements", job.id)));
         }

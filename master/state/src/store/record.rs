@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use muster_model::{
-    Configuration, Elapsed, Element, ElementId, HostName, JobId, JobSpec, Timestamp, Waiting,
+    Cancelled, Configuration, Elapsed, Element, ElementId, HostName, JobId, JobSpec, Timestamp,
+    Waiting,
 };
 use serde::{Deserialize, Serialize};
 
@@ -22,6 +23,7 @@ pub(super) enum Record {
     Job { id: JobId, submitted: Timestamp, spec: Arc<JobSpec> },
     Waiting { job: JobId, waiting: Waiting },
     Element { id: ElementId, element: Element },
+    Cancelled { job: JobId, cancelled: Vec<Cancelled> },
     Answer { request: RequestKey, at: Elapsed, answer: Answer },
 }
 
@@ -35,6 +37,7 @@ impl Record {
             Self::Job { id, .. } => keys::job(*id),
             Self::Waiting { job, .. } => keys::waiting(*job),
             Self::Element { id, .. } => keys::element(*id),
+            Self::Cancelled { job, .. } => keys::cancelled(*job),
             Self::Answer { request, .. } => keys::answer(request),
         }
     }

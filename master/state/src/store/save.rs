@@ -46,6 +46,7 @@ impl State {
             Change::Started(element) | Change::Controlled(element) | Change::Ended(element) => {
                 writes.extend(self.element(*element));
             }
+            Change::Cancelled(job) => writes.extend(self.cancelled(*job)),
             Change::Cleaned { job, was_array } => writes.extend(clean(*job, *was_array)),
             Change::BlobAdded(blob) => {
                 writes.push(Write::Put(keys::blob(blob.id), blob.bytes.to_vec()));
@@ -79,6 +80,10 @@ impl State {
 
     fn waiting(&self, job: JobId) -> Option<Write> {
         Some(put(&Record::Waiting { job, waiting: self.jobs.get(job)?.waiting.clone() }))
+    }
+
+    fn cancelled(&self, job: JobId) -> Option<Write> {
+        Some(put(&Record::Cancelled { job, cancelled: self.jobs.get(job)?.cancelled.clone() }))
     }
 
     fn element(&self, id: ElementId) -> Option<Write> {

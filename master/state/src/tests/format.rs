@@ -1,4 +1,4 @@
-//! Pins format 1. The golden files are what that format wrote, and are never written again.
+//! Pins format 1. Once a format is released, its golden files are never written again.
 
 use std::collections::BTreeMap;
 use std::time::Duration;

@@ -144,3 +144,22 @@ fn tidying_drops_only_older_answers_and_journal_records() {
     assert_eq!(test.state.answers().times().collect::<Vec<_>>(), [limit]);
     assert_eq!(journal(&test).iter().map(|record| record.number).collect::<Vec<_>>(), [3]);
 }
+
+#[test]
+fn waiting_elements_that_are_killed_together_share_a_record() {
+    let mut test = TestState::with_hosts(&[("a", 1)]);
+    let job = test.submit(spec("array[1-3000]"));
+    test.start(vec![on(element(job, 2), &[("a", 1)])]);
+    for part in ["1-1500", "1501-3000"] {
+        let (request, indices) = (test.request("ann"), part.parse().unwrap());
+        let selected = vec![crate::Selected { job, indices }];
+        test.apply(Command::Control { request, control: Control::Kill, selected });
+    }
+    test.exit(element(job, 2), 130);
+
+    let killed = test.state.jobs().get(job).unwrap();
+    assert_eq!((killed.records().count(), killed.tally.exited), (2, 3000));
+    assert_eq!(killed.status(element(job, 3000).index), Some(Status::Exited));
+    assert_eq!(test.state.jobs().cleanable().count(), 1);
+    assert_eq!(test.reloaded(), test.state);
+}
