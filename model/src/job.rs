@@ -2,12 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::requirement::Allotment;
 use crate::{
-    ArrayIndex, AttemptNumber, HostName, IndexSet, JobId, JobSpec, Outcome, SignalName, Size,
-    Slots, Stamp, StartNumber, Termination, Timestamp,
+    Amount, ArrayIndex, AttemptNumber, Elapsed, HostName, IndexSet, JobId, JobSpec, Outcome,
+    Resource, SignalName, Slots, Stamp, StartNumber, Termination, Timestamp,
 };
 
 /// A job or array, and how far each of its elements has come.
@@ -51,7 +53,36 @@ pub struct Waiting {
     pub pending: IndexSet,
     /// Those that wait for `bresume`.
     pub held: IndexSet,
+    /// What became of those that were requeued.
+    pub requeued: BTreeMap<ArrayIndex, Past>,
+    /// Where they stand in their queue, once `btop` or `bbot` has moved them.
+    pub standing: Option<Standing>,
 }
+
+/// What an element has been through.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Past {
+    /// Its last attempt.
+    pub attempt: AttemptNumber,
+    /// How often it has been preempted.
+    pub preemptions: u32,
+}
+
+/// Where a job stands among those of its queue and priority.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Standing {
+    /// Lower goes first.
+    pub place: Place,
+    /// An administrator's `btop` has put it ahead of fairshare and of the queue's formula.
+    pub is_lifted: bool,
+}
+
+/// A place in the order of jobs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Place(pub i64);
 
 /// How many elements are in each state past waiting.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -93,13 +124,54 @@ pub struct Attempt {
     pub start: StartNumber,
     /// When it was dispatched.
     pub started: Stamp,
-    /// Set once someone has asked for it to be killed.
-    pub kill: Option<Termination>,
+    /// Whether it was let onto what is earmarked for another job.
+    pub is_backfilled: bool,
+    /// How often its element has been preempted.
+    pub preemptions: u32,
+    /// Set while it is suspended.
+    pub suspension: Option<Suspension>,
+    /// For how long it was suspended before.
+    pub paused: Duration,
+    /// Set once it is to be killed.
+    pub kill: Option<Kill>,
     /// The latest signals that were sent to it, oldest first.
     pub signals: Vec<Signal>,
 }
 
-/// What an attempt holds on one host.
+/// Why an attempt is suspended, and since when.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Suspension {
+    /// Why.
+    pub cause: SuspensionCause,
+    /// Since when.
+    pub since: Elapsed,
+}
+
+/// Why the scheduler stops an attempt.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum SuspensionCause {
+    /// Another job takes its place.
+    Preemption,
+    /// Its queue's run window is closed.
+    Window,
+    /// Its host is too busy.
+    Load,
+    /// An advance reservation needs its slots.
+    Reservation,
+}
+
+/// The order to end an attempt.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Kill {
+    /// Why.
+    pub termination: Termination,
+    /// Whether its element then pends again.
+    pub requeues: bool,
+}
+
+/// What an attempt holds on one host, for one part of its requirement.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Share {
@@ -107,8 +179,8 @@ pub struct Share {
     pub host: HostName,
     /// Its slots there.
     pub slots: Slots,
-    /// The memory set aside for it there.
-    pub memory: Size,
+    /// What else is set aside for it there.
+    pub allotments: Vec<Allotment>,
 }
 
 /// A signal for an attempt. The number lets a slave deliver it once, however often it is told.
@@ -128,7 +200,7 @@ pub enum Status {
     Pending,
     /// PSUSP.
     Held,
-    /// RUN, or UNKWN while its host is silent.
+    /// RUN or SSUSP, or UNKWN while its host is silent.
     Running,
     /// DONE.
     Done,
@@ -173,10 +245,21 @@ impl Job {
         own.chain(shared.filter_map(|it| Some((it.indices.iter().next()?, &it.element))))
     }
 
+    /// Where it stands in its queue.
+    pub fn standing(&self) -> Standing {
+        let place = Place((self.id.0 as i64).saturating_mul(Place::GAP));
+        self.waiting.standing.unwrap_or(Standing { place, is_lifted: false })
+    }
+
     /// Whether every element has finished.
     pub fn is_finished(&self) -> bool {
         self.waiting.is_empty() && self.tally.running == 0
     }
+}
+
+impl Place {
+    /// The room between one job's place and the next, into which others can be moved.
+    pub const GAP: i64 = 1 << 20;
 }
 
 impl Waiting {
@@ -233,6 +316,46 @@ impl Attempt {
     /// Its slots on all hosts.
     pub fn slots(&self) -> Slots {
         self.shares.iter().map(|share| share.slots).sum()
+    }
+
+    /// For how long it has run by `now`, not counting suspensions.
+    pub fn run_time(&self, now: Elapsed) -> Duration {
+        let end = self.suspension.map_or(now, |suspension| suspension.since);
+        end.since(self.started.elapsed).saturating_sub(self.paused)
+    }
+}
+
+impl Share {
+    /// Just slots.
+    pub fn new(host: HostName, slots: Slots) -> Self {
+        Self { host, slots, allotments: Vec::new() }
+    }
+
+    /// The most of `resource` that is ever set aside for it.
+    pub fn allotted(&self, resource: &Resource) -> Amount {
+        let allotments = self.allotments.iter().filter(|it| it.resource == *resource);
+        allotments.map(|it| it.per.multiply(it.peak(), self.slots)).sum()
+    }
+}
+
+impl SuspensionCause {
+    /// In LSF's words, where LSF has them.
+    pub fn text(self) -> &'static str {
+        match self {
+            Self::Preemption => "Job was preempted by a higher priority job",
+            Self::Window => "The run windows of the queue are closed",
+            Self::Load => "Host load exceeded threshold",
+            Self::Reservation => "Job was suspended for an advance reservation",
+        }
+    }
+
+    /// The reason of a job that is killed for it.
+    pub fn termination(self) -> Termination {
+        match self {
+            Self::Preemption | Self::Reservation => Termination::Preemption,
+            Self::Window => Termination::Window,
+            Self::Load => Termination::Load,
+        }
     }
 }
 

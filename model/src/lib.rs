@@ -15,29 +15,40 @@ mod ids;
 mod indices;
 mod job;
 mod job_name;
+mod list;
 mod names;
 mod outcome;
+mod reservation;
+mod resource;
 mod scanner;
 mod spec;
 mod time;
 mod units;
 mod window;
 
-pub use config::{
-    ClusterConfig, Configuration, HostSlots, Members, MemoryEnforcement, Parameters, QueueConfig,
-    QueueLimit, SlotLimit, SourceFile,
-};
+pub use config::*;
 pub use host::{HostFacts, Load};
 pub use ids::{
     ArrayIndex, AttemptNumber, BlobId, ConfigVersion, ElementId, Epoch, Incarnation, JobId,
     KeyFingerprint, RequestId, StartNumber, Term,
 };
 pub use indices::{IndexListError, IndexRun, IndexSet};
-pub use job::{Attempt, Cancelled, Element, Job, Share, Signal, Status, Tally, Waiting};
+pub use job::{
+    Attempt, Cancelled, Element, Job, Kill, Past, Place, Share, Signal, Standing, Status,
+    Suspension, SuspensionCause, Tally, Waiting,
+};
 pub use job_name::{JobName, JobNameError};
-pub use names::{ClusterName, HostName, NameError, ProjectName, QueueName, SignalName, UserName};
+pub use list::{Groups, Item, List, Pattern, fits_wildcard};
+pub use names::{
+    ApplicationName, ClusterName, GroupName, HostName, NameError, ProjectName, QueueName,
+    ReservationName, ResourceName, ServiceClassName, SignalName, UserName,
+};
 pub use outcome::{Ending, Outcome, Termination, Usage};
-pub use spec::{ArraySpec, Demand, JobSpec, Limits, MemoryLimit, OutputFile, Program};
-pub use time::{Elapsed, Stamp, Timestamp, parse_minutes};
-pub use units::{Size, SizeUnit, Slots};
-pub use window::{WeekTime, Window, WindowError};
+pub use reservation::{Reservation, Schedule};
+pub use resource::{Attribute, Resource, Value};
+pub use spec::{
+    ArraySpec, Demand, JobSpec, Limits, MemoryLimit, OutputFile, Program, ReservationUse,
+};
+pub use time::{Elapsed, Stamp, Timestamp, hours, parse_minutes};
+pub use units::{Amount, Number, Size, SizeUnit, Slots, decimal};
+pub use window::{WeekTime, Window, WindowError, Windows, Zone};

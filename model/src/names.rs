@@ -1,6 +1,7 @@
 //! Typed names. They are cheap to clone, since every job holds several.
 
 use core::net::IpAddr;
+use std::borrow::Borrow;
 use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
@@ -41,6 +42,18 @@ macro_rules! name {
             }
         }
 
+        impl AsRef<str> for $name {
+            fn as_ref(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl Borrow<str> for $name {
+            fn borrow(&self) -> &str {
+                &self.0
+            }
+        }
+
         impl fmt::Display for $name {
             fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
                 formatter.pad(&self.0)
@@ -62,6 +75,26 @@ name! {
     QueueName, "queue", word
 }
 name! {
+    /// A group of users or of hosts, or a host partition.
+    GroupName, "group", printable
+}
+name! {
+    /// An application profile.
+    ApplicationName, "application", word
+}
+name! {
+    /// A service class.
+    ServiceClassName, "service class", word
+}
+name! {
+    /// An advance reservation.
+    ReservationName, "reservation", printable
+}
+name! {
+    /// A resource that the site defines.
+    ResourceName, "resource", identifier
+}
+name! {
     /// A cluster.
     ClusterName, "cluster", word
 }
@@ -81,6 +114,12 @@ fn printable(text: &str) -> Option<Arc<str>> {
 fn word(text: &str) -> Option<Arc<str>> {
     let allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"_-.".contains(&byte);
     (!text.starts_with('.') && text.bytes().all(allowed)).then(|| text.into())
+}
+
+fn identifier(text: &str) -> Option<Arc<str>> {
+    let allowed = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'_';
+    let begins_well = !text.starts_with(|first: char| first.is_ascii_digit());
+    (begins_well && text.bytes().all(allowed)).then(|| text.into())
 }
 
 fn short_host(text: &str) -> Option<Arc<str>> {

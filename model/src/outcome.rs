@@ -42,6 +42,14 @@ pub enum Termination {
     RunLimit,
     /// It reached its memory limit.
     MemoryLimit,
+    /// Another job took its place.
+    Preemption,
+    /// Its queue's run window closed.
+    Window,
+    /// Its host was too busy.
+    Load,
+    /// Its advance reservation ended.
+    Deadline,
     /// It ended while nothing could watch it.
     Zombie,
 }
@@ -91,6 +99,10 @@ impl Termination {
             Self::Administrator => "TERM_ADMIN: job killed by root or LSF administrator",
             Self::RunLimit => "TERM_RUNLIMIT: job killed after reaching LSF run time limit",
             Self::MemoryLimit => "TERM_MEMLIMIT: job killed after reaching LSF memory usage limit",
+            Self::Preemption => "TERM_PREEMPT: job killed after preemption",
+            Self::Window => "TERM_WINDOW: job killed after queue run window closed",
+            Self::Load => "TERM_LOAD: job killed after load exceeds threshold",
+            Self::Deadline => "TERM_DEADLINE: job killed after deadline expires",
             Self::Zombie => "TERM_ZOMBIE: job exited while LSF is not available",
         }
     }

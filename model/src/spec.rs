@@ -6,9 +6,10 @@ use bstr::{BStr, BString};
 use serde::{Deserialize, Serialize};
 
 use crate::dependency::Dependency;
-use crate::requirement::{Expression, Reservation, Span};
+use crate::requirement::Requirement;
 use crate::{
-    ArrayIndex, BlobId, HostName, IndexSet, ProjectName, QueueName, Size, Slots, UserName,
+    ApplicationName, ArrayIndex, BlobId, GroupName, HostName, HostType, IndexSet, List,
+    ProjectName, QueueName, ReservationName, ServiceClassName, Size, Slots, UserName,
 };
 
 /// A submission, once the leader has checked it and filled in every default.
@@ -23,6 +24,16 @@ pub struct JobSpec {
     pub queue: QueueName,
     /// What it is charged to.
     pub project: ProjectName,
+    /// `-G`: the group whose share it is charged to.
+    pub group: Option<GroupName>,
+    /// `-app`.
+    pub application: Option<ApplicationName>,
+    /// `-sla`, or the class that took it by itself.
+    pub service_class: Option<ServiceClassName>,
+    /// `-U`.
+    pub reservation: Option<ReservationUse>,
+    /// `-sp`: higher goes first within its queue. 0 if the cluster has no job priorities.
+    pub priority: u32,
     /// The name given with `-J`, without the array part.
     pub name: Option<BString>,
     /// Present for an array.
@@ -35,6 +46,16 @@ pub struct JobSpec {
     pub dependency: Option<Dependency>,
     /// What it runs.
     pub program: Program,
+}
+
+/// The advance reservation that a job runs in.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ReservationUse {
+    /// Which.
+    pub name: ReservationName,
+    /// Whether the job becomes an ordinary one once the reservation is over.
+    pub is_open: bool,
 }
 
 /// The array part of a job.
@@ -55,12 +76,14 @@ pub struct Demand {
     pub min_slots: Slots,
     /// It takes up to this many, if they are free.
     pub max_slots: Slots,
-    /// What each of its hosts must satisfy.
-    pub select: Option<Expression>,
-    /// The memory to set aside for it.
-    pub memory: Option<Reservation>,
-    /// How its slots may be spread.
-    pub span: Span,
+    /// Its own `-R`, merged over those of its application and its queue.
+    pub requirement: Requirement,
+    /// `-m`.
+    pub hosts: Option<List<HostName>>,
+    /// `-x`: it shares its hosts with no other job.
+    pub is_exclusive: bool,
+    /// The type of the submitter's host, for `type == local`.
+    pub local_type: HostType,
 }
 
 /// The limits that end a job.
@@ -71,6 +94,8 @@ pub struct Limits {
     pub run: Option<Duration>,
     /// Memory.
     pub memory: Option<MemoryLimit>,
+    /// `-We`: how long it is expected to run. It ends nothing.
+    pub estimate: Option<Duration>,
 }
 
 /// A limit on memory, and what it applies to.
@@ -139,6 +164,20 @@ impl JobSpec {
 impl Demand {
     /// Exactly `slots` slots, anywhere.
     pub fn slots(slots: Slots) -> Self {
-        Self { min_slots: slots, max_slots: slots, select: None, memory: None, span: Span::Any }
+        Self {
+            min_slots: slots,
+            max_slots: slots,
+            requirement: Requirement::default(),
+            hosts: None,
+            is_exclusive: false,
+            local_type: HostType::default(),
+        }
+    }
+}
+
+impl Limits {
+    /// The most that it can run, or else the most that it is expected to.
+    pub fn length(&self) -> Option<Duration> {
+        self.run.or(self.estimate)
     }
 }

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use crate::{
-    ArrayIndex, BlobId, Demand, Element, Ending, Job, JobId, JobName, JobSpec, Limits, Outcome,
-    Program, Slots, Stamp, Timestamp, Usage,
+    ArrayIndex, BlobId, Demand, Element, Ending, Holder, Job, JobId, JobName, JobSpec, Limits,
+    List, Outcome, Pattern, Program, Shares, Slots, Stamp, Timestamp, Usage,
 };
 
 /// A one-slot job of `ann` in the queue `normal`. `name` is as for `-J`.
@@ -15,6 +15,11 @@ pub fn spec(name: &str) -> JobSpec {
         from_host: named("login"),
         queue: named("normal"),
         project: named("default"),
+        group: None,
+        application: None,
+        service_class: None,
+        reservation: None,
+        priority: 0,
         name: Some(name),
         array,
         demand: Demand::slots(Slots(1)),
@@ -36,6 +41,34 @@ pub fn spec(name: &str) -> JobSpec {
 /// A name of any kind.
 pub fn named<Name: std::str::FromStr<Err: std::fmt::Debug>>(text: &str) -> Name {
     text.parse().expect("a valid name")
+}
+
+/// A list in which `/` marks a group.
+pub fn list<Name: std::str::FromStr<Err: std::fmt::Debug> + Ord + AsRef<str>>(
+    text: &str,
+) -> List<Name> {
+    let meaning = |word: &str| match word.strip_suffix('/') {
+        Some(group) => Ok(Pattern::Group(named(group))),
+        None if word.contains('*') => Ok(Pattern::Wildcard(word.into())),
+        None => Ok(Pattern::Names([named(word)].into())),
+    };
+    List::parse(text, meaning).expect("a valid list")
+}
+
+/// Shares written as `ann:2 group/:3 each@:1 default:1`.
+pub fn shares(text: &str) -> Shares {
+    let pair = |word: &str| {
+        let (name, shares) = word.split_once(':').expect("a holder and its shares");
+        let holder = match (name, name.strip_suffix('/'), name.strip_suffix('@')) {
+            ("default", ..) => Holder::Default,
+            ("others", ..) => Holder::Others,
+            (_, Some(group), _) => Holder::Group(named(group)),
+            (_, _, Some(group)) => Holder::EachIn(named(group)),
+            _ => Holder::User(named(name)),
+        };
+        (holder, named(shares))
+    };
+    Shares(text.split_whitespace().map(pair).collect())
 }
 
 /// The outcome of a process that ended by itself.

@@ -25,6 +25,36 @@ pub struct Stamp {
     pub elapsed: Elapsed,
 }
 
+impl Timestamp {
+    /// Later than any other.
+    pub const NEVER: Self = Self(i64::MAX);
+
+    /// The time from `earlier` to this, or none if `earlier` is later.
+    pub fn since(self, earlier: Self) -> Duration {
+        Duration::from_millis(self.0.saturating_sub(earlier.0).try_into().unwrap_or(0))
+    }
+}
+
+impl Add<Duration> for Timestamp {
+    type Output = Self;
+
+    fn add(self, length: Duration) -> Self {
+        Self(self.0.saturating_add(length.as_millis().try_into().unwrap_or(i64::MAX)))
+    }
+}
+
+impl Stamp {
+    /// The elapsed time at a wall time that is yet to come, if the wall clock does not jump.
+    pub fn elapsed_at(self, wall: Timestamp) -> Elapsed {
+        self.elapsed + wall.since(self.wall)
+    }
+
+    /// The opposite of [`elapsed_at`](Self::elapsed_at).
+    pub fn wall_at(self, elapsed: Elapsed) -> Timestamp {
+        self.wall + elapsed.since(self.elapsed)
+    }
+}
+
 impl Elapsed {
     /// The time from `earlier` to this, or none if `earlier` is later.
     pub fn since(self, earlier: Self) -> Duration {
@@ -39,6 +69,11 @@ impl Add<Duration> for Elapsed {
         let milliseconds = u64::try_from(length.as_millis()).unwrap_or(u64::MAX);
         Self(self.0.saturating_add(milliseconds))
     }
+}
+
+/// `length` in hours.
+pub fn hours(length: Duration) -> f64 {
+    length.as_secs_f64() / 3600.0
 }
 
 /// Reads `[hours:]minutes`, where minutes may pass 59 and may have a fraction.

@@ -1,5 +1,6 @@
-//! Amounts of memory and slots.
+//! Amounts of memory, slots and other resources.
 
+use std::cmp::Ordering;
 use std::fmt;
 use std::iter::Sum;
 use std::ops::{Add, AddAssign, Sub, SubAssign};
@@ -65,6 +66,36 @@ amount! {
     /// A number of job slots.
     Slots(u32)
 }
+
+amount! {
+    /// An amount of whatever is being counted. See [`Resource::amount`](crate::Resource::amount).
+    Amount(u64)
+}
+
+/// A float with a total order, so that it can be part of a key.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Number(pub f64);
+
+impl Ord for Number {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.0.total_cmp(&other.0)
+    }
+}
+
+impl PartialOrd for Number {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Number {
+    fn eq(&self, other: &Self) -> bool {
+        self.cmp(other).is_eq()
+    }
+}
+
+impl Eq for Number {}
 
 impl fmt::Display for Slots {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -133,11 +164,19 @@ impl Size {
     pub fn count(self, unit: SizeUnit) -> f64 {
         self.0 as f64 / unit.bytes()
     }
+}
 
+impl Amount {
     /// This much for each of `slots`.
     #[must_use]
     pub fn times(self, slots: Slots) -> Self {
         Self(self.0.saturating_mul(slots.0.into()))
+    }
+}
+
+impl From<Slots> for Amount {
+    fn from(slots: Slots) -> Self {
+        Self(slots.0.into())
     }
 }
 
@@ -148,7 +187,7 @@ pub(crate) fn split_suffix(text: &str) -> (&str, &str) {
 }
 
 /// Reads digits with an optional fraction: no sign, exponent or `inf`.
-pub(crate) fn decimal(text: &str) -> Option<f64> {
+pub fn decimal(text: &str) -> Option<f64> {
     let plain = text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'.'));
     let number: f64 = text.parse().ok()?;
     (plain && number.is_finite()).then_some(number)

@@ -1,6 +1,9 @@
 //! Time windows that recur each day or each week, such as `20:00-8:30` and `5:19:00-1:8:30`.
 
+use std::ops::Range;
 use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
 
 use crate::Timestamp;
 
@@ -9,12 +12,29 @@ const HOUR: i64 = 60 * MINUTE;
 const DAY: i64 = 24 * HOUR;
 const WEEK: i64 = 7 * DAY;
 
+/// The most windows in one list.
+const MOST_WINDOWS: usize = 64;
+
+/// How many seconds a time zone is ahead of UTC at present.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Zone(pub i32);
+
+/// Windows that are open when any one is. With none, it is always open.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Windows {
+    text: String,
+    windows: Vec<Window>,
+}
+
 /// A reading of some zone's clock, in milliseconds since Sunday began.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct WeekTime(i64);
 
 /// One window. It holds its start but not its end.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Window {
     start: i64,
     length: i64,
@@ -33,6 +53,9 @@ pub enum WindowError {
     /// It holds no time.
     #[error("the window must end after it starts")]
     Order,
+    /// A list has too many.
+    #[error("the windows pass the limit of {MOST_WINDOWS}")]
+    TooMany,
 }
 
 impl WeekTime {
@@ -59,6 +82,60 @@ impl Window {
 
     fn since_start(self, time: WeekTime) -> i64 {
         (time.0 - self.start).rem_euclid(self.period)
+    }
+}
+
+impl Windows {
+    /// As it was written. Empty if there is no window.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// Whether it is open at `now`.
+    pub fn is_open(&self, now: Timestamp, zone: Zone) -> bool {
+        self.windows.is_empty() || self.open_at(now, zone).next().is_some()
+    }
+
+    /// The next moment at which it opens or closes, if it ever does.
+    pub fn next_edge(&self, now: Timestamp, zone: Zone) -> Option<Timestamp> {
+        let open = self.next_open(now, zone)?;
+        Some(if open.start > now { open.start } else { open.end })
+            .filter(|it| *it < Timestamp::NEVER)
+    }
+
+    /// The first time from `now` on throughout which it is open.
+    pub fn next_open(&self, now: Timestamp, zone: Zone) -> Option<Range<Timestamp>> {
+        let next_edge = |window: &Window| window.next_edge(now, zone.0);
+        let start = match self.is_open(now, zone) {
+            true => now,
+            false => self.windows.iter().map(next_edge).min()?,
+        };
+        let mut end = start;
+        while let Some(later) = self.open_at(end, zone).map(|it| it.next_edge(end, zone.0)).max() {
+            if later == end || later.0.saturating_sub(start.0) > WEEK {
+                break;
+            }
+            end = later;
+        }
+        let end = if self.is_open(end, zone) { Timestamp::NEVER } else { end };
+        (start < end).then_some(start..end)
+    }
+
+    fn open_at(&self, moment: Timestamp, zone: Zone) -> impl Iterator<Item = &Window> {
+        self.windows.iter().filter(move |window| window.contains(WeekTime::at(moment, zone.0)))
+    }
+}
+
+impl FromStr for Windows {
+    type Err = WindowError;
+
+    fn from_str(text: &str) -> Result<Self, WindowError> {
+        let words: Vec<_> = text.split_whitespace().take(MOST_WINDOWS + 1).collect();
+        if words.len() > MOST_WINDOWS {
+            return Err(WindowError::TooMany);
+        }
+        let windows = words.iter().map(|word| word.parse()).collect::<Result<_, _>>()?;
+        Ok(Self { text: words.join(" "), windows })
     }
 }
 
@@ -125,6 +202,18 @@ mod tests {
         assert_eq!(window.next_edge(moment(1, 9, 0), 0), moment(1, 17, 0));
         assert_eq!(window.next_edge(moment(1, 17, 0), 0), moment(2, 9, 0));
         assert_eq!(window.next_edge(moment(1, 9, 0), -5 * 3600), moment(1, 14, 0));
+    }
+
+    #[test]
+    fn windows_that_touch_are_open_as_one() {
+        let next_open = |text: &str, now| text.parse::<Windows>().unwrap().next_open(now, Zone(0));
+        let (noon, evening) = (moment(1, 12, 0), moment(1, 20, 0));
+        assert_eq!(next_open("20-24 0-6 5-8", noon), Some(evening..moment(2, 8, 0)));
+        assert_eq!(next_open("9-17", noon), Some(noon..moment(1, 17, 0)));
+        for always in ["", "0-24", "8-20 20-8"] {
+            assert_eq!(next_open(always, noon), Some(noon..Timestamp::NEVER));
+            assert_eq!(next_open(always, Timestamp::NEVER), None);
+        }
     }
 
     #[test]

@@ -1,22 +1,31 @@
-//! The expressions of a select section, and their value on a host.
+//! Formulas over a host or a job, and their values.
 
-use std::cmp::Ordering;
+use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{HostFacts, HostName, Load, Size, SizeUnit, Slots};
+use crate::{Attribute, Number, Resource, ResourceName, SizeUnit};
 
-/// A formula over a host's resources. Anything but zero selects the host.
+/// A formula. As a condition it holds if it is anything but zero.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Expression {
     /// A constant.
     Number(Number),
-    /// A numeric resource. Sizes are counted in the unit.
-    Resource(Resource, SizeUnit),
-    /// `hname == name`.
-    IsHost(HostName),
-    /// `type == name`.
-    IsType(String),
+    /// A numeric resource, counted in the unit if it is a size. Where there is no such resource it
+    /// is not a number, and so is neither more nor less than any.
+    Resource(Resource, Option<SizeUnit>),
+    /// A Boolean resource: 1 or 0.
+    Flag(ResourceName),
+    /// `defined(name)`.
+    Defined(ResourceName),
+    /// A property of a job.
+    Variable(Variable),
+    /// `attribute == text`.
+    Is(Attribute, String),
+    /// `attribute == any`.
+    IsAny(Attribute),
+    /// `type == local`.
+    IsLocalType,
     /// `!operand`.
     Not(Box<Self>),
     /// `left < right` and the like.
@@ -29,36 +38,19 @@ pub enum Expression {
     Any(Vec<Self>),
 }
 
-/// A float with a total order, so that expressions can be keys.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-#[serde(transparent)]
-pub struct Number(pub f64);
-
-/// A numeric resource that every host has.
+/// What a formula for the order of jobs can ask, besides what `rusage` names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum Resource {
-    /// `ncpus`.
-    Cpus,
-    /// `maxmem`.
-    Memory,
-    /// `maxswp`.
-    Swap,
-    /// `r15s`.
-    RunQueue15s,
-    /// `r1m`.
-    RunQueue1m,
-    /// `r15m`.
-    RunQueue15m,
-    /// `ut`.
-    Utilisation,
-    /// `mem`.
-    FreeMemory,
-    /// `swp`.
-    FreeSwap,
-    /// `tmp`.
-    FreeTmp,
-    /// `slots`.
-    FreeSlots,
+pub enum Variable {
+    /// `priority`: that of `-sp`, with what it has gained over time.
+    Priority,
+    /// `qpriority`: that of its queue.
+    QueuePriority,
+    /// `slots`: the fewest that it needs.
+    Slots,
+    /// `runlimit`: in minutes, or its estimate, or 0.
+    RunLimit,
+    /// `wait`: minutes since it was submitted.
+    Wait,
 }
 
 /// `<`, `<=`, `==`, `!=`, `>=` or `>`.
@@ -83,75 +75,175 @@ pub enum Operator {
     Divide,
 }
 
-/// All that an expression can ask of a host.
-#[derive(Clone, Copy, Debug)]
-pub struct HostValues<'a> {
-    /// Its name.
-    pub name: &'a HostName,
-    /// What it is.
-    pub facts: &'a HostFacts,
-    /// How busy it is.
-    pub load: &'a Load,
-    /// Its free memory, less what jobs have reserved.
-    pub free_memory: Size,
-    /// Its free slots.
-    pub free_slots: Slots,
+/// What is known of one value.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Reading<Value> {
+    /// It is this.
+    Is(Value),
+    /// There is no such thing here.
+    Absent,
+    /// It could be anything, since the question is not about the present.
+    Varies,
+}
+
+/// A host or a job, as a formula sees it.
+pub trait Values {
+    /// A numeric or Boolean resource, in bytes if it is a size.
+    fn number(&self, resource: &Resource) -> Reading<f64>;
+
+    /// A text.
+    fn text(&self, attribute: &Attribute) -> Reading<&str>;
+
+    /// What a resource that varies can never pass.
+    fn ceiling(&self, _: &Resource) -> f64 {
+        f64::INFINITY
+    }
+
+    /// Whether a host is of the submitter's type.
+    fn is_local_type(&self) -> bool {
+        true
+    }
+
+    /// A property of a job.
+    fn variable(&self, _: Variable) -> f64 {
+        f64::NAN
+    }
+}
+
+impl Variable {
+    pub(super) const NAMED: [(&str, Self); 5] = [
+        ("priority", Self::Priority),
+        ("qpriority", Self::QueuePriority),
+        ("slots", Self::Slots),
+        ("runlimit", Self::RunLimit),
+        ("wait", Self::Wait),
+    ];
 }
 
 impl Expression {
-    /// Whether `host` is selected.
-    pub fn selects(&self, host: &HostValues) -> bool {
-        self.value(host) != 0.0
+    /// Whether it holds, or may hold for all that is known.
+    pub fn may_hold(&self, values: &impl Values) -> bool {
+        self.truth(values) != Some(false)
     }
 
-    /// Whether its value can change while a host's name and facts stay the same.
-    pub fn depends_on_load(&self) -> bool {
-        match self {
-            Self::Number(_) | Self::IsHost(_) | Self::IsType(_) => false,
-            Self::Resource(resource, _) => {
-                !matches!(resource, Resource::Cpus | Resource::Memory | Resource::Swap)
-            }
-            Self::Not(operand) => operand.depends_on_load(),
-            Self::Compare(_, left, right) | Self::Calculate(_, left, right) => {
-                left.depends_on_load() || right.depends_on_load()
-            }
-            Self::All(operands) | Self::Any(operands) => operands.iter().any(Self::depends_on_load),
-        }
+    /// Whether it holds. `None` if that depends on something that varies.
+    pub fn truth(&self, values: &impl Values) -> Option<bool> {
+        self.value(values).map(is_true)
     }
 
-    fn value(&self, host: &HostValues) -> f64 {
-        match self {
+    /// Its value. `None` if that depends on something that varies.
+    pub fn value(&self, values: &impl Values) -> Option<f64> {
+        Some(match self {
             Self::Number(number) => number.0,
-            Self::Resource(resource, unit) => resource.value(host, *unit),
-            Self::IsHost(name) => (name == host.name).into(),
-            Self::IsType(name) => name.eq_ignore_ascii_case(&host.facts.host_type).into(),
-            Self::Not(operand) => (!operand.selects(host)).into(),
-            Self::Compare(how, left, right) => {
-                how.holds(left.value(host), right.value(host)).into()
+            Self::Resource(resource, unit) => in_unit(known(values.number(resource))?, *unit),
+            Self::Flag(name) => {
+                is_true(known(values.number(&Resource::Site(name.clone())))?).into()
             }
-            Self::Calculate(how, left, right) => how.apply(left.value(host), right.value(host)),
-            Self::All(operands) => operands.iter().all(|operand| operand.selects(host)).into(),
-            Self::Any(operands) => operands.iter().any(|operand| operand.selects(host)).into(),
+            Self::Defined(name) => is_defined(name, values)?.into(),
+            Self::Variable(variable) => values.variable(*variable),
+            Self::Is(attribute, wanted) => is(attribute, wanted, values)?.into(),
+            Self::IsAny(_) => 1.0,
+            Self::IsLocalType => values.is_local_type().into(),
+            Self::Not(operand) => (!operand.truth(values)?).into(),
+            Self::Compare(how, left, right) => compare(*how, left, right, values)?.into(),
+            Self::Calculate(how, left, right) => {
+                how.apply(left.value(values)?, right.value(values)?)
+            }
+            Self::All(operands) => (!any_is(false, operands, values)?).into(),
+            Self::Any(operands) => any_is(true, operands, values)?.into(),
+        })
+    }
+
+    /// The conditions that `&&` joins at its top.
+    pub fn conjuncts(self) -> Vec<Self> {
+        match self {
+            Self::All(operands) => operands.into_iter().flat_map(Self::conjuncts).collect(),
+            other => vec![other],
         }
+    }
+
+    /// Whether it tests a string or a Boolean, after which LSF no longer implies `type == local`.
+    pub(super) fn names_a_kind(&self) -> bool {
+        let is_kind =
+            matches!(self, Self::Flag(_) | Self::Is(..) | Self::IsAny(_) | Self::IsLocalType);
+        is_kind || self.operands().any(Self::names_a_kind)
+    }
+
+    pub(super) fn operands(&self) -> impl Iterator<Item = &Self> {
+        let (pair, list): ([Option<&Self>; 2], &[Self]) = match self {
+            Self::Not(operand) => ([Some(operand), None], &[]),
+            Self::Compare(_, left, right) | Self::Calculate(_, left, right) => {
+                ([Some(left), Some(right)], &[])
+            }
+            Self::All(operands) | Self::Any(operands) => ([None, None], operands),
+            _ => ([None, None], &[]),
+        };
+        pair.into_iter().flatten().chain(list)
     }
 }
 
-impl Resource {
-    fn value(self, host: &HostValues, unit: SizeUnit) -> f64 {
-        match self {
-            Self::Cpus => host.facts.cpus.into(),
-            Self::Memory => host.facts.memory.count(unit),
-            Self::Swap => host.facts.swap.count(unit),
-            Self::RunQueue15s => host.load.run_queue_15s,
-            Self::RunQueue1m => host.load.run_queue_1m,
-            Self::RunQueue15m => host.load.run_queue_15m,
-            Self::Utilisation => host.load.utilisation,
-            Self::FreeMemory => host.free_memory.count(unit),
-            Self::FreeSwap => host.load.free_swap.count(unit),
-            Self::FreeTmp => host.load.free_tmp.count(unit),
-            Self::FreeSlots => host.free_slots.0.into(),
+fn is_true(value: f64) -> bool {
+    value != 0.0 && !value.is_nan()
+}
+
+fn known(reading: Reading<f64>) -> Option<f64> {
+    match reading {
+        Reading::Is(value) => Some(value),
+        Reading::Absent => Some(f64::NAN),
+        Reading::Varies => None,
+    }
+}
+
+fn in_unit(value: f64, unit: Option<SizeUnit>) -> f64 {
+    value / unit.map_or(1.0, SizeUnit::bytes)
+}
+
+fn is_defined(name: &ResourceName, values: &impl Values) -> Option<bool> {
+    let text = values.text(&Attribute::Site(name.clone()));
+    match (values.number(&Resource::Site(name.clone())), text) {
+        (Reading::Is(_), _) | (_, Reading::Is(_)) => Some(true),
+        (Reading::Absent, Reading::Absent) => Some(false),
+        _ => None,
+    }
+}
+
+fn is(attribute: &Attribute, wanted: &str, values: &impl Values) -> Option<bool> {
+    match (values.text(attribute), attribute) {
+        (Reading::Is(text), Attribute::Type | Attribute::Model) => {
+            Some(text.eq_ignore_ascii_case(wanted))
+        }
+        (Reading::Is(text), _) => Some(text == wanted),
+        (Reading::Absent, _) => Some(false),
+        (Reading::Varies, _) => None,
+    }
+}
+
+fn compare(
+    how: Comparison,
+    left: &Expression,
+    right: &Expression,
+    values: &impl Values,
+) -> Option<bool> {
+    let right = right.value(values)?;
+    match (left.value(values), left, how) {
+        (Some(left), ..) => Some(how.holds(left, right)),
+        (None, Expression::Resource(resource, unit), Comparison::Greater | Comparison::AtLeast) => {
+            (!how.holds(in_unit(values.ceiling(resource), *unit), right)).then_some(false)
+        }
+        _ => None,
+    }
+}
+
+fn any_is(wanted: bool, operands: &[Expression], values: &impl Values) -> Option<bool> {
+    let mut found = Some(false);
+    for operand in operands {
+        match operand.truth(values) {
+            Some(truth) if truth == wanted => return Some(true),
+            Some(_) => {}
+            None => found = None,
         }
     }
+    found
 }
 
 impl Comparison {
@@ -177,6 +269,9 @@ impl Comparison {
 }
 
 impl Operator {
+    pub(super) const SUMS: [(&str, Self); 2] = [("+", Self::Add), ("-", Self::Subtract)];
+    pub(super) const PRODUCTS: [(&str, Self); 2] = [("*", Self::Multiply), ("/", Self::Divide)];
+
     fn apply(self, left: f64, right: f64) -> f64 {
         match self {
             Self::Add => left + right,
@@ -187,22 +282,40 @@ impl Operator {
     }
 }
 
-impl Ord for Number {
-    fn cmp(&self, other: &Self) -> Ordering {
-        self.0.total_cmp(&other.0)
+/// As it could have been typed.
+impl fmt::Display for Expression {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fn token<How: PartialEq>(tokens: &[(&'static str, How)], how: &How) -> &'static str {
+            tokens.iter().find(|(_, known)| known == how).map_or("", |(token, _)| token)
+        }
+        let enclosed = |operand: &Self| match operand {
+            Self::Not(_) => operand.to_string(),
+            _ if operand.operands().next().is_some() || matches!(operand, Self::Is(..)) => {
+                format!("({operand})")
+            }
+            _ => operand.to_string(),
+        };
+        let joined = |token: &str| {
+            self.operands().map(enclosed).collect::<Vec<_>>().join(&format!(" {token} "))
+        };
+        formatter.write_str(&match self {
+            Self::Number(number) => number.0.to_string(),
+            Self::Resource(resource, _) => resource.to_string(),
+            Self::Flag(name) => name.to_string(),
+            Self::Defined(name) => format!("defined({name})"),
+            Self::Variable(variable) => token(&Variable::NAMED, variable).into(),
+            Self::Is(attribute, text) => format!("{} == '{text}'", attribute.name()),
+            Self::IsAny(attribute) => format!("{} == any", attribute.name()),
+            Self::IsLocalType => "type == local".into(),
+            Self::Not(operand) => format!("!{}", enclosed(operand)),
+            Self::Compare(how, ..) => {
+                joined(token(&[&Comparison::EQUALITY[..], &Comparison::ORDER].concat(), how))
+            }
+            Self::Calculate(how, ..) => {
+                joined(token(&[Operator::SUMS, Operator::PRODUCTS].concat(), how))
+            }
+            Self::All(_) => joined("&&"),
+            Self::Any(_) => joined("||"),
+        })
     }
 }
-
-impl PartialOrd for Number {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
-}
-
-impl PartialEq for Number {
-    fn eq(&self, other: &Self) -> bool {
-        self.cmp(other).is_eq()
-    }
-}
-
-impl Eq for Number {}

@@ -1,51 +1,75 @@
 //! LSF's resource requirement language: the argument of `-R`.
 
+mod allotment;
+mod compound;
 mod expression;
+mod merge;
+mod rusage;
 mod sections;
 mod select;
 
 #[cfg(test)]
 mod tests;
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
-pub use expression::{Comparison, Expression, HostValues, Number, Operator, Resource};
+pub use allotment::{Allotment, Per, Phase};
+pub use expression::{Comparison, Expression, Operator, Reading, Values, Variable};
+pub use select::Subject;
 
-use crate::{Size, SizeUnit, Slots, bounds};
+use crate::{Attribute, ClusterConfig, Resource, Slots, bounds};
 
-/// One or more `-R` strings, merged.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+/// What a job needs of its hosts.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(transparent)]
 pub struct Requirement {
-    /// `select[...]`.
-    pub select: Option<Expression>,
-    /// `rusage[mem=...]`.
-    pub memory: Option<Reservation>,
+    /// Tried in order. Never empty. Those of `{a} || {b}` and of `rusage[a || b]` are multiplied out.
+    pub alternatives: Vec<Alternative>,
+}
+
+/// One way to meet a [`Requirement`].
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Alternative {
+    /// `@N`: it is not tried until the job has waited this long.
+    pub delay: Duration,
+    /// The terms of `2*{a} + 4*{b}`, placed in order. Never empty.
+    pub parts: Vec<Part>,
+    /// On what the hosts of all parts must agree.
+    pub same: Vec<Attribute>,
+}
+
+/// What some of a job's slots need.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Part {
+    /// How many. `None` for all that the parts before it leave.
+    pub slots: Option<Slots>,
+    /// `select[...]`: each must hold.
+    pub select: Vec<Expression>,
+    /// `order[...]`.
+    pub order: Vec<OrderKey>,
+    /// `rusage[...]`, each resource once.
+    pub allotments: Vec<Allotment>,
     /// `span[...]`.
     pub span: Option<Span>,
+    /// `same[...]`.
+    pub same: Vec<Attribute>,
 }
 
-/// An amount to set aside for a job.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+/// One index of an `order` section.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Reservation {
-    /// How much.
-    pub size: Size,
-    /// For each what.
-    pub per: Per,
+pub struct OrderKey {
+    /// The host that is least busy by this goes first.
+    pub resource: Resource,
+    /// `-`: the busiest does.
+    pub is_reversed: bool,
 }
 
-/// What a [`Reservation`] is multiplied by.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum Per {
-    /// Once, on the first host.
-    Job,
-    /// Once on each host.
-    Host,
-    /// Once for each slot.
-    Task,
-}
-
-/// How a job's slots may be spread over hosts.
+/// How slots may be spread over hosts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Span {
     /// In any way.
@@ -54,17 +78,12 @@ pub enum Span {
     OneHost,
     /// `ptile=N`: exactly this many on each host, though the last may have fewer.
     Tile(Slots),
-}
-
-/// What a requirement means where it does not say.
-#[derive(Clone, Copy, Debug)]
-pub struct Defaults<'a> {
-    /// The unit of a bare size.
-    pub unit: SizeUnit,
-    /// What a reservation is multiplied by.
-    pub per: Per,
-    /// The type of the submitter's host, for `type == local`.
-    pub local_type: &'a str,
+    /// `ptile='!'`: the same, with all the slots of each host.
+    WholeTile,
+    /// `block=N`: a multiple of this on each host.
+    Block(Slots),
+    /// `stripe=N`: evenly over as many hosts as there are, with at most this on each.
+    Stripe(Slots),
 }
 
 /// Why a requirement cannot be used, in LSF's words where LSF has them.
@@ -79,9 +98,23 @@ pub enum RequirementError {
     /// The section of this name is malformed.
     #[error("Error in {0} section")]
     Section(&'static str),
-    /// `rusage` names this resource, which the cluster does not have.
-    #[error("Error in rusage section: Unknown resource <{0}>")]
-    UnknownReservation(String),
+    /// `rusage` names this resource, which cannot be set aside.
+    #[error("Error in rusage section: Resource <{0}> is not consumable")]
+    NotConsumable(String),
+    /// The section of the first name has the second, which is no resource of the right kind.
+    #[error("Error in {0} section: Unknown resource <{1}>")]
+    UnknownResource(&'static str, String),
+    /// A second `-R` comes with one that has braces.
+    #[error(
+        "Multiple -R strings cannot be used with compound or alternative resource requirements"
+    )]
+    NotAlone,
+    /// It passes [`Requirement::MOST_CHOICES`].
+    #[error(
+        "Resource requirement has more than {} alternatives, parts or items",
+        Requirement::MOST_CHOICES
+    )]
+    TooMany,
     /// An operand is missing before this text.
     #[error("Error in select section: Expected number, string, name, or \"(\" but found {0}")]
     ExpectedOperand(String),
@@ -97,6 +130,9 @@ pub enum RequirementError {
     /// It passes [`bounds::NESTING`].
     #[error("Resource requirement is nested more than {} deep", bounds::NESTING)]
     TooDeep,
+    /// No form has so many braces inside each other.
+    #[error("Resource requirement has braces nested more than 3 deep")]
+    BracesTooDeep,
     /// It passes [`Requirement::LONGEST`].
     #[error("Resource requirement is longer than {} characters", Requirement::LONGEST)]
     TooLong,
@@ -106,34 +142,60 @@ impl Requirement {
     /// The most text in all of one job's `-R` strings.
     pub const LONGEST: usize = 64 << 10;
 
-    /// Reads and merges `strings`: all selects must hold, and a later `rusage` or `span` wins.
-    pub fn parse(strings: &[String], defaults: Defaults) -> Result<Self, RequirementError> {
+    /// The most alternatives, parts of one, and items or phases in one section.
+    pub const MOST_CHOICES: usize = 64;
+
+    /// Reads and merges `strings`, of which a later one wins.
+    pub fn parse(strings: &[String], config: &ClusterConfig) -> Result<Self, RequirementError> {
         if strings.iter().map(String::len).sum::<usize>() > Self::LONGEST {
             return Err(RequirementError::TooLong);
         }
-        let mut merged = Self::default();
-        let mut selects = Vec::new();
-        for string in strings {
-            let next = sections::parse(string, defaults)?;
-            selects.extend(next.select);
-            merged.memory = next.memory.or(merged.memory);
-            merged.span = next.span.or(merged.span);
+        if strings.len() > 1 && strings.iter().any(|text| text.contains('{')) {
+            return Err(RequirementError::NotAlone);
         }
-        merged.select = match selects.len() {
-            0 | 1 => selects.pop(),
-            _ => Some(Expression::All(selects)),
-        };
-        Ok(merged)
+        let add = |earlier: Self, text: &String| compound::parse(text, config)?.over(&earlier);
+        strings.iter().try_fold(Self::default(), add)
+    }
+
+    /// The parts of every alternative.
+    pub fn parts(&self) -> impl Iterator<Item = &Part> {
+        self.alternatives.iter().flat_map(|alternative| &alternative.parts)
+    }
+
+    /// Keeps each part to hosts of the submitter's type, unless it says what kind of host it wants.
+    pub fn imply_local_type(&mut self) {
+        let parts = self.alternatives.iter_mut().flat_map(|alternative| &mut alternative.parts);
+        for part in parts.filter(|part| !part.select.iter().any(Expression::names_a_kind)) {
+            part.select.push(Expression::IsLocalType);
+        }
     }
 }
 
-impl Reservation {
-    /// What it sets aside on a host where the job has `slots`.
-    pub fn on_host(self, slots: Slots, is_first_host: bool) -> Size {
-        match self.per {
-            Per::Job if !is_first_host => Size::ZERO,
-            Per::Job | Per::Host => self.size,
-            Per::Task => self.size.times(slots),
-        }
+impl Default for Requirement {
+    fn default() -> Self {
+        Self { alternatives: vec![Part::default().into()] }
     }
+}
+
+impl Alternative {
+    /// The slots of the parts that say how many, and whether another takes the rest.
+    pub fn counted_slots(&self) -> (Slots, bool) {
+        let slots = self.parts.iter().filter_map(|part| part.slots).sum();
+        (slots, self.parts.iter().any(|part| part.slots.is_none()))
+    }
+}
+
+impl From<Part> for Alternative {
+    fn from(part: Part) -> Self {
+        Self { delay: Duration::ZERO, parts: vec![part], same: Vec::new() }
+    }
+}
+
+/// Collects `items`, unless there are too many.
+fn bounded<Item>(
+    items: impl IntoIterator<Item = Result<Item, RequirementError>>,
+) -> Result<Vec<Item>, RequirementError> {
+    let items: Vec<_> =
+        items.into_iter().take(Requirement::MOST_CHOICES + 1).collect::<Result<_, _>>()?;
+    (items.len() <= Requirement::MOST_CHOICES).then_some(items).ok_or(RequirementError::TooMany)
 }

@@ -1,24 +1,57 @@
-//! Cuts a requirement string into its sections, and reads `rusage` and `span`.
+//! Cuts a simple requirement into its sections, and reads `order`, `span` and `same`.
 
-use super::{Defaults, Per, Requirement, RequirementError, Reservation, Span, select};
-use crate::{Size, Slots};
+use super::{Expression, OrderKey, Part, RequirementError, Span, Subject, bounded, rusage, select};
+use crate::{Attribute, ClusterConfig, ResourceKind, Slots};
 
 const SECTIONS: [&str; 7] = ["select", "order", "rusage", "span", "same", "cu", "affinity"];
 
-pub(super) fn parse(text: &str, defaults: Defaults) -> Result<Requirement, RequirementError> {
-    if text.contains('{') {
-        return Err(RequirementError::Unsupported("{...}".into()));
-    }
-    let mut requirement = Requirement::default();
+/// A part for each choice of its `rusage`.
+pub(super) fn parse(text: &str, config: &ClusterConfig) -> Result<Vec<Part>, RequirementError> {
+    let (mut part, mut choices) = (Part::default(), vec![Part::default()]);
     for (name, body) in split(text)? {
         match name {
-            "select" => requirement.select = select::parse(body, text, defaults)?,
-            "rusage" => requirement.memory = parse_rusage(body, defaults)?,
-            "span" => requirement.span = parse_span(body)?,
+            _ if body.trim().is_empty() => {}
+            "select" => part.select = select::parse(body, text, Subject::Host, config)?.conjuncts(),
+            "order" => part.order = parse_order(body, config)?,
+            "rusage" => choices = rusage::parse(body, config)?,
+            "span" => part.span = Some(parse_span(body)?),
+            "same" => part.same = parse_same(body, config)?,
             _ => return Err(RequirementError::Unsupported(format!("{name}[]"))),
         }
     }
-    Ok(requirement)
+    let complete = |Part { select, allotments, .. }| Part {
+        select: [&part.select[..], &select].concat(),
+        allotments,
+        ..part.clone()
+    };
+    Ok(choices.into_iter().map(complete).collect())
+}
+
+/// What may follow the braces around a compound requirement.
+pub(super) fn parse_only_same(
+    text: &str,
+    config: &ClusterConfig,
+) -> Result<Vec<Attribute>, RequirementError> {
+    match split(text)?[..] {
+        [] => Ok(Vec::new()),
+        [("same", body)] => parse_same(body, config),
+        _ => Err(RequirementError::Syntax),
+    }
+}
+
+impl Expression {
+    /// Reads a formula or a condition, bare or in `select[...]`.
+    pub fn parse(
+        text: &str,
+        subject: Subject,
+        config: &ClusterConfig,
+    ) -> Result<Self, RequirementError> {
+        match split(text)?[..] {
+            _ if text.len() > super::Requirement::LONGEST => Err(RequirementError::TooLong),
+            [("select", body)] => select::parse(body, text, subject, config),
+            _ => Err(RequirementError::Syntax),
+        }
+    }
 }
 
 /// Each section's name and body. Leading text with no keyword is a select section.
@@ -57,60 +90,43 @@ fn add_leading_select<'a>(
     Ok(())
 }
 
-fn parse_rusage(body: &str, defaults: Defaults) -> Result<Option<Reservation>, RequirementError> {
-    let malformed = || RequirementError::Section("rusage");
-    if body.trim().is_empty() {
-        return Ok(None);
-    }
-    if body.contains("||") {
-        return Err(RequirementError::Unsupported("rusage[ || ]".into()));
-    }
-    let mut memory = None;
-    for item in body.split([':', ',']) {
-        let (name, value) = item.split_once('=').ok_or_else(malformed)?;
-        match (name.trim(), value.trim()) {
-            ("mem", phases) if phases.starts_with('(') => {
-                return Err(RequirementError::Unsupported("rusage[mem=(...)]".into()));
-            }
-            ("mem", value) => memory = Some(reservation(value, defaults).ok_or_else(malformed)?),
-            (
-                name @ ("duration" | "decay" | "threshold" | "swp" | "swap" | "tmp"
-                | "ngpus_physical"),
-                _,
-            ) => {
-                return Err(RequirementError::Unsupported(format!("rusage[{name}=]")));
-            }
-            (name, _) => return Err(RequirementError::UnknownReservation(name.into())),
+fn parse_order(body: &str, config: &ClusterConfig) -> Result<Vec<OrderKey>, RequirementError> {
+    // `!` asks LSF to sort again after each start, as Muster always does.
+    let words = body.trim().trim_start_matches('!').split(':').map(str::trim);
+    bounded(words.map(|word| {
+        let (name, is_reversed) = word.strip_prefix('-').map_or((word, false), |it| (it, true));
+        let unknown = || RequirementError::UnknownResource("order", name.into());
+        Ok(OrderKey { resource: config.numeric_resource(name).ok_or_else(unknown)?, is_reversed })
+    }))
+}
+
+fn parse_same(body: &str, config: &ClusterConfig) -> Result<Vec<Attribute>, RequirementError> {
+    bounded(body.split(':').map(|name| match (name.trim(), config.site_resource(name.trim())) {
+        ("hname", _) => Ok(Attribute::Host),
+        ("type", _) => Ok(Attribute::Type),
+        ("model", _) => Ok(Attribute::Model),
+        (_, Some((name, site))) if site.kind != ResourceKind::Numeric || !site.is_consumable => {
+            Ok(Attribute::Site(name.clone()))
         }
-    }
-    Ok(memory)
+        (name, _) => Err(RequirementError::UnknownResource("same", name.into())),
+    }))
 }
 
-fn reservation(value: &str, defaults: Defaults) -> Option<Reservation> {
-    let (size, per) = match value.split_once('/') {
-        None => (value, defaults.per),
-        Some((size, "job")) => (size, Per::Job),
-        Some((size, "host")) => (size, Per::Host),
-        Some((size, "task")) => (size, Per::Task),
-        Some(_) => return None,
-    };
-    Some(Reservation { size: Size::parse(size, defaults.unit)?, per })
-}
-
-fn parse_span(body: &str) -> Result<Option<Span>, RequirementError> {
+fn parse_span(body: &str) -> Result<Span, RequirementError> {
     let (name, value) = body.split_once('=').unwrap_or((body, ""));
     let (name, value) = (name.trim(), value.trim());
-    match (name, value.parse::<i32>()) {
-        ("", _) if value.is_empty() => Ok(None),
-        ("hosts", Ok(1)) => Ok(Some(Span::OneHost)),
-        ("hosts", Ok(-1)) => Ok(Some(Span::Any)),
-        ("ptile", Ok(tile @ 1..)) => Ok(Some(Span::Tile(Slots(tile.unsigned_abs())))),
-        ("ptile", _) if value.contains('!') => {
-            Err(RequirementError::Unsupported("span[ptile='!']".into()))
+    match (name, value.parse::<u32>().map(Slots)) {
+        ("hosts", Ok(Slots(1))) => Ok(Span::OneHost),
+        ("hosts", _) if value == "-1" => Ok(Span::Any),
+        ("ptile", Ok(tile @ Slots(1..))) => Ok(Span::Tile(tile)),
+        ("ptile", _) if value.trim_matches(['\'', '"']) == "!" => Ok(Span::WholeTile),
+        ("block", Ok(block @ Slots(1..))) => Ok(Span::Block(block)),
+        ("stripe", Ok(most @ Slots(1..))) => Ok(Span::Stripe(most)),
+        ("stripe", _) if value.is_empty() => Ok(Span::Stripe(Slots(u32::MAX))),
+        ("ptile", _) if value.contains(':') => {
+            Err(RequirementError::Unsupported("span[ptile=type:N]".into()))
         }
-        ("block" | "stripe" | "gtile", _) => {
-            Err(RequirementError::Unsupported(format!("span[{name}]")))
-        }
+        ("gtile", _) => Err(RequirementError::Unsupported("span[gtile]".into())),
         _ => Err(RequirementError::Section("span")),
     }
 }

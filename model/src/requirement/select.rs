@@ -1,45 +1,46 @@
-//! The parser of a select section.
+//! The parser of a select section, and of a site's formulas.
 
-use super::{Comparison, Defaults, Expression, Number, Operator, RequirementError, Resource};
+use super::{Comparison, Expression, Operator, RequirementError, Variable};
 use crate::scanner::Scanner;
 use crate::units::{decimal, split_suffix};
-use crate::{Size, SizeUnit, bounds};
+use crate::{
+    Attribute, ClusterConfig, HostName, Number, Resource, ResourceKind, Size, SizeUnit, bounds,
+};
 
 type Parsed = Result<Expression, RequirementError>;
 
 /// LSF's built-in resources that no slave reports.
-const UNREPORTED: [&str; 13] = [
-    "pg", "io", "ls", "login", "logins", "it", "idle", "model", "cpuf", "maxtmp", "ndisks",
-    "ngpus", "status",
-];
+const UNREPORTED: [&str; 6] = ["ngpus", "status", "nprocs", "ncores", "nthreads", "rexpri"];
+
+/// What a formula is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Subject {
+    /// A host. Resources are what it has.
+    Host,
+    /// A pending job. Resources are what its `rusage` asks for.
+    Job,
+}
 
 /// Reads `body`. `whole` is the string that it stands in, which one of LSF's messages quotes.
-pub(super) fn parse(
-    body: &str,
-    whole: &str,
-    defaults: Defaults,
-) -> Result<Option<Expression>, RequirementError> {
-    if body.trim().is_empty() {
-        return Ok(None);
-    }
+pub(super) fn parse(body: &str, whole: &str, subject: Subject, config: &ClusterConfig) -> Parsed {
     let paired = body.replace("&&", "").replace("||", "");
     if let Some(lone) = paired.chars().find(|&mark| mark == '&' || mark == '|') {
         return Err(RequirementError::LoneOperator(whole.into(), lone));
     }
-    let mut parser =
-        Parser { scanner: Scanner::new(body), defaults, unit: defaults.unit, depth: 0 };
+    let unit = config.parameters.requirement_unit();
+    let mut parser = Parser { scanner: Scanner::new(body), subject, config, unit, depth: 0 };
     let expression = parser.any()?;
     match parser.scanner.rest() {
-        "" => Ok(Some(expression)),
+        "" => Ok(expression),
         _ => Err(parser.expected("an operator")),
     }
 }
 
 struct Parser<'a> {
     scanner: Scanner<'a>,
-    defaults: Defaults<'a>,
-    /// The unit of the resource last named, to which a number with a suffix is converted. LSF
-    /// counts `tmp` in megabytes whatever the cluster's unit.
+    subject: Subject,
+    config: &'a ClusterConfig,
+    /// The unit of the size last named, to which a number with a suffix is converted.
     unit: SizeUnit,
     depth: usize,
 }
@@ -63,13 +64,11 @@ impl Parser<'_> {
     }
 
     fn sum(&mut self) -> Parsed {
-        let operators = [("+", Operator::Add), ("-", Operator::Subtract)];
-        self.chain(&operators, Self::product, Expression::Calculate)
+        self.chain(&Operator::SUMS, Self::product, Expression::Calculate)
     }
 
     fn product(&mut self) -> Parsed {
-        let operators = [("*", Operator::Multiply), ("/", Operator::Divide)];
-        self.chain(&operators, Self::unary, Expression::Calculate)
+        self.chain(&Operator::PRODUCTS, Self::unary, Expression::Calculate)
     }
 
     fn unary(&mut self) -> Parsed {
@@ -90,25 +89,60 @@ impl Parser<'_> {
         let Some(word) = self.scanner.word(is_name_letter) else {
             return Err(RequirementError::ExpectedOperand(self.found()));
         };
-        match word {
-            "hname" => self.string_test(|_, name| name.parse().ok().map(Expression::IsHost)),
-            "type" => self.string_test(|defaults, name| match name {
-                "any" => Some(constant(1.0)),
-                "local" => Some(Expression::IsType(defaults.local_type.into())),
-                name => Some(Expression::IsType(name.into())),
-            }),
-            "server" => Ok(constant(1.0)),
-            "defined" if self.scanner.take("(") => {
-                let name = self.scanner.word(is_name_letter).unwrap_or_default();
-                self.resource(name)?;
-                self.close(constant(1.0))
-            }
-            _ if word.starts_with(|first: char| first.is_ascii_digit() || first == '.') => {
-                let malformed = || RequirementError::Select(format!("<{word}> is not a number"));
-                self.number(word).map(constant).ok_or_else(malformed)
-            }
-            name => self.resource(name),
+        if word.starts_with(|first: char| first.is_ascii_digit() || first == '.') {
+            let malformed = || RequirementError::Select(format!("<{word}> is not a number"));
+            return self.number(word).map(constant).ok_or_else(malformed);
         }
+        match self.subject {
+            Subject::Host => self.of_host(word),
+            Subject::Job => self.of_job(word),
+        }
+    }
+
+    fn of_host(&mut self, name: &str) -> Parsed {
+        match (name, self.config.site_resource(name)) {
+            ("hname", _) => self.string_test(Attribute::Host),
+            ("type", _) => self.string_test(Attribute::Type),
+            ("model", _) => self.string_test(Attribute::Model),
+            ("server", _) => Ok(constant(1.0)),
+            ("defined", _) if self.scanner.take("(") => self.defined(),
+            (_, Some((name, site))) if site.kind == ResourceKind::String => {
+                self.string_test(Attribute::Site(name.clone()))
+            }
+            (_, Some((name, site))) if site.kind == ResourceKind::Boolean => {
+                Ok(Expression::Flag(name.clone()))
+            }
+            _ => Ok(self.resource(name)?.1),
+        }
+    }
+
+    fn of_job(&mut self, name: &str) -> Parsed {
+        use Attribute::{Application, Project, Queue, User};
+        if let Some((_, variable)) = Variable::NAMED.into_iter().find(|(known, _)| *known == name) {
+            return Ok(Expression::Variable(variable));
+        }
+        if let Some(attribute) =
+            [User, Queue, Project, Application].into_iter().find(|it| it.name() == name)
+        {
+            return self.string_test(attribute);
+        }
+        match self.resource(name)? {
+            (resource, value)
+                if resource.is_load_index() || self.config.resource(&resource).is_some() =>
+            {
+                Ok(value)
+            }
+            _ => Err(RequirementError::Select(format!("<{name}> belongs to a host, not to a job"))),
+        }
+    }
+
+    fn defined(&mut self) -> Parsed {
+        let name = self.scanner.word(is_name_letter).unwrap_or_default();
+        let test = match self.config.site_resource(name) {
+            Some((name, _)) => Expression::Defined(name.clone()),
+            None => self.resource(name).map(|_| constant(1.0))?,
+        };
+        self.close(test)
     }
 }
 
@@ -164,7 +198,7 @@ impl Parser<'_> {
     }
 
     /// Reads the `== value` or `!= value` after the name of a string resource.
-    fn string_test(&mut self, equals: fn(Defaults, &str) -> Option<Expression>) -> Parsed {
+    fn string_test(&mut self, attribute: Attribute) -> Parsed {
         let Some(how) = self.scanner.take_one_of(&Comparison::EQUALITY) else {
             return Err(self.expected("\"==\" or \"!=\""));
         };
@@ -172,8 +206,21 @@ impl Parser<'_> {
         let Some(value) = self.scanner.quoted().or_else(|| self.scanner.word(bare)) else {
             return Err(RequirementError::ExpectedOperand(self.found()));
         };
-        let test = equals(self.defaults, value)
-            .ok_or_else(|| RequirementError::Select(format!("<{value}> is not a valid name")))?;
+        let invalid = |_| RequirementError::Select(format!("<{value}> is not a valid name"));
+        let test = match (attribute, value) {
+            (attribute @ (Attribute::Type | Attribute::Model), "any") => {
+                Expression::IsAny(attribute)
+            }
+            (Attribute::Type, "local") => Expression::IsLocalType,
+            (Attribute::Model, "local") => {
+                Err(RequirementError::Unsupported("model==local".into()))?
+            }
+            (Attribute::Host, _) => Expression::Is(
+                Attribute::Host,
+                value.parse::<HostName>().map_err(invalid)?.to_string(),
+            ),
+            (attribute, _) => Expression::Is(attribute, value.into()),
+        };
         Ok(match how {
             Comparison::Equal => test,
             _ => Expression::Not(test.into()),
@@ -187,29 +234,15 @@ impl Parser<'_> {
         }
     }
 
-    fn resource(&mut self, name: &str) -> Parsed {
-        let resource = match name {
-            "ncpus" => Resource::Cpus,
-            "maxmem" => Resource::Memory,
-            "maxswp" => Resource::Swap,
-            "r15s" => Resource::RunQueue15s,
-            "r1m" | "cpu" => Resource::RunQueue1m,
-            "r15m" => Resource::RunQueue15m,
-            "ut" => Resource::Utilisation,
-            "mem" => Resource::FreeMemory,
-            "swp" | "swap" => Resource::FreeSwap,
-            "slots" => Resource::FreeSlots,
-            "tmp" => Resource::FreeTmp,
-            _ if UNREPORTED.contains(&name) => {
-                return Err(RequirementError::Unsupported(format!("select[{name}]")));
-            }
-            _ => return Err(RequirementError::Select(format!("Unknown resource <{name}>"))),
-        };
-        self.unit = match resource {
-            Resource::FreeTmp => SizeUnit::Mega,
-            _ => self.defaults.unit,
-        };
-        Ok(Expression::Resource(resource, self.unit))
+    fn resource(&mut self, name: &str) -> Result<(Resource, Expression), RequirementError> {
+        let resource =
+            self.config.numeric_resource(name).ok_or_else(|| match UNREPORTED.contains(&name) {
+                true => RequirementError::Unsupported(format!("select[{name}]")),
+                false => RequirementError::UnknownResource("select", name.into()),
+            })?;
+        let unit = resource.unit(self.config.parameters.requirement_unit());
+        self.unit = unit.unwrap_or(self.unit);
+        Ok((resource.clone(), Expression::Resource(resource, unit)))
     }
 
     fn found(&self) -> String {
@@ -233,14 +266,5 @@ fn is_name_letter(letter: char) -> bool {
 }
 
 fn depth(expression: &Expression) -> usize {
-    1 + match expression {
-        Expression::Not(operand) => depth(operand),
-        Expression::Compare(_, left, right) | Expression::Calculate(_, left, right) => {
-            depth(left).max(depth(right))
-        }
-        Expression::All(operands) | Expression::Any(operands) => {
-            operands.iter().map(depth).max().unwrap_or(0)
-        }
-        _ => 0,
-    }
+    1 + expression.operands().map(depth).max().unwrap_or(0)
 }
