@@ -93,6 +93,11 @@ number! {
     /// Counts the configurations that the cluster has had, from 1.
     ConfigVersion(u64)
 }
+number! {
+    /// Counts the configurations and the administrators' acts. A decision that was made under an
+    /// earlier one is stale.
+    Revision(u64)
+}
 opaque! {
     /// Made at random by a client for one request, and repeated when it retries.
     RequestId(16)

@@ -318,6 +318,12 @@ impl Attempt {
         self.shares.iter().map(|share| share.slots).sum()
     }
 
+    /// Has it killed for good. The first such reason stands.
+    pub fn end(&mut self, termination: Termination) {
+        let kill = Kill { termination, requeues: false };
+        self.kill = self.kill.filter(|earlier| !earlier.requeues).or(Some(kill));
+    }
+
     /// For how long it has run by `now`, not counting suspensions.
     pub fn run_time(&self, now: Elapsed) -> Duration {
         let end = self.suspension.map_or(now, |suspension| suspension.since);

@@ -30,7 +30,7 @@ pub use config::*;
 pub use host::{HostFacts, Load};
 pub use ids::{
     ArrayIndex, AttemptNumber, BlobId, ConfigVersion, ElementId, Epoch, Incarnation, JobId,
-    KeyFingerprint, RequestId, StartNumber, Term,
+    KeyFingerprint, RequestId, Revision, StartNumber, Term,
 };
 pub use indices::{IndexListError, IndexRun, IndexSet};
 pub use job::{

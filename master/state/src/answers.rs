@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use muster_model::{Elapsed, JobId, QueueName, RequestId, UserName};
+use muster_model::{Elapsed, JobId, QueueName, RequestId, ReservationName, UserName};
 use serde::{Deserialize, Serialize};
 
 use crate::Selected;
@@ -34,6 +34,12 @@ pub enum Answer {
     Controlled(Vec<Selected>),
     /// It revoked a host.
     Revoked,
+    /// It made or changed this advance reservation.
+    Reserved(ReservationName),
+    /// It moved a job to this position.
+    Moved(u64),
+    /// It did as it asked, and there is no more to say.
+    Done,
 }
 
 /// The table of answers.

@@ -1,9 +1,9 @@
 //! What applying an entry returns.
 
-use muster_model::{BlobId, Elapsed, ElementId, HostName, JobId};
+use muster_model::{BlobId, Elapsed, ElementId, HostName, JobId, QueueName, ReservationName};
 
 use crate::journal::JournalRecord;
-use crate::{Answer, Blob, RequestKey};
+use crate::{Answer, Blob, Payer, RequestKey};
 
 /// The result of one entry.
 #[derive(Debug)]
@@ -34,15 +34,29 @@ pub enum Change {
     Configured,
     /// This host has joined, has changed or is gone.
     Host(HostName),
+    /// A flag of this queue has been turned.
+    Switched(QueueName),
+    /// This host has been closed or opened.
+    Locked(HostName),
+    /// This advance reservation is new, has changed or is gone.
+    Reserved(ReservationName),
+    /// The deed of this number is new or gone.
+    Deed(u64),
+    /// The version of this number is new or gone.
+    Version(u64),
+    /// What this payer has spent has grown, or is forgotten.
+    Spent(Payer),
+    /// This job has another standing.
+    Moved(JobId),
     /// This job is new.
     Submitted(JobId),
     /// Held elements of this job are now pending.
     Released(JobId),
     /// This element has begun an attempt.
     Started(ElementId),
-    /// This running element is to be killed or signalled.
+    /// This running element is to be killed, signalled, suspended or resumed.
     Controlled(ElementId),
-    /// This element has finished.
+    /// This element has finished, or its attempt has and it pends again.
     Ended(ElementId),
     /// Waiting elements of this job were killed together.
     Cancelled(JobId),
@@ -69,7 +83,7 @@ impl Change {
     /// The job whose elements have changed state, if any have.
     pub fn progressed_job(&self) -> Option<JobId> {
         match self {
-            Self::Submitted(job) | Self::Released(job) | Self::Cancelled(job) => Some(*job),
+            Self::Submitted(job) | Self::Released(job) | Self::Cancelled(job) | Self::Moved(job) => Some(*job),
             Self::Started(element) | Self::Ended(element) => Some(element.job),
             _ => None,
         }

@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use bstr::BString;
 use muster_model::{
-    BlobId, ConfigVersion, Configuration, Elapsed, ElementId, HostName, Incarnation, IndexSet,
+    BlobId, ConfigVersion, Configuration, Elapsed, ElementId, Eviction, Revision, Standing, SuspensionCause, Termination, HostName, Incarnation, IndexSet,
     JobId, JobSpec, KeyFingerprint, Outcome, Share, SignalName, Stamp, StartNumber, Term, UserName,
 };
 use serde::{Deserialize, Serialize};
 
-use crate::{Life, RequestKey};
+use crate::{Act, Life, RequestKey};
 
 /// One decision, and when the leader made it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -31,6 +31,8 @@ pub enum Command {
         replaces: ConfigVersion,
         /// The administrator, unless the leader read the files by itself.
         by: Option<UserName>,
+        /// The text of `-C`, or what the leader has to say.
+        comment: String,
         /// The new configuration.
         configuration: Arc<Configuration>,
     },
@@ -45,8 +47,28 @@ pub enum Command {
         /// What to do it to.
         selected: Vec<Selected>,
     },
-    /// Starts attempts.
-    Start(Plan),
+    /// Does an administrator's act.
+    Administer {
+        /// The request.
+        request: RequestKey,
+        /// What it was checked against.
+        revision: Revision,
+        /// The text of `-C`.
+        comment: String,
+        /// What to do.
+        act: Act,
+    },
+    /// `btop` and `bbot`: gives waiting jobs other places.
+    Move {
+        /// The request.
+        request: RequestKey,
+        /// The job that it named, and any that make room for it.
+        standings: Vec<(JobId, Standing)>,
+        /// Where that puts the job, for the answer.
+        position: u64,
+    },
+    /// Starts, stops and resumes attempts.
+    Plan(Plan),
     /// Ends attempts.
     End {
         /// Their first host.
@@ -81,7 +103,7 @@ pub enum Command {
         /// The host.
         host: HostName,
     },
-    /// Drops what has been kept for long enough.
+    /// Drops what has been kept for long enough, and the advance reservations that are over.
     Tidy {
         /// Finished jobs.
         jobs: Vec<JobId>,
@@ -157,10 +179,32 @@ pub struct Selected {
 pub struct Plan {
     /// The term of the leader that made it.
     pub term: Term,
-    /// The configuration that it obeys.
-    pub config: ConfigVersion,
-    /// The starts.
-    pub placements: Vec<Placement>,
+    /// The configuration and the acts that it obeys.
+    pub revision: Revision,
+    /// In order.
+    pub decisions: Vec<Decision>,
+}
+
+/// One step of a [`Plan`]. Only a plan starts an attempt, and one is in flight at a time, so an
+/// element names the attempt that was meant or none.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub enum Decision {
+    /// Starts an attempt.
+    Start(Placement),
+    /// Stops one.
+    Evict {
+        /// Which.
+        element: ElementId,
+        /// Why.
+        cause: SuspensionCause,
+        /// How.
+        eviction: Eviction,
+    },
+    /// Lets a suspended one run on.
+    Resume(ElementId),
+    /// Kills one.
+    End(ElementId, Termination),
 }
 
 /// Where one element is to run.
@@ -171,4 +215,6 @@ pub struct Placement {
     pub element: ElementId,
     /// What it takes on each host, the first host first.
     pub shares: Vec<Share>,
+    /// Whether it passes a job for which some of that is earmarked.
+    pub is_backfilled: bool,
 }

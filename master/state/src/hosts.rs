@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use muster_model::{
-    Attempt, ElementId, HostFacts, HostName, Incarnation, KeyFingerprint, Size, Slots, StartNumber,
+    Attempt, ElementId, HostFacts, HostName, Incarnation, KeyFingerprint, Slots, StartNumber,
 };
 use serde::{Deserialize, Serialize};
 
@@ -32,16 +32,16 @@ pub struct Life {
 /// What running attempts hold on one host.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Holding {
-    /// Their slots.
-    pub slots: Slots,
-    /// Their reserved memory.
-    pub memory: Size,
+    /// The slots of those that are not suspended.
+    pub running_slots: Slots,
+    /// The slots of those that are.
+    pub suspended_slots: Slots,
     /// Those for which it is the first host.
     pub attempts: BTreeMap<StartNumber, ElementId>,
 }
 
 static NOTHING: Holding =
-    Holding { slots: Slots::ZERO, memory: Size::ZERO, attempts: BTreeMap::new() };
+    Holding { running_slots: Slots::ZERO, suspended_slots: Slots::ZERO, attempts: BTreeMap::new() };
 
 /// The table of hosts.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -49,6 +49,12 @@ pub struct Hosts {
     pub(crate) joined: BTreeMap<HostName, Host>,
     /// Kept apart, since an attempt may outlast a revoked host that was not its first.
     holdings: BTreeMap<HostName, Holding>,
+}
+
+impl Holding {
+    fn slots_like(&mut self, attempt: &Attempt) -> &mut Slots {
+        if attempt.suspension.is_some() { &mut self.suspended_slots } else { &mut self.running_slots }
+    }
 }
 
 impl Hosts {
@@ -75,8 +81,7 @@ impl Hosts {
     pub(crate) fn hold(&mut self, element: ElementId, attempt: &Attempt) {
         for share in &attempt.shares {
             let holding = self.holdings.entry(share.host.clone()).or_default();
-            holding.slots += share.slots;
-            holding.memory += share.memory;
+            *holding.slots_like(attempt) += share.slots;
             if share.host == *attempt.first_host() {
                 holding.attempts.insert(attempt.start, element);
             }
@@ -86,8 +91,7 @@ impl Hosts {
     pub(crate) fn release(&mut self, attempt: &Attempt) {
         for share in &attempt.shares {
             let holding = self.holdings.entry(share.host.clone()).or_default();
-            holding.slots -= share.slots;
-            holding.memory -= share.memory;
+            *holding.slots_like(attempt) -= share.slots;
             if share.host == *attempt.first_host() {
                 holding.attempts.remove(&attempt.start);
             }

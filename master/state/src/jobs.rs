@@ -7,26 +7,14 @@ use std::time::Duration;
 use bstr::{BStr, BString};
 use muster_model::{
     ArrayIndex, Attempt, BlobId, Cancelled, Elapsed, Element, ElementId, IndexSet, Job, JobId,
-    Outcome, QueueName, Stamp, UserName,
+    Outcome, Past, Standing, Stamp, UserName,
 };
 
 use crate::retention::Retention;
+use crate::totals::{AllTotals, Totals, Whose};
 
 /// The parts of one bulk kill come within this, and share a record.
 const ONE_KILL: Duration = Duration::from_mins(1);
-
-/// The unfinished work in one queue.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct QueueTotals {
-    /// The fewest slots that its pending elements ask for.
-    pub pending_slots: u64,
-    /// Likewise for its held elements.
-    pub held_slots: u64,
-    /// The slots of its running elements.
-    pub running_slots: u64,
-    /// How many elements are pending or held.
-    pub waiting_elements: u64,
-}
 
 /// Every job that has not been cleaned away.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -36,7 +24,7 @@ pub struct Jobs {
     by_name: BTreeSet<(UserName, BString, JobId)>,
     /// How many times each blob is named.
     blob_uses: BTreeMap<BlobId, u64>,
-    totals: BTreeMap<QueueName, QueueTotals>,
+    totals: AllTotals,
     retention: Retention,
 }
 
@@ -79,9 +67,14 @@ impl Jobs {
         self.blob_uses.contains_key(&blob)
     }
 
-    /// The unfinished work in a queue.
-    pub fn totals(&self, queue: &QueueName) -> QueueTotals {
-        self.totals.get(queue).copied().unwrap_or_default()
+    /// Somebody's unfinished work.
+    pub fn totals(&self, whose: &Whose) -> Totals {
+        self.totals.0.get(whose).copied().unwrap_or_default()
+    }
+
+    /// Everybody who has any.
+    pub fn all_totals(&self) -> &BTreeMap<Whose, Totals> {
+        &self.totals.0
     }
 
     /// The jobs that have elements waiting, and a dependency that names `job`.
@@ -99,14 +92,9 @@ impl Jobs {
         for blob in job.spec.blobs() {
             *self.blob_uses.entry(blob).or_default() += 1;
         }
-        let slots = u64::from(job.spec.demand.min_slots.0);
-        let (pending, held) = (job.waiting.pending.len(), job.waiting.held.len());
-        adjust(&mut self.totals, &job, |totals| {
-            totals.pending_slots += pending * slots;
-            totals.held_slots += held * slots;
-            totals.waiting_elements += pending + held;
-            totals.running_slots += job.elements.values().map(|it| slots_held(it)).sum::<u64>();
-        });
+        let mut totals = Totals::of_waiting(&job.spec, job.waiting.pending.len(), job.waiting.held.len());
+        job.elements.values().for_each(|element| totals += Totals::of_element(element));
+        self.totals.shift(&job.spec, Totals::default(), totals);
         if !job.waiting.is_empty() {
             self.retention.on_waiting(&job);
         } else if let Some(at) = last_end(&job) {
@@ -122,15 +110,30 @@ impl Jobs {
             return false;
         }
         job.waiting.pending.insert(element.index);
-        let slots = u64::from(job.spec.demand.min_slots.0);
-        adjust(&mut self.totals, job, |totals| {
-            totals.held_slots -= slots;
-            totals.pending_slots += slots;
-        });
+        let (held, pending) = (Totals::of_waiting(&job.spec, 0, 1), Totals::of_waiting(&job.spec, 1, 0));
+        self.totals.shift(&job.spec, held, pending);
         true
     }
 
-    /// Gives a pending element its attempt.
+    /// Moves a job that has elements waiting, and says whether it had.
+    pub(crate) fn stand(&mut self, id: JobId, standing: Standing) -> bool {
+        let job = self.by_id.get_mut(&id).filter(|job| !job.waiting.is_empty());
+        job.map(|job| job.waiting.standing = Some(standing)).is_some()
+    }
+
+    /// Makes a running element pending again.
+    pub(crate) fn requeue(&mut self, element: ElementId) {
+        let attempt = self.attempt(element).expect("the caller has found the attempt");
+        let past = Past { attempt: attempt.number, preemptions: attempt.preemptions };
+        let job = self.by_id.get_mut(&element.job).expect("an attempt has a job");
+        let before = leave(job, element.index);
+        job.waiting.pending.insert(element.index);
+        job.waiting.requeued.insert(element.index, past);
+        self.totals.shift(&job.spec, before, Totals::of_waiting(&job.spec, 1, 0));
+        self.retention.on_waiting(job);
+    }
+
+    /// Gives a pending element its attempt, or a running one what has become of it.
     pub(crate) fn start(&mut self, element: ElementId, attempt: Attempt) {
         self.advance(element, Element::Running(attempt));
     }
@@ -144,9 +147,9 @@ impl Jobs {
     /// Ends elements that wait, with one record for them all.
     pub(crate) fn cancel(&mut self, id: JobId, indices: &IndexSet, outcome: Outcome, at: Stamp) {
         let job = self.by_id.get_mut(&id).expect("the caller has found the elements");
-        let mut totals = self.totals.get(&job.spec.queue).copied().unwrap_or_default();
-        indices.iter().for_each(|index| leave(job, index, &mut totals));
-        adjust(&mut self.totals, job, |stored| *stored = totals);
+        let mut before = Totals::default();
+        indices.iter().for_each(|index| before += leave(job, index));
+        self.totals.shift(&job.spec, before, Totals::default());
         job.tally.exited += indices.len() as u32;
         let is_same_kill = |earlier: &&mut Cancelled| {
             matches!(&earlier.element, Element::Finished { outcome: theirs, at: then, .. }
@@ -160,14 +163,6 @@ impl Jobs {
             }
         }
         review_retention(&mut self.retention, job, true);
-    }
-
-    /// Its shares must be left as they are.
-    pub(crate) fn attempt_mut(&mut self, element: ElementId) -> Option<&mut Attempt> {
-        match self.by_id.get_mut(&element.job)?.elements.get_mut(&element.index)?.as_mut() {
-            Element::Running(attempt) => Some(attempt),
-            Element::Finished { .. } => None,
-        }
     }
 
     /// Takes out a job, if it is [`cleanable`](Self::cleanable).
@@ -190,10 +185,8 @@ impl Jobs {
     fn advance(&mut self, id: ElementId, next: Element) {
         let job = self.by_id.get_mut(&id.job).expect("the caller has found the element");
         let was_waiting = !job.waiting.is_empty();
-        let mut totals = self.totals.get(&job.spec.queue).copied().unwrap_or_default();
-        leave(job, id.index, &mut totals);
-        totals.running_slots += slots_held(&next);
-        adjust(&mut self.totals, job, |stored| *stored = totals);
+        let before = leave(job, id.index);
+        self.totals.shift(&job.spec, before, Totals::of_element(&next));
         job.tally.add(&next);
         job.elements.insert(id.index, next.into());
         review_retention(&mut self.retention, job, was_waiting);
@@ -209,39 +202,15 @@ fn review_retention(retention: &mut Retention, job: &Job, was_waiting: bool) {
     }
 }
 
-/// Takes an unfinished element out of the counts of its present state.
-fn leave(job: &mut Job, index: ArrayIndex, totals: &mut QueueTotals) {
-    let slots = u64::from(job.spec.demand.min_slots.0);
-    if let Some(running) = job.element(index) {
-        totals.running_slots -= slots_held(running);
+/// Takes an unfinished element out of its present state, and returns what it counted as.
+fn leave(job: &mut Job, index: ArrayIndex) -> Totals {
+    if let Some(running) = job.elements.remove(&index) {
         job.tally.running -= 1;
-        return;
+        return Totals::of_element(&running);
     }
-    totals.waiting_elements -= 1;
-    if job.waiting.pending.remove(index) {
-        totals.pending_slots -= slots;
-    } else if job.waiting.held.remove(index) {
-        totals.held_slots -= slots;
-    }
-}
-
-fn adjust(
-    all: &mut BTreeMap<QueueName, QueueTotals>,
-    job: &Job,
-    change: impl FnOnce(&mut QueueTotals),
-) {
-    let totals = all.entry(job.spec.queue.clone()).or_default();
-    change(totals);
-    if *totals == QueueTotals::default() {
-        all.remove(&job.spec.queue);
-    }
-}
-
-fn slots_held(element: &Element) -> u64 {
-    match element {
-        Element::Running(attempt) => attempt.slots().0.into(),
-        Element::Finished { .. } => 0,
-    }
+    job.waiting.requeued.remove(&index);
+    let (was_pending, was_held) = (job.waiting.pending.remove(index), job.waiting.held.remove(index));
+    Totals::of_waiting(&job.spec, was_pending.into(), was_held.into())
 }
 
 /// `None` until every element has finished.

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use muster_model::{
-    Attempt, ConfigVersion, ElementId, HostName, IndexSet, JobId, JobSpec, Outcome, ProjectName,
+    Attempt, ConfigVersion, ElementId, Eviction, SuspensionCause, HostName, IndexSet, JobId, JobSpec, Outcome, ProjectName,
     QueueName, Stamp, Timestamp, UserName,
 };
 use serde::{Deserialize, Serialize};
 
-use crate::{Control, Selected};
+use crate::{Control, Deed, Selected};
 
 /// One thing that happened.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -31,7 +31,15 @@ pub enum Event {
     Submitted { job: JobId, spec: Arc<JobSpec> },
     /// A user acted on elements.
     Controlled { by: UserName, control: Control, selected: Vec<Selected> },
-    /// An element finished. It repeats who pays, since the record of its submission is trimmed first.
+    /// An administrator did something.
+    Administered(Deed),
+    /// A user moved a job in its queue.
+    Moved { job: JobId, by: UserName, position: u64 },
+    /// The scheduler stopped an attempt.
+    Evicted { element: ElementId, cause: SuspensionCause, eviction: Eviction },
+    /// It let one run on.
+    Resumed { element: ElementId },
+    /// An element or its attempt ended. It repeats who pays, since the record of its submission is trimmed first.
     Ended {
         element: ElementId,
         user: UserName,
@@ -40,6 +48,7 @@ pub enum Event {
         submitted: Timestamp,
         attempt: Option<Attempt>,
         outcome: Outcome,
+        is_requeued: bool,
     },
     /// Elements were killed together, before they had started.
     Cancelled { job: JobId, indices: IndexSet, user: UserName, outcome: Outcome },

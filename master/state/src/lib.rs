@@ -9,6 +9,7 @@ pub mod store;
 #[cfg(any(test, feature = "testing"))]
 pub mod testing;
 
+mod administration;
 mod answers;
 mod apply;
 mod change;
@@ -17,13 +18,20 @@ mod hosts;
 mod jobs;
 mod retention;
 mod state;
+mod totals;
+mod trail;
+mod usage;
 
 #[cfg(test)]
 mod tests;
 
+pub use administration::{Act, Administration, Locks, Note, Switch, Switches};
 pub use answers::{Answer, Answers, RequestKey};
 pub use change::{Applied, Change, Verdict};
-pub use entry::{Blob, Command, Control, Entry, Placement, Plan, Selected, Submit};
+pub use entry::{Blob, Command, Control, Decision, Entry, Placement, Plan, Selected, Submit};
 pub use hosts::{Holding, Host, Hosts, Life};
-pub use jobs::{Jobs, QueueTotals};
+pub use jobs::Jobs;
 pub use state::State;
+pub use totals::{Totals, Whose};
+pub use trail::{Deed, DeedKind, Kept, Trail, Version};
+pub use usage::{Payer, Spending, Spent};

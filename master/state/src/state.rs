@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use muster_model::{ClusterConfig, ConfigVersion, Configuration, Elapsed, Epoch, JobId};
+use muster_model::{ClusterConfig, ConfigVersion, Configuration, Elapsed, Epoch, JobId, Revision};
 use serde::{Deserialize, Serialize};
 
-use crate::{Answers, Hosts, Jobs};
+use crate::{Administration, Answers, Deed, Hosts, Jobs, Spending, Trail, Version};
 
 /// The state of a cluster after some entry of its log.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -15,6 +15,10 @@ pub struct State {
     pub(crate) hosts: Hosts,
     pub(crate) jobs: Jobs,
     pub(crate) answers: Answers,
+    pub(crate) administration: Administration,
+    pub(crate) deeds: Trail<Deed>,
+    pub(crate) versions: Trail<Version>,
+    pub(crate) spending: Spending,
 }
 
 /// The numbers that only ever grow.
@@ -24,6 +28,8 @@ pub(crate) struct Counters {
     pub(crate) epoch: Epoch,
     pub(crate) elapsed: Elapsed,
     pub(crate) config: ConfigVersion,
+    pub(crate) revision: Revision,
+    pub(crate) reservations: u64,
     pub(crate) last_job: JobId,
     pub(crate) journal_records: u64,
 }
@@ -52,6 +58,36 @@ impl State {
     /// What the configuration in force says.
     pub fn config(&self) -> Option<&ClusterConfig> {
         self.configuration.as_ref().map(|configuration| &configuration.cluster)
+    }
+
+    /// What a plan or an act must have been decided under.
+    pub fn revision(&self) -> Revision {
+        self.counters.revision
+    }
+
+    /// How many advance reservations have ever been made.
+    pub fn reservations_made(&self) -> u64 {
+        self.counters.reservations
+    }
+
+    /// What administrators have set by command.
+    pub fn administration(&self) -> &Administration {
+        &self.administration
+    }
+
+    /// What they have done lately.
+    pub fn deeds(&self) -> &Trail<Deed> {
+        &self.deeds
+    }
+
+    /// The files that have been in force lately, by the number of their first configuration.
+    pub fn versions(&self) -> &Trail<Version> {
+        &self.versions
+    }
+
+    /// What finished attempts have used.
+    pub fn spending(&self) -> &Spending {
+        &self.spending
     }
 
     /// The hosts.

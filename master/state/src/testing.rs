@@ -2,17 +2,17 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use muster_model::testing::{named, outcome};
 use muster_model::{
-    ArrayIndex, ClusterConfig, Configuration, Elapsed, ElementId, Ending, HostFacts, Incarnation,
+    Outcome, ArrayIndex, ClusterConfig, Configuration, ElementId, Ending, HostFacts, Incarnation,
     JobId, JobSpec, KeyFingerprint, QueueConfig, RequestId, Size, Stamp, StartNumber, Term,
-    Timestamp,
 };
 
 use crate::store::{Loader, Write, keys};
 use crate::{
-    Answer, Blob, Change, Command, Control, Entry, Life, Placement, Plan, RequestKey, Selected,
+    Act, Decision, Answer, Blob, Change, Command, Control, Entry, Life, Placement, Plan, RequestKey, Selected,
     State, Submit, Verdict,
 };
 
@@ -29,7 +29,9 @@ pub struct TestState {
     pub state: State,
     /// Its records.
     pub records: BTreeMap<Vec<u8>, Vec<u8>>,
-    /// Every entry so far. Each comes a second after the one before.
+    /// The time of the next entry. Both clocks count from the start of a Thursday.
+    pub now: Stamp,
+    /// Every entry so far.
     pub log: Vec<Entry>,
     /// The changes that nobody has taken.
     pub changes: Vec<Change>,
@@ -41,6 +43,7 @@ pub fn config() -> ClusterConfig {
     let urgent = QueueConfig { priority: 50, ..QueueConfig::new(named("urgent")) };
     let mut config = ClusterConfig::new(named("test"));
     config.queues = vec![QueueConfig::new(named("normal")), urgent];
+    config.parameters.accept_interval = Duration::ZERO;
     config.parameters.default_queues = vec![named("normal")];
     config
 }
@@ -51,7 +54,7 @@ pub fn element(job: JobId, index: u32) -> ElementId {
 }
 
 impl TestState {
-    /// A cluster with [`config`] and these hosts, each with that many CPUs and 1000 bytes of memory.
+    /// A cluster with [`config`] and these hosts, each with that many CPUs and 1000 MB of memory.
     pub fn with_hosts(hosts: &[(&str, u32)]) -> Self {
         let mut test = Self::default();
         test.configure(config());
@@ -64,9 +67,7 @@ impl TestState {
 
     /// Applies one entry and saves its changes.
     pub fn apply(&mut self, command: Command) -> Verdict {
-        let milliseconds = 1000 * (self.log.len() as u64 + 1);
-        let at = Stamp { wall: Timestamp(milliseconds as i64), elapsed: Elapsed(milliseconds) };
-        let entry = Entry { at, command };
+        let entry = Entry { at: self.now, command };
         self.log.push(entry.clone());
         let applied = self.state.apply(TERM, entry);
         for write in self.state.writes(&applied.changes) {
@@ -78,6 +79,11 @@ impl TestState {
         }
         self.changes.extend(applied.changes);
         applied.verdict
+    }
+
+    /// Moves both clocks on.
+    pub fn wait(&mut self, length: Duration) {
+        self.now = Stamp { wall: self.now.wall + length, elapsed: self.now.elapsed + length };
     }
 
     /// The state that a restart would find.
@@ -92,13 +98,25 @@ impl TestState {
     /// Puts `cluster` in force.
     pub fn configure(&mut self, cluster: ClusterConfig) {
         let configuration = Configuration { cluster, sources: Vec::new(), valid_until: None };
-        let replaces = self.state.config_version();
-        self.apply(Command::Configure { replaces, by: None, configuration: configuration.into() });
+        self.put_in_force(configuration);
+    }
+
+    /// The same, with files.
+    pub fn put_in_force(&mut self, configuration: Configuration) {
+        let (replaces, comment) = (self.state.config_version(), String::new());
+        let configuration = configuration.into();
+        self.apply(Command::Configure { replaces, by: None, comment, configuration });
+    }
+
+    /// Has root do `act`.
+    pub fn administer(&mut self, act: Act) -> Verdict {
+        let (request, revision) = (self.request("root"), self.state.revision());
+        self.apply(Command::Administer { request, revision, comment: "why".into(), act })
     }
 
     /// Has a host report itself.
     pub fn register(&mut self, host: &str, incarnation: &str, cpus: u32) {
-        let facts = HostFacts { cpus, memory: Size(1000), ..HostFacts::default() };
+        let facts = HostFacts { cpus, memory: Size(1000 << 20), ..HostFacts::default() };
         let life = Life { incarnation: Incarnation(incarnation.into()), facts };
         let highest_start = StartNumber(0);
         self.apply(Command::Register { host: named(host), key: KEY, life, highest_start });
@@ -131,17 +149,28 @@ impl TestState {
     }
 
     /// Applies a plan.
-    pub fn start(&mut self, placements: Vec<Placement>) -> Verdict {
-        let config = self.state.config_version();
-        self.apply(Command::Start(Plan { term: TERM, config, placements }))
+    pub fn follow(&mut self, decisions: Vec<Decision>) -> Verdict {
+        self.apply(Command::Plan(Plan { term: TERM, revision: self.state.revision(), decisions }))
     }
 
-    /// Has a running element exit with `code`.
+    /// Applies a plan that only starts.
+    pub fn start(&mut self, placements: Vec<Placement>) -> Verdict {
+        self.follow(placements.into_iter().map(Decision::Start).collect())
+    }
+
+    /// Has a running element exit with `code`, because it was killed if that has been ordered.
     pub fn exit(&mut self, element: ElementId, code: u32) {
+        let kill = self.state.jobs().attempt(element).and_then(|attempt| attempt.kill);
+        let termination = kill.map(|kill| kill.termination);
+        self.end(element, Outcome { termination, ..outcome(Ending::Exited(code)) });
+    }
+
+    /// Has a running element end.
+    pub fn end(&mut self, element: ElementId, outcome: Outcome) {
         let attempt = self.state.jobs().attempt(element).expect("a running element");
         let host = attempt.first_host().clone();
         let incarnation = self.state.hosts().life(&host).expect("a live host").incarnation.clone();
-        let outcomes = vec![(attempt.start, outcome(Ending::Exited(code)))];
+        let outcomes = vec![(attempt.start, outcome)];
         self.apply(Command::End { host, incarnation, outcomes });
     }
 

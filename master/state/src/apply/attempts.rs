@@ -1,58 +1,109 @@
-//! Starting and ending attempts.
+//! Starting, suspending and ending attempts.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
 
 use muster_model::{
-    Attempt, AttemptNumber, ElementId, HostName, Incarnation, Outcome, Share, StartNumber, Term,
+    Attempt, ElementId, Ending, Eviction, HostName, Incarnation, Kill, Outcome, Share, Slots, StartNumber, Suspension, SuspensionCause, Term,
 };
 
 use super::Applying;
 use crate::journal::Event;
-use crate::{Change, Placement, Plan, Verdict};
+use crate::{Change, Decision, Payer, Placement, Plan, Verdict};
 
 impl Applying<'_> {
-    pub(super) fn start(&mut self, term: Term, plan: Plan) -> Verdict {
-        if plan.term != term || plan.config != self.state.counters.config {
+    pub(super) fn follow(&mut self, term: Term, plan: Plan) -> Verdict {
+        if plan.term != term || plan.revision != self.state.counters.revision {
             return Verdict::Stale;
         }
-        for placement in plan.placements {
-            // The element may have been killed, or a host revoked or shrunk, since it was planned.
-            if self.is_pending(placement.element) && placement.shares.iter().all(|it| self.fits(it))
-            {
-                self.start_attempt(placement);
+        for decision in plan.decisions {
+            match decision {
+                Decision::Start(placement) => self.start(placement),
+                Decision::Evict { element, cause, eviction } => self.evict(element, cause, eviction),
+                Decision::Resume(element) => self.resume(element),
+                Decision::End(element, termination) => {
+                    self.instruct(element, |attempt| attempt.end(termination));
+                }
             }
         }
         Verdict::Done
     }
 
-    fn is_pending(&self, element: ElementId) -> bool {
-        let job = self.state.jobs.get(element.job);
-        job.is_some_and(|job| job.waiting.pending.contains(element.index))
-    }
-
-    fn fits(&self, share: &Share) -> bool {
+    fn fits(&self, shares: &[Share]) -> bool {
         let hosts = &self.state.hosts;
-        let (Some(config), Some(life)) = (self.state.config(), hosts.life(&share.host)) else {
-            return false;
-        };
-        let holding = hosts.holding(&share.host);
-        share.slots <= config.slots.of(&share.host, &life.facts) - holding.slots
-            && share.memory <= life.facts.memory - holding.memory
+        let mut wanted = BTreeMap::<_, Slots>::new();
+        shares.iter().for_each(|share| *wanted.entry(&share.host).or_default() += share.slots);
+        wanted.into_iter().all(|(host, slots)| {
+            self.state.config().zip(hosts.life(host)).is_some_and(|(config, life)| {
+                slots <= config.hosts.slots(host, &life.facts) - hosts.holding(host).running_slots
+            })
+        })
     }
 
-    fn start_attempt(&mut self, Placement { element, shares }: Placement) {
+    /// The element may have been killed, or a host revoked or shrunk, since it was planned.
+    fn start(&mut self, Placement { element, shares, is_backfilled }: Placement) {
+        let Some(job) = self.state.jobs.get(element.job) else { return };
+        if !job.waiting.pending.contains(element.index) || !self.fits(&shares) {
+            return;
+        }
+        let past = job.waiting.requeued.get(&element.index).copied().unwrap_or_default();
         let first = shares.first().and_then(|share| self.state.hosts.joined.get_mut(&share.host));
         let Some(host) = first else { return };
         host.last_start = host.last_start.next();
         let attempt = Attempt {
-            number: AttemptNumber(1),
+            number: past.attempt.next(),
             shares,
             start: host.last_start,
             started: self.at,
+            is_backfilled,
+            preemptions: past.preemptions,
+            suspension: None,
+            paused: Duration::ZERO,
             kill: None,
             signals: Vec::new(),
         };
         self.state.hosts.hold(element, &attempt);
         self.state.jobs.start(element, attempt);
         self.changes.push(Change::Started(element));
+    }
+
+    fn evict(&mut self, element: ElementId, cause: SuspensionCause, eviction: Eviction) {
+        let Some(attempt) = self.state.jobs.attempt(element) else { return };
+        if attempt.kill.is_some() || (eviction == Eviction::Suspend && attempt.suspension.is_some()) {
+            return;
+        }
+        let since = self.at.elapsed;
+        self.instruct(element, |attempt| {
+            attempt.preemptions += u32::from(cause == SuspensionCause::Preemption);
+            if eviction == Eviction::Suspend {
+                attempt.suspension = Some(Suspension { cause, since });
+            } else {
+                let requeues = eviction == Eviction::Requeue;
+                attempt.kill = Some(Kill { termination: cause.termination(), requeues });
+            }
+        });
+        self.journal(Event::Evicted { element, cause, eviction });
+    }
+
+    fn resume(&mut self, element: ElementId) {
+        let attempt = self.state.jobs.attempt(element).filter(|it| self.fits(&it.shares));
+        let Some(Suspension { since, .. }) = attempt.and_then(|it| it.suspension) else { return };
+        let pause = self.at.elapsed.since(since);
+        self.instruct(element, |attempt| {
+            attempt.suspension = None;
+            attempt.paused += pause;
+        });
+        self.journal(Event::Resumed { element });
+    }
+
+    /// Changes the attempt that `element` is running, if any.
+    pub(super) fn instruct(&mut self, element: ElementId, change: impl FnOnce(&mut Attempt)) {
+        let Some(mut attempt) = self.state.jobs.attempt(element).cloned() else { return };
+        self.state.hosts.release(&attempt);
+        change(&mut attempt);
+        self.state.hosts.hold(element, &attempt);
+        self.state.jobs.start(element, attempt);
+        self.changes.push(Change::Controlled(element));
     }
 
     pub(super) fn end(
@@ -73,23 +124,40 @@ impl Applying<'_> {
         Verdict::Done
     }
 
-    /// The only way for an element to finish, so each is journalled exactly once.
+    /// The only way for an attempt to end, so each is journalled and charged exactly once.
     pub(super) fn finish(&mut self, element: ElementId, outcome: Outcome) {
         let job = self.state.jobs.get(element.job).expect("the caller has found the element");
-        let attempt = self.state.jobs.attempt(element);
-        if let Some(attempt) = attempt {
+        let (spec, submitted) = (job.spec.clone(), job.submitted);
+        let attempt = self.state.jobs.attempt(element).cloned();
+        let is_requeued = attempt.as_ref().is_some_and(|attempt| is_requeued(attempt, &outcome));
+        if let Some((attempt, config)) = attempt.as_ref().zip(self.state.config()) {
+            let (payer, factors) = (Payer::new(&spec, attempt, config), *config.factors(&spec.queue));
+            let spent = self.state.spending.entry(payer.clone()).or_default();
+            spent.add(&outcome.usage, self.at.elapsed, &factors);
+            self.changes.push(Change::Spent(payer));
             self.state.hosts.release(attempt);
         }
         self.journal(Event::Ended {
             element,
-            user: job.spec.user.clone(),
-            queue: job.spec.queue.clone(),
-            project: job.spec.project.clone(),
-            submitted: job.submitted,
-            attempt: attempt.cloned(),
+            user: spec.user.clone(),
+            queue: spec.queue.clone(),
+            project: spec.project.clone(),
+            submitted,
+            attempt,
             outcome: outcome.clone(),
+            is_requeued,
         });
-        self.state.jobs.finish(element, outcome, self.at);
+        if is_requeued {
+            self.state.jobs.requeue(element);
+        } else {
+            self.state.jobs.finish(element, outcome, self.at);
+        }
         self.changes.push(Change::Ended(element));
     }
+}
+
+/// Not if it ended by itself before the order reached it.
+fn is_requeued(attempt: &Attempt, outcome: &Outcome) -> bool {
+    let was_cut_short = |kill: Kill| outcome.termination == Some(kill.termination) || outcome.ending == Ending::Lost;
+    attempt.kill.is_some_and(|kill| kill.requeues && was_cut_short(kill))
 }

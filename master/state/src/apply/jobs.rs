@@ -1,7 +1,7 @@
 //! Submitting, controlling and cleaning away jobs.
 
 use muster_model::{
-    Attempt, ElementId, IndexSet, Job, JobId, Outcome, Signal, SignalName, Status, Termination,
+    Attempt, ElementId, IndexSet, Job, JobId, Outcome, Signal, SignalName, Standing, Status, Termination,
     UserName,
 };
 
@@ -35,12 +35,13 @@ impl Applying<'_> {
         Some(Answer::Submitted { job: id, queue })
     }
 
-    /// Whether the configuration, blobs and jobs that admission relied on are still there.
+    /// Whether the configuration, open queue, blobs and jobs that admission relied on are still there.
     fn is_current(&self, submit: &Submit) -> bool {
         let jobs = &self.state.jobs;
         let has_blob = |id| jobs.has_blob(id) || submit.blobs.iter().any(|blob| blob.id == id);
         let mut named = submit.spec.dependency.iter().flat_map(|it| it.condition.jobs());
         submit.config == self.state.counters.config
+            && self.state.administration.switches(&submit.spec.queue).closed.is_none()
             && submit.spec.blobs().into_iter().all(has_blob)
             && named.all(|job| jobs.get(job).is_some())
     }
@@ -95,7 +96,7 @@ impl Applying<'_> {
                 self.finish(element, Outcome::cancelled(termination));
             }
             (Control::Kill, _) => {
-                self.instruct(element, |attempt| attempt.kill = attempt.kill.or(Some(termination)));
+                self.instruct(element, |attempt| attempt.end(termination));
             }
             (Control::Signal { name, .. }, _) => {
                 self.instruct(element, |attempt| add_signal(attempt, name));
@@ -108,11 +109,13 @@ impl Applying<'_> {
         }
     }
 
-    fn instruct(&mut self, element: ElementId, change: impl FnOnce(&mut Attempt)) {
-        if let Some(attempt) = self.state.jobs.attempt_mut(element) {
-            change(attempt);
-            self.changes.push(Change::Controlled(element));
+    pub(super) fn reorder(&mut self, by: UserName, standings: Vec<(JobId, Standing)>, position: u64) -> Answer {
+        if let Some(&(job, _)) = standings.first() {
+            self.journal(Event::Moved { job, by, position });
         }
+        let moved = standings.into_iter().filter(|(job, standing)| self.state.jobs.stand(*job, *standing));
+        self.changes.extend(moved.map(|(job, _)| Change::Moved(job)));
+        Answer::Moved(position)
     }
 
     pub(super) fn clean(&mut self, id: JobId) {

@@ -1,15 +1,14 @@
 //! Applies entries. These rules are part of the stored format: an old log must replay the same.
 
+mod administration;
 mod attempts;
 mod hosts;
 mod jobs;
 
-use std::sync::Arc;
-
-use muster_model::{ConfigVersion, Configuration, Elapsed, JobId, Stamp, Term, UserName};
+use muster_model::{Elapsed, JobId, Stamp, Term, UserName};
 
 use crate::journal::{Event, JournalRecord};
-use crate::{Answer, Applied, Change, Command, Entry, RequestKey, State, Verdict};
+use crate::{Answer, Applied, Change, Command, Entry, Note, RequestKey, State, Verdict};
 
 /// One entry on its way through the state.
 struct Applying<'a> {
@@ -32,14 +31,21 @@ impl State {
 impl Applying<'_> {
     fn run(&mut self, term: Term, command: Command) -> Verdict {
         match command {
-            Command::Configure { replaces, by, configuration } => {
-                self.configure(replaces, by, configuration)
+            Command::Configure { replaces, by, comment, configuration } => {
+                self.configure(replaces, self.note(by, comment), configuration)
             }
             Command::Submit(submit) => self.once(submit.request.clone(), |it| it.submit(submit)),
             Command::Control { request, control, selected } => {
                 self.once(request.clone(), |it| Some(it.control(request.user, control, selected)))
             }
-            Command::Start(plan) => self.start(term, plan),
+            Command::Administer { request, revision, comment, act } => {
+                let note = self.note(Some(request.user.clone()), comment);
+                self.once(request, |it| it.administer(revision, note, act))
+            }
+            Command::Move { request, standings, position } => {
+                self.once(request.clone(), |it| Some(it.reorder(request.user, standings, position)))
+            }
+            Command::Plan(plan) => self.follow(term, plan),
             Command::End { host, incarnation, outcomes } => self.end(&host, &incarnation, outcomes),
             Command::Join { host, key } => self.join(host, key),
             Command::Register { host, key, life, highest_start } => {
@@ -69,20 +75,8 @@ impl Applying<'_> {
         Verdict::Answered(answer)
     }
 
-    fn configure(
-        &mut self,
-        replaces: ConfigVersion,
-        by: Option<UserName>,
-        configuration: Arc<Configuration>,
-    ) -> Verdict {
-        if replaces != self.state.counters.config {
-            return Verdict::Stale;
-        }
-        self.state.counters.config = replaces.next();
-        self.state.configuration = Some(configuration);
-        self.changes.push(Change::Configured);
-        self.journal(Event::Configured { version: replaces.next(), by });
-        Verdict::Done
+    fn note(&self, by: Option<UserName>, comment: String) -> Note {
+        Note { by, at: self.at.wall, comment }
     }
 
     fn tidy(&mut self, jobs: Vec<JobId>, answers: Elapsed, journal: Elapsed) -> Verdict {
@@ -90,6 +84,7 @@ impl Applying<'_> {
         while let Some(request) = self.state.answers.expire_one(answers) {
             self.changes.push(Change::Answer(request));
         }
+        self.forget_the_past();
         if journal > Elapsed::default() {
             self.changes.push(Change::JournalTrimmed(journal));
         }

@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use muster_model::{
-    Cancelled, Configuration, Elapsed, Element, ElementId, HostName, JobId, JobSpec, Timestamp,
+    Cancelled, Configuration, Elapsed, Element, ElementId, HostName, JobId, JobSpec, QueueName, Reservation, Timestamp,
     Waiting,
 };
 use serde::{Deserialize, Serialize};
 
 use super::keys;
 use crate::state::Counters;
-use crate::{Answer, Host, RequestKey};
+use crate::{Answer, Deed, Host, Locks, Payer, RequestKey, Spent, Switches, Version};
 
 /// Each holds its own name, so keys are never parsed.
 #[derive(Serialize, Deserialize)]
@@ -25,6 +25,12 @@ pub(super) enum Record {
     Element { id: ElementId, element: Element },
     Cancelled { job: JobId, cancelled: Vec<Cancelled> },
     Answer { request: RequestKey, at: Elapsed, answer: Answer },
+    Switches { queue: QueueName, switches: Switches },
+    Locks { host: HostName, locks: Locks },
+    Reservation(Arc<Reservation>),
+    Deed { number: u64, deed: Deed },
+    Version { number: u64, version: Version },
+    Spent { payer: Payer, spent: Spent },
 }
 
 impl Record {
@@ -39,6 +45,12 @@ impl Record {
             Self::Element { id, .. } => keys::element(*id),
             Self::Cancelled { job, .. } => keys::cancelled(*job),
             Self::Answer { request, .. } => keys::answer(request),
+            Self::Switches { queue, .. } => keys::switches(queue),
+            Self::Locks { host, .. } => keys::locks(host),
+            Self::Reservation(reservation) => keys::reservation(&reservation.name),
+            Self::Deed { number, .. } => keys::deed(*number),
+            Self::Version { number, .. } => keys::version(*number),
+            Self::Spent { payer, .. } => keys::spent(payer),
         }
     }
 }

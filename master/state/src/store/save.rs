@@ -7,7 +7,7 @@ use muster_model::{ArrayIndex, Elapsed, ElementId, HostName, JobId};
 
 use super::record::Record;
 use super::{FORMAT, encode, keys};
-use crate::{Change, RequestKey, State};
+use crate::{Administration, Change, Payer, RequestKey, State};
 
 /// One change to the stored records.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -31,6 +31,8 @@ impl State {
         writes.extend(jobs.into_iter().filter_map(|job| self.waiting(job)));
         let hosts: BTreeSet<_> = changes.iter().filter_map(|it| self.changed_host(it)).collect();
         writes.extend(hosts.into_iter().map(|host| self.host(host)));
+        let payers = changes.iter().filter_map(|it| if let Change::Spent(payer) = it { Some(payer) } else { None });
+        writes.extend(BTreeSet::from_iter(payers).into_iter().map(|payer| self.spent(payer)));
         writes
     }
 
@@ -44,7 +46,7 @@ impl State {
             }
             Change::Submitted(job) => writes.extend(self.job(*job)),
             Change::Started(element) | Change::Controlled(element) | Change::Ended(element) => {
-                writes.extend(self.element(*element));
+                writes.push(self.element(*element));
             }
             Change::Cancelled(job) => writes.extend(self.cancelled(*job)),
             Change::Cleaned { job, was_array } => writes.extend(clean(*job, *was_array)),
@@ -61,7 +63,10 @@ impl State {
                 let start = keys::journal(Elapsed::default(), 0);
                 writes.push(Write::DeleteRange(start..keys::journal(*before, 0)));
             }
-            Change::Host(_) | Change::Released(_) => {}
+            Change::Switched(_) | Change::Locked(_) | Change::Reserved(_) | Change::Deed(_) | Change::Version(_) => {
+                writes.extend(self.administered(change));
+            }
+            Change::Host(_) | Change::Released(_) | Change::Moved(_) | Change::Spent(_) => {}
         }
     }
 
@@ -86,28 +91,57 @@ impl State {
         Some(put(&Record::Cancelled { job, cancelled: self.jobs.get(job)?.cancelled.clone() }))
     }
 
-    fn element(&self, id: ElementId) -> Option<Write> {
-        let element = self.jobs.get(id.job)?.element(id.index)?.clone();
-        Some(put(&Record::Element { id, element }))
+    fn element(&self, id: ElementId) -> Write {
+        let element = self.jobs.get(id.job).and_then(|job| job.element(id.index)).cloned();
+        set(keys::element(id), element.map(|element| Record::Element { id, element }))
     }
 
     fn host(&self, name: &HostName) -> Write {
-        match self.hosts.get(name).cloned() {
-            Some(host) => put(&Record::Host { name: name.clone(), host }),
-            None => Write::Delete(keys::host(name)),
-        }
+        let host = self.hosts.get(name).cloned();
+        set(keys::host(name), host.map(|host| Record::Host { name: name.clone(), host }))
     }
 
     fn answer(&self, request: &RequestKey) -> Write {
-        match self.answers.get(request).cloned() {
-            Some((at, answer)) => put(&Record::Answer { request: request.clone(), at, answer }),
-            None => Write::Delete(keys::answer(request)),
-        }
+        let record = |(at, answer)| Record::Answer { request: request.clone(), at, answer };
+        set(keys::answer(request), self.answers.get(request).cloned().map(record))
+    }
+
+    fn spent(&self, payer: &Payer) -> Write {
+        let spent = self.spending.get(payer).copied();
+        set(keys::spent(payer), spent.map(|spent| Record::Spent { payer: payer.clone(), spent }))
+    }
+
+    fn administered(&self, change: &Change) -> Option<Write> {
+        let Administration { queues, hosts, reservations } = &self.administration;
+        Some(match change {
+            Change::Switched(queue) => {
+                let record = |switches| Record::Switches { queue: queue.clone(), switches };
+                set(keys::switches(queue), queues.get(queue).cloned().map(record))
+            }
+            Change::Locked(host) => {
+                let record = |locks| Record::Locks { host: host.clone(), locks };
+                set(keys::locks(host), hosts.get(host).cloned().map(record))
+            }
+            Change::Reserved(name) => set(keys::reservation(name), reservations.get(name).cloned().map(Record::Reservation)),
+            &Change::Deed(number) => {
+                let deed = self.deeds.records().get(&number).cloned();
+                set(keys::deed(number), deed.map(|deed| Record::Deed { number, deed }))
+            }
+            &Change::Version(number) => {
+                let version = self.versions.records().get(&number).cloned();
+                set(keys::version(number), version.map(|version| Record::Version { number, version }))
+            }
+            _ => return None,
+        })
     }
 }
 
 fn put(record: &Record) -> Write {
     Write::Put(record.key(), encode(record))
+}
+
+fn set(key: Vec<u8>, record: Option<Record>) -> Write {
+    record.as_ref().map_or(Write::Delete(key), put)
 }
 
 /// Deleted ranges slow every later read, so they are kept for arrays.

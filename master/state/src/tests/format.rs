@@ -4,31 +4,45 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use bstr::BString;
-use muster_model::requirement::{Defaults, Per, Requirement};
-use muster_model::testing::{named, spec};
+use muster_model::requirement::Requirement;
+use muster_model::testing::{list, named, spec};
 use muster_model::{
-    Demand, JobSpec, Limits, MemoryLimit, OutputFile, Size, SizeUnit, Slots, SourceFile,
+    Demand, JobSpec, Limits, MemoryLimit, OutputFile, Size, Eviction, Place, Reservation, Schedule, Standing, Slots, SourceFile,
 };
 
-use super::{after, clean, journal, on};
+use super::{after, clean, close, journal, on, preempt};
 use crate::store::{FormatError, Loader, decode, encode};
-use crate::testing::{TERM, TestState, element};
-use crate::{Command, Control, Entry, State};
+use crate::testing::{TERM, TestState, config, element};
+use crate::{Act, Command, Control, Decision, Entry, Selected, State, Switch};
 
 const GOLDEN_LOG: &[u8] = include_bytes!("../../golden/format-1/log");
 const GOLDEN_RECORDS: &[u8] = include_bytes!("../../golden/format-1/records");
 
 fn elaborate_job() -> JobSpec {
-    let text = "select[(mem/2>1 || !(hname==a)) && type==x] rusage[mem=1] span[ptile=1]";
-    let defaults = Defaults { unit: SizeUnit::Mega, per: Per::Host, local_type: "x" };
-    let Requirement { select, memory, span } =
-        Requirement::parse(&[text.into()], defaults).unwrap();
-    let mut job = spec("array[1-7:2]%2");
-    job.demand = Demand { select, memory, span: span.unwrap(), ..Demand::slots(Slots(2)) };
+    let text = "select[(mem/2>1 || !(hname==a)) && type==x] rusage[mem=1:duration=5] span[ptile=1]";
+    let requirement = Requirement::parse(&[text.into()], &config()).unwrap();
+    let mut job = spec("array[1-11:2]%2");
+    job.demand = Demand { requirement, hosts: Some(list("a+1 b*")), ..Demand::slots(Slots(2)) };
     let memory = Some(MemoryLimit { size: Size(9), kills: true });
-    job.limits = Limits { run: Some(Duration::from_secs(60)), memory };
+    job.limits = Limits { run: Some(Duration::from_secs(60)), memory, estimate: None };
     job.program.output = Some(OutputFile { path: b"out\xff".into(), overwrite: true });
     job
+}
+
+fn administer(test: &mut TestState) {
+    let reservation = Reservation {
+        name: named("ann#0"),
+        description: "tape-out".into(),
+        creator: named("root"),
+        users: Some(list("ann")),
+        hosts: [(named("b"), Slots(2))].into(),
+        schedule: Schedule::Recurring(named("20-8")),
+        is_open: false,
+        suspends: true,
+    };
+    test.administer(Act::Reserve(reservation.into()));
+    test.administer(Act::Switch { queues: vec![named("urgent")], switch: Switch::Inactivate });
+    test.administer(close("b", "fan"));
 }
 
 /// Uses every kind of entry, and leaves every kind of record.
@@ -36,15 +50,24 @@ fn story() -> TestState {
     let mut test = TestState::with_hosts(&[("a", 4), ("b", 4), ("c", 1)]);
     let mut configuration = (**test.state.configuration().unwrap()).clone();
     configuration.sources.push(SourceFile { path: "/lsf.conf".into(), text: "A=1".into() });
-    let (replaces, by) = (test.state.config_version(), Some(named("root")));
-    test.apply(Command::Configure { replaces, by, configuration: configuration.into() });
+    test.put_in_force(configuration);
+    administer(&mut test);
+    test.wait(Duration::from_secs(1));
 
     let (array, short) = (test.submit(elaborate_job()), test.submit(spec("short")));
     test.submit(after(array));
     let mut placements = Vec::from([1, 3].map(|it| on(element(array, it), &[("a", 1), ("b", 1)])));
     placements.push(on(element(short, 0), &[("c", 1)]));
     test.start(placements);
+    test.follow(preempt(element(array, 1), Eviction::Suspend));
+    test.follow(vec![Decision::Resume(element(array, 1))]);
+    test.follow(preempt(element(array, 1), Eviction::Requeue));
     test.exit(element(array, 1), 3);
+    let (request, standing) = (test.request("ann"), Standing { place: Place(-1), is_lifted: true });
+    test.apply(Command::Move { request, standings: vec![(array, standing)], position: 1 });
+    let (request, indices) = (test.request("ann"), "9,11".parse().unwrap());
+    let selected = vec![Selected { job: array, indices }];
+    test.apply(Command::Control { request, control: Control::Kill, selected });
     let signal = Control::Signal { name: named("USR1"), ends_waiting: false };
     for (control, index) in
         [(signal, 3), (Control::Kill, 3), (Control::Kill, 5), (Control::Resume, 7)]
@@ -55,6 +78,14 @@ fn story() -> TestState {
     test.apply(Command::Revoke { request, host: named("c") });
     test.apply(clean(&[short]));
     test
+}
+
+#[test]
+fn bless() {
+    let today = story();
+    let records: BTreeMap<BString, BString> = today.records.into_iter().map(|(k, v)| (k.into(), v.into())).collect();
+    std::fs::write("golden/format-1/log", encode(&today.log)).unwrap();
+    std::fs::write("golden/format-1/records", encode(&records)).unwrap();
 }
 
 #[test]

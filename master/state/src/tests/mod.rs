@@ -1,19 +1,28 @@
 mod format;
+mod policies;
 mod random;
 mod rules;
 
 use muster_model::dependency::{Condition, Dependency, Stage, Subject};
 use muster_model::testing::{named, spec};
-use muster_model::{Elapsed, ElementId, JobId, JobSpec, Share, Size, Slots};
+use muster_model::{Elapsed, ElementId, Eviction, SuspensionCause, JobId, JobSpec, Share, Slots};
 
 use crate::journal::{Event, JournalRecord};
 use crate::store::{decode, keys};
 use crate::testing::TestState;
-use crate::{Command, Placement};
+use crate::{Act, Command, Decision, Placement};
 
 fn on(element: ElementId, hosts: &[(&str, u32)]) -> Placement {
-    let share = |&(host, slots)| Share { host: named(host), slots: Slots(slots), memory: Size(1) };
-    Placement { element, shares: hosts.iter().map(share).collect() }
+    let share = |&(host, slots)| Share::new(named(host), Slots(slots));
+    Placement { element, shares: hosts.iter().map(share).collect(), is_backfilled: false }
+}
+
+fn preempt(element: ElementId, eviction: Eviction) -> Vec<Decision> {
+    vec![Decision::Evict { element, cause: SuspensionCause::Preemption, eviction }]
+}
+
+fn close(host: &str, lock: &str) -> Act {
+    Act::Close { hosts: vec![named(host)], lock: lock.into() }
 }
 
 fn after(job: JobId) -> JobSpec {
@@ -32,7 +41,7 @@ fn journal(test: &TestState) -> Vec<JournalRecord> {
 
 fn journalled_ends(test: &TestState) -> Vec<ElementId> {
     let ended = |record: JournalRecord| match record.event {
-        Event::Ended { element, .. } => Some(element),
+        Event::Ended { element, is_requeued: false, .. } => Some(element),
         _ => None,
     };
     journal(test).into_iter().filter_map(ended).collect()

@@ -1,14 +1,15 @@
 //! Any entries in any order.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use muster_model::testing::{named, seeded, spec};
-use muster_model::{Elapsed, JobId, Slots};
+use muster_model::{Elapsed, Eviction, JobId, Slots};
 use proptest::prelude::*;
 
-use super::{after, journalled_ends, on};
+use super::{after, close, journalled_ends, on, preempt};
 use crate::testing::{KEY, TestState, element};
-use crate::{Command, Control, Submit};
+use crate::{Act, Command, Control, Decision, Selected, Submit};
 
 const HOSTS: [&str; 2] = ["a", "b"];
 
@@ -39,6 +40,15 @@ fn act(test: &mut TestState, (kind, job, index, host): (u8, u64, u32, usize)) {
             test.apply(Command::Revoke { request, host: named(host) });
         }
         14 => drop(test.apply(Command::Join { host: named(host), key: KEY })),
+        15 => drop(test.follow(preempt(element, [Eviction::Suspend, Eviction::Requeue, Eviction::Kill][index as usize]))),
+        16 => drop(test.follow(vec![Decision::Resume(element)])),
+        17 if index > 0 => drop(test.administer(close(host, &index.to_string()))),
+        17 => drop(test.administer(Act::Open { hosts: vec![named(host)], lock: None })),
+        18 if index == 0 => {
+            let (request, indices) = (test.request("ann"), "1-2".parse().unwrap());
+            let selected = vec![Selected { job, indices }];
+            test.apply(Command::Control { request, control: Control::Kill, selected });
+        }
         _ => {
             let answers_before = Elapsed(test.state.elapsed().0 / 2);
             test.apply(Command::Tidy {
@@ -55,13 +65,14 @@ proptest! {
 
     #[test]
     fn the_records_give_back_the_state_and_nothing_is_overbooked_or_accounted_twice(
-        actions in prop::collection::vec((0..16_u8, 1..5_u64, 0..3_u32, 0..2_usize), 0..120),
+        actions in prop::collection::vec((0..19_u8, 1..5_u64, 0..3_u32, 0..2_usize), 0..120),
     ) {
         let mut test = TestState::with_hosts(&[("a", 2), ("b", 2)]);
         for action in actions {
+            test.wait(Duration::from_secs(1));
             act(&mut test, action);
             for host in HOSTS {
-                prop_assert!(test.state.hosts().holding(&named(host)).slots <= Slots(2));
+                prop_assert!(test.state.hosts().holding(&named(host)).running_slots <= Slots(2));
             }
         }
         // A reload builds every index afresh, so this also checks their upkeep.
