@@ -7,8 +7,10 @@ use std::{fs, io};
 use bstr::ByteSlice;
 use muster_model::ClusterName;
 
-use crate::layout::{cluster_name, clusters_in_tree, clusters_with_files, configdir};
+use crate::LsfConf;
+use crate::layout::{cluster_file, cluster_name, clusters_in_tree, clusters_with_files, configdir, live_inside};
 use crate::sources::{Sources, list_directory};
+use crate::support::MODULES;
 use crate::survey::is_lsf_file;
 use crate::syntax::directives::is_prose;
 use crate::syntax::lines::{self, Directive};
@@ -40,7 +42,8 @@ pub enum GatherError {
 /// LSF's files in `directory`, flat or in LSF's tree, and those that they include by a relative
 /// path. Each is under the path that it would have from the `lsf.conf` of `cluster`.
 ///
-/// It follows no path in `lsf.conf`, since the directory may be a copy from another machine.
+/// The directory may be a copy from another machine. So the only path in `lsf.conf` that it follows
+/// is an `LSF_LIVE_CONFDIR` that lies inside.
 pub fn gather(
     directory: &Path,
     cluster: &ClusterName,
@@ -66,27 +69,44 @@ pub fn gather(
     Ok(files)
 }
 
-/// Where each file belongs, and where it is. The tree beats a flat file, as it does in a load.
+/// Where each file belongs, and where it is. As in a load, a live copy beats the file that it was
+/// made from, and the tree beats a flat file.
 fn places(
     directory: &Path,
     cluster: &ClusterName,
 ) -> Result<BTreeMap<PathBuf, PathBuf>, GatherError> {
-    let batch_root = directory.join("lsbatch");
+    let live = LsfConf::read(directory).ok().and_then(|conf| live_inside(&conf));
+    let mut places = places_under(directory, directory, cluster)?;
+    if let Some(live) = live {
+        let is_copied = |place: &PathBuf| place.starts_with("lsbatch") || *place == cluster_file(Path::new(""), cluster);
+        let copies = places_under(&live, directory, cluster)?.into_iter();
+        places.extend(copies.filter(|(place, _)| is_copied(place)));
+    }
+    Ok(places)
+}
+
+/// The same for the files under `root`, which is `directory` or lies in it.
+fn places_under(
+    root: &Path,
+    directory: &Path,
+    cluster: &ClusterName,
+) -> Result<BTreeMap<PathBuf, PathBuf>, GatherError> {
+    let batch_root = root.join("lsbatch");
     let batch = configdir(Path::new("lsbatch"), cluster);
     let in_tree = choose(clusters_in_tree(&batch_root), directory, cluster)?;
     let tree = in_tree.map(|name| configdir(&batch_root, &name));
     let mut places = BTreeMap::new();
-    for from in [directory, &batch_root].into_iter().chain(tree.as_deref()) {
-        for name in list_directory(from).into_iter().filter(|name| is_lsf_file(name)) {
-            let is_batch = from != directory || name.starts_with("lsb.");
+    for from in [root, &batch_root].into_iter().chain(tree.as_deref()) {
+        let is_wanted = |name: &String| is_lsf_file(name) || name == MODULES.file;
+        for name in list_directory(from).into_iter().filter(is_wanted) {
+            let is_batch = from != root || name.starts_with("lsb.");
             let place = if is_batch { batch.join(&name) } else { PathBuf::from(&name) };
             places.insert(place, from.join(name));
         }
     }
-    let with_files = clusters_with_files(&Sources::on_disk(), directory);
+    let with_files = clusters_with_files(&Sources::on_disk(), root);
     if let Some(name) = choose(with_files, directory, cluster)? {
-        let file = |cluster| PathBuf::from(format!("lsf.cluster.{cluster}"));
-        places.insert(file(cluster), directory.join(file(&name)));
+        places.insert(cluster_file(Path::new(""), cluster), cluster_file(root, &name));
     }
     Ok(places)
 }
@@ -158,6 +178,20 @@ mod tests {
             "lsf.conf <- lsf.conf",
         ];
         assert_eq!(gathered(&files).unwrap(), expected);
+    }
+
+    #[test]
+    fn live_copies_inside_the_directory_take_the_place_of_their_originals() {
+        let names = ["lsb.modules", "lsb.users", "lsb.queues", "live/lsbatch/old/configdir/lsb.users"];
+        let users = |lsf_conf| {
+            let files = [&names.map(|name| (name, ""))[..], &[("lsf.conf", lsf_conf)]].concat();
+            let gathered = gathered(&files).unwrap();
+            assert_eq!(gathered.len(), 4);
+            gathered[2].strip_prefix("lsbatch/new/configdir/lsb.users <- ").unwrap().to_owned()
+        };
+        assert_eq!(users("LSF_LIVE_CONFDIR=live"), names[3]);
+        assert_eq!(users("LSF_CONFDIR=/far/conf\nLSF_LIVE_CONFDIR=/far/conf/live"), names[3]);
+        assert_eq!(users("LSF_CONFDIR=/far/conf\nLSF_LIVE_CONFDIR=/far/live"), names[1]);
     }
 
     #[test]

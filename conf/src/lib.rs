@@ -1,23 +1,33 @@
 //! Reads LSF's configuration files into a checked `ClusterConfig`.
 //!
 //! `sources` fetches files and `layout` says which. `syntax` turns them into records, and `read`
-//! turns records into the model. `support` is the one table of what Muster does with each keyword.
+//! turns records into the model, asking `accounts` about users and groups. `support` is the one
+//! table of what Muster does with each keyword.
 
+mod accounts;
+mod check;
 mod gather;
 mod generate;
+mod inventory;
 mod layout;
 mod load;
+mod lookups;
 mod lsf_conf;
 mod problem;
 mod read;
+mod site;
 mod sources;
+mod spelling;
 mod support;
 mod survey;
 mod syntax;
 
+pub use accounts::{Accounts, UnixGroup};
+pub use check::{Checked, check};
 pub use gather::{GatherError, Gathered, gather};
 pub use generate::{Settings, generate};
+pub use inventory::{Keyword, Treatment};
 pub use layout::cluster_name;
-pub use load::{Loaded, load, reload};
+pub use load::{Loaded, load, load_with, reload, reload_with};
 pub use lsf_conf::{LsfConf, LsfConfError};
 pub use problem::{Problem, Problems};

@@ -9,8 +9,8 @@ use bstr::{BStr, BString, ByteSlice};
 use muster_model::SizeUnit;
 
 use crate::problem::{Place, Report};
-use crate::sources::read_file;
-use crate::support::LSF_CONF;
+use crate::sources::{Sources, read_file};
+use crate::support::{LSF_CONF, Vocabulary};
 use crate::syntax::lines::{self, first_word};
 use crate::syntax::record::{Record, assignment, reject_line};
 use crate::syntax::values;
@@ -46,6 +46,15 @@ impl LsfConf {
         Ok(Self::parse(envdir, &text, &mut Report::default()))
     }
 
+    pub(crate) fn fetch(sources: &mut Sources, envdir: &Path, report: &mut Report) -> Option<Self> {
+        let path = envdir.join(LSF_CONF.file);
+        let refuse = |error| {
+            report.error(&Place::file(&path), format_args!("Cannot open lsf.conf file: {error}"));
+        };
+        let text = sources.fetch(&path).map_err(refuse).ok()?;
+        Some(Self::parse(envdir, &text, report))
+    }
+
     pub(crate) fn parse(envdir: &Path, text: &[u8], report: &mut Report) -> Self {
         let mut values = BTreeMap::new();
         for line in lines::split(&envdir.join(LSF_CONF.file), text) {
@@ -57,9 +66,9 @@ impl LsfConf {
             if line.directive.is_some() {
                 report.warn(&line.place, "in lsf.conf this is only a comment");
             } else if let Some((key, value)) = assignment(text) {
-                values.insert(key, (line.place.clone(), shell_value(value)));
+                values.insert(key.to_ascii_uppercase(), (line.place.clone(), shell_value(value)));
             } else if !exported {
-                reject_line(&LSF_CONF, &line, report);
+                reject_line(Vocabulary::plain(&LSF_CONF), &line, report);
             }
         }
         Self { envdir: envdir.to_owned(), values }
@@ -67,10 +76,10 @@ impl LsfConf {
 
     /// The values in force, checked against the table of support.
     pub(crate) fn record(&self, report: &mut Report) -> Record {
-        let mut record = Record::new(&Place::file(&self.envdir.join(LSF_CONF.file)));
+        let mut record = Record::new(&LSF_CONF, &Place::file(&self.envdir.join(LSF_CONF.file)));
         for (key, (place, value)) in self.values.iter().filter(|(_, (_, value))| !value.is_empty())
         {
-            record.set(&LSF_CONF, place, key, value, report);
+            record.assign(Vocabulary::plain(&LSF_CONF), place, key, value, report);
         }
         record
     }
@@ -83,6 +92,11 @@ impl LsfConf {
     /// The last value given to the upper-case `key`, without its quotes. An empty one is unset.
     pub fn get(&self, key: &str) -> Option<&BStr> {
         self.values.get(key).map(|(_, value)| value.as_bstr()).filter(|value| !value.is_empty())
+    }
+
+    /// The directory that `key` names. A relative path starts from that of the file.
+    pub fn directory(&self, key: &str) -> Option<PathBuf> {
+        Some(self.envdir.join(self.get(key)?.to_path_lossy()))
     }
 
     /// Whether `key` is set to yes.

@@ -7,6 +7,8 @@ use std::sync::Arc;
 
 use bstr::ByteSlice;
 
+use crate::spelling::Speller;
+
 /// The most problems kept of each grade.
 const MOST_PROBLEMS: usize = 1000;
 
@@ -50,6 +52,26 @@ pub(crate) enum Grade {
 pub(crate) struct Report {
     errors: BTreeSet<Problem>,
     warnings: BTreeSet<Problem>,
+    /// The keywords whose value asks for something unsupported, each with its file and section.
+    unsupported: BTreeSet<(Arc<Path>, &'static str, String)>,
+    pub speller: Speller,
+}
+
+impl Problem {
+    /// The file that it is in.
+    pub fn file(&self) -> &Path {
+        &self.place.file
+    }
+
+    /// Its line, counted from 1, unless it concerns the whole file.
+    pub fn line(&self) -> Option<usize> {
+        self.place.line
+    }
+
+    /// What is wrong, and often how to mend it.
+    pub fn message(&self) -> &str {
+        &self.message
+    }
 }
 
 impl Place {
@@ -73,7 +95,11 @@ impl Report {
 
     /// Reports something that cannot be read, which a warning goes on without.
     pub fn reject(&mut self, grade: Grade, place: &Place, message: impl fmt::Display) {
+        let message = message.to_string();
         match grade {
+            Grade::Warning if message.ends_with('?') => {
+                self.warn(place, format_args!("{message} It is ignored"));
+            }
             Grade::Warning => self.warn(place, format_args!("{message}; ignored")),
             Grade::Error => self.error(place, message),
         }
@@ -92,16 +118,30 @@ impl Report {
         problems.insert(Problem { place: place.clone(), message });
     }
 
-    pub fn has_errors(&self) -> bool {
-        !self.errors.is_empty()
+    /// Whether it keeps no more warnings.
+    pub fn is_full(&self) -> bool {
+        self.warnings.len() > MOST_PROBLEMS
+    }
+
+    pub fn mark_unsupported(&mut self, place: &Place, section: &'static str, keyword: &str) {
+        self.unsupported.insert((place.file.clone(), section, keyword.into()));
+    }
+
+    pub fn is_unsupported(&self, place: &Place, section: &'static str, keyword: &str) -> bool {
+        self.unsupported.contains(&(place.file.clone(), section, keyword.into()))
+    }
+
+    pub fn into_problems(self) -> Problems {
+        let (errors, warnings) = (self.errors.into_iter(), self.warnings.into_iter());
+        Problems { errors: errors.collect(), warnings: warnings.collect() }
     }
 
     /// `result` and the warnings, unless there was an error.
     pub fn finish<T>(self, result: Option<T>) -> Result<(T, Vec<Problem>), Problems> {
-        let warnings = self.warnings.into_iter().collect();
+        let problems = self.into_problems();
         match result {
-            Some(result) if self.errors.is_empty() => Ok((result, warnings)),
-            _ => Err(Problems { errors: self.errors.into_iter().collect(), warnings }),
+            Some(result) if problems.errors.is_empty() => Ok((result, problems.warnings)),
+            _ => Err(problems),
         }
     }
 }

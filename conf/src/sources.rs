@@ -16,6 +16,7 @@ const TOTAL_BYTES: usize = 16 << 20;
 const TOTAL_LINES: usize = 500_000;
 
 /// The files of one reading.
+#[derive(Default)]
 pub struct Sources {
     /// What an earlier load fetched. Without it, files come from the disk.
     logged: Option<BTreeMap<PathBuf, Vec<u8>>>,
@@ -23,11 +24,12 @@ pub struct Sources {
     paths: BTreeSet<PathBuf>,
     bytes: usize,
     lines: usize,
+    has_failed: bool,
 }
 
 impl Sources {
     pub fn on_disk() -> Self {
-        Self { logged: None, fetched: Vec::new(), paths: BTreeSet::new(), bytes: 0, lines: 0 }
+        Self::default()
     }
 
     pub fn logged(files: &[SourceFile]) -> Self {
@@ -37,6 +39,15 @@ impl Sources {
 
     /// The bytes of a file.
     pub fn fetch(&mut self, path: &Path) -> io::Result<Vec<u8>> {
+        self.keep(path).inspect_err(|_| self.has_failed = true)
+    }
+
+    /// Whether some file could not be fetched.
+    pub fn has_failed(&self) -> bool {
+        self.has_failed
+    }
+
+    fn keep(&mut self, path: &Path) -> io::Result<Vec<u8>> {
         self.check_totals()?;
         let text = match &self.logged {
             Some(files) => files.get(path).cloned().ok_or(io::ErrorKind::NotFound)?,
@@ -68,10 +79,6 @@ impl Sources {
                 matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory)
             }),
         }
-    }
-
-    pub fn was_fetched(&self, path: &Path) -> bool {
-        self.paths.contains(path)
     }
 
     /// The files in the order in which they were first fetched.

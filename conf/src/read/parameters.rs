@@ -1,26 +1,28 @@
 //! Cluster-wide settings, from `lsf.conf` and `lsb.params`.
 
-use std::collections::BTreeSet;
 use std::time::Duration;
 
 use muster_model::bounds::LONGEST_RETRY;
 use muster_model::{
-    ClusterConfig, MemoryEnforcement, Parameters, QueueConfig, QueueName, SizeUnit,
+    ApplicationName, ClusterConfig, HostName, MemoryEnforcement, Parameters, QueueConfig,
+    QueueName, SizeUnit,
 };
 
-use crate::problem::Report;
+use super::{Draft, fairshare, preemption};
+use crate::problem::{Report, excerpt};
 use crate::syntax::record::Record;
-use crate::syntax::values::{self, boolean, number};
+use crate::syntax::values::{self, boolean, number, or_unlimited, seconds};
 
 /// The highest array index that LSF allows.
 const HIGHEST_INDEX: u32 = 2_147_483_646;
 
 /// Takes what the masters need from `lsf.conf`, and checks what commands and slaves read there.
 pub fn read_lsf_conf(record: &Record, cluster: &mut ClusterConfig, report: &mut Report) {
-    for keyword in ["LSF_MASTER_LIST", "MUSTER_ADMIN_HOSTS"] {
-        cluster.admin_hosts.extend(record.read(keyword, report, values::names).unwrap_or_default());
-    }
     let parameters = &mut cluster.parameters;
+    parameters.lsf_conf = record.as_written();
+    record.update(&mut parameters.master_hosts, "LSF_MASTER_LIST", report, values::names);
+    let others = record.read("MUSTER_ADMIN_HOSTS", report, values::names::<HostName>);
+    cluster.admin_hosts = parameters.master_hosts.iter().chain(others.iter().flatten()).cloned().collect();
     parameters.size_unit = record.read("LSF_UNIT_FOR_LIMITS", report, |text| {
         SizeUnit::parse(text).ok_or_else(|| "expected a unit such as KB, MB or GB".into())
     });
@@ -30,8 +32,11 @@ pub fn read_lsf_conf(record: &Record, cluster: &mut ClusterConfig, report: &mut 
         }
     }
     record.update(&mut parameters.allow_root, "LSF_ROOT_USER", report, boolean);
+    record.update(&mut parameters.earmark_depth, "LSB_TIME_RESERVE_NUMJOBS", report, number(1..=1000));
 
-    record.read("MUSTER_MIN_JOB_UID", report, number(0..=u32::MAX));
+    for keyword in ["MUSTER_MIN_JOB_UID", "LSF_ELIM_BLOCKTIME", "LSF_ELIM_RESTARTS"] {
+        record.read(keyword, report, values::count);
+    }
     record.read("MUSTER_LOG_ENTRIES", report, number(1..=u64::MAX));
     record.read("MUSTER_RETRY_SECONDS", report, number(0..=LONGEST_RETRY.as_secs()));
     record.read("LSB_JOBID_DISP_LENGTH", report, number(7..=20));
@@ -41,56 +46,83 @@ pub fn read_lsf_conf(record: &Record, cluster: &mut ClusterConfig, report: &mut 
     }
 }
 
-/// Takes the `Parameters` sections of `lsb.params`, once the queues are known.
-pub fn read_lsb_params(records: &[Record], cluster: &mut ClusterConfig, report: &mut Report) {
-    let queues = cluster.queues.iter().map(|queue| queue.name.clone()).collect();
-    for record in records {
-        read_section(record, &mut cluster.parameters, report);
-        if let Some(defaults) = default_queues(record, &queues, report) {
-            cluster.parameters.default_queues = defaults;
+/// Takes from `lsb.params` what the other files depend on.
+pub fn read_lsb_params(record: &Record, cluster: &mut ClusterConfig, report: &mut Report) {
+    cluster.parameters.preemption = preemption::scope(record, cluster, report);
+    let into = &mut cluster.parameters;
+    into.lsb_params = record.as_written();
+    into.factors = fairshare::factors(record, into.factors, report);
+    read_times(record, into, report);
+    record.update(&mut into.default_project, "DEFAULT_PROJECT", report, values::name);
+    record.update(&mut into.max_array_index, "MAX_JOB_ARRAY_SIZE", report, number(1..=HIGHEST_INDEX));
+    record.update(&mut into.reserve_per_task, "RESOURCE_RESERVE_PER_SLOT", report, boolean);
+    record.update(&mut into.reserve_per_task, "RESOURCE_RESERVE_PER_TASK", report, boolean);
+    record.update(&mut into.depend_on_newest, "JOB_DEP_LAST_SUB", report, boolean);
+    record.update(&mut into.max_pending, "MAX_PEND_JOBS", report, or_unlimited(number(0..=u64::MAX)));
+    into.max_user_priority = record.read("MAX_USER_PRIORITY", report, number(1..=i32::MAX as u32));
+    into.priority_over_time = record.read("JOB_PRIORITY_OVER_TIME", report, priority_over_time);
+}
+
+fn read_times(record: &Record, into: &mut Parameters, report: &mut Report) {
+    let days = |text: &str| Ok(Duration::from_hours(24 * number(1..=36_500)(text)?));
+    let pause = |text: &str| number(1..=86_400)(text).map(Duration::from_secs);
+    record.update(&mut into.clean_period, "CLEAN_PERIOD", report, seconds);
+    record.update(&mut into.journal_retention, "MUSTER_JOURNAL_DAYS", report, days);
+    record.update(&mut into.terminate_interval, "JOB_TERMINATE_INTERVAL", report, seconds);
+    record.update(&mut into.time_unit, "MBD_SLEEP_TIME", report, pause);
+    record.update(&mut into.load_interval, "SBD_SLEEP_TIME", report, pause);
+    record.update(&mut into.submit_retry_interval, "SUB_TRY_INTERVAL", report, pause);
+    let interval = record.read("JOB_ACCEPT_INTERVAL", report, |text| time_units(text, into));
+    into.accept_interval = interval.unwrap_or(into.time_unit);
+}
+
+/// Reads a number of `MBD_SLEEP_TIME`s.
+pub fn time_units(text: &str, parameters: &Parameters) -> Result<Duration, String> {
+    Ok(parameters.time_unit * values::count(text)?)
+}
+
+fn priority_over_time(text: &str) -> Result<(u32, Duration), String> {
+    let positive = |text: &str| number(1..=u32::MAX)(text.trim()).ok();
+    let pair = text.split_once('/').and_then(|(gain, minutes)| positive(gain).zip(positive(minutes)));
+    let (gain, minutes) = pair.ok_or("expected increment/minutes, such as 3/20")?;
+    Ok((gain, Duration::from_mins(minutes.into())))
+}
+
+/// How often groups are looked up afresh.
+pub fn group_refresh(record: &Record, report: &mut Report) -> Duration {
+    let interval = record.read("EGROUP_UPDATE_INTERVAL", report, |text| {
+        let (count, minutes) = text.strip_suffix('m').map_or((text, 60), |count| (count, 1));
+        Ok(Duration::from_mins(minutes * number(1..=1_000_000)(count)?))
+    });
+    interval.unwrap_or(Duration::from_hours(1))
+}
+
+/// Takes from `lsb.params` what depends on the queues and the applications.
+pub fn read_defaults(record: &Record, draft: &mut Draft, report: &mut Report) {
+    let Draft { cluster, queue_names, .. } = draft;
+    let application = record.read_noting("DEFAULT_APPLICATION", report, |text, notes| {
+        let name = text.parse::<ApplicationName>().ok().filter(|it| cluster.applications.contains_key(it));
+        name.ok_or_else(|| notes.no_such("application", text, cluster.applications.keys()))
+    });
+    cluster.parameters.default_application = application;
+    let queues = record.read_noting("DEFAULT_QUEUE", report, |text, notes| {
+        let names = values::names::<QueueName>(text)?.into_iter();
+        let (known, unknown): (Vec<_>, _) = names.partition(|name| queue_names.contains(name));
+        let effect = if known.is_empty() { "jobs go to the queue default" } else { "it is skipped" };
+        for name in unknown {
+            let hint = notes.suggest(name.as_str(), &*queue_names);
+            notes.warn(format!("there is no queue {}, so {effect}{hint}", excerpt(name.as_str())));
         }
-    }
+        Ok(known)
+    });
+    cluster.parameters.default_queues = queues.unwrap_or_default();
     // As in LSF, a job that names no queue always has one to go to.
     if cluster.parameters.default_queues.is_empty() {
         let name: QueueName = "default".parse().expect("a valid name");
-        if !queues.contains(&name) {
+        if queue_names.insert(name.clone()) {
             let description = "For jobs that name no queue.".into();
             cluster.queues.push(QueueConfig { description, ..QueueConfig::new(name.clone()) });
         }
         cluster.parameters.default_queues.push(name);
     }
-}
-
-fn read_section(record: &Record, into: &mut Parameters, report: &mut Report) {
-    let seconds = |text: &str| Ok(Duration::from_secs(number(0..=u32::MAX)(text)?.into()));
-    let days = |text: &str| Ok(Duration::from_hours(24 * number(1..=36_500)(text)?));
-    record.update(&mut into.default_project, "DEFAULT_PROJECT", report, values::name);
-    record.update(&mut into.clean_period, "CLEAN_PERIOD", report, seconds);
-    record.update(&mut into.journal_retention, "MUSTER_JOURNAL_DAYS", report, days);
-    record.update(
-        &mut into.max_array_index,
-        "MAX_JOB_ARRAY_SIZE",
-        report,
-        number(1..=HIGHEST_INDEX),
-    );
-    record.update(&mut into.terminate_interval, "JOB_TERMINATE_INTERVAL", report, seconds);
-    record.update(&mut into.reserve_per_task, "RESOURCE_RESERVE_PER_SLOT", report, boolean);
-    record.update(&mut into.reserve_per_task, "RESOURCE_RESERVE_PER_TASK", report, boolean);
-    record.update(&mut into.depend_on_newest, "JOB_DEP_LAST_SUB", report, boolean);
-}
-
-fn default_queues(
-    record: &Record,
-    queues: &BTreeSet<QueueName>,
-    report: &mut Report,
-) -> Option<Vec<QueueName>> {
-    record.get("DEFAULT_QUEUE")?.read(report, |text, warn| {
-        let names = values::names(text)?.into_iter();
-        let (known, unknown): (Vec<_>, _) = names.partition(|name| queues.contains(name));
-        let effect = if known.is_empty() { "jobs go to the queue default" } else { "ignored" };
-        for name in unknown {
-            warn(format!("there is no queue {name}; {effect}"));
-        }
-        Ok(known)
-    })
 }

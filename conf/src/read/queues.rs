@@ -1,97 +1,156 @@
 //! `lsb.queues`.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::time::Duration;
 
-use muster_model::{Members, QueueConfig, QueueLimit, Size, SizeUnit, parse_minutes};
+use muster_model::requirement::Subject;
+use muster_model::{Earmarking, List, Parameters, QueueConfig, QueueName, SlotLimits};
 
-use super::hosts::Hosts;
-use super::users::Users;
+use super::{Draft, fairshare, jobs, parameters, preemption, thresholds};
 use crate::problem::Report;
 use crate::support::QUEUE;
-use crate::syntax::record::Record;
+use crate::syntax::brackets;
+use crate::syntax::record::{Notes, Record};
 use crate::syntax::sections::Sections;
-use crate::syntax::values;
+use crate::syntax::values::{self, boolean, choice, number, or_unlimited};
 
-/// The queues in file order. A bare amount of memory is in `unit`.
-pub fn read(
-    lsb_queues: &Sections,
-    unit: SizeUnit,
-    users: &mut Users,
-    hosts: &mut Hosts,
-    report: &mut Report,
-) -> Vec<QueueConfig> {
+/// Reads the queues, in file order.
+pub fn read(lsb_queues: &Sections, lsb_params: &Record, draft: &mut Draft, report: &mut Report) {
+    let records = lsb_queues.records(&QUEUE, report);
+    let names: Vec<_> = records.iter().map(|record| name(record, draft, report)).collect();
+    let delay = preemption::delay(lsb_params, report).unwrap_or_default();
     let mut queues = Vec::new();
-    let mut names = BTreeSet::new();
-    for record in lsb_queues.records(&QUEUE, report) {
-        match queue(&record, unit, users, hosts, report) {
-            Some(queue) if names.insert(queue.name.clone()) => queues.push(queue),
-            Some(queue) => report.warn(
-                &record.place,
-                format_args!("an earlier queue is named {}; this one is ignored", queue.name),
-            ),
-            None => report.warn(&record.place, "the queue has no valid QUEUE_NAME; ignored"),
-        }
+    for (record, name) in records.iter().zip(names) {
+        // A section that is skipped is read too, so that all its problems show at once.
+        let stand_in = || "skipped".parse().expect("a valid name");
+        let queue = queue(name.clone().unwrap_or_else(stand_in), record, delay, draft, report);
+        queues.extend(name.map(|_| (queue, record)));
     }
     // The invented queue is open to everyone, so it must not stand in for ones that were skipped.
     if let Some(start) = lsb_queues.start.as_ref().filter(|_| queues.is_empty()) {
         report.error(start, "the file has no usable Queue section");
     }
-    queues
+    fairshare::check_sets(&mut queues, report);
+    fairshare::check_overlaps(&queues, draft, report);
+    let priorities: BTreeMap<_, _> =
+        queues.iter().map(|(queue, _)| (queue.name.clone(), queue.priority)).collect();
+    for (queue, record) in queues {
+        preemption::check_priorities(&queue, record, &priorities, report);
+        draft.cluster.queues.push(queue);
+    }
+}
+
+fn name(record: &Record, draft: &mut Draft, report: &mut Report) -> Option<QueueName> {
+    let message = match record.read("QUEUE_NAME", report, values::name::<QueueName>) {
+        Some(name) if draft.queue_names.insert(name.clone()) => return Some(name),
+        Some(name) => format!("an earlier queue is named {name}; this one is ignored"),
+        None => "the queue has no valid QUEUE_NAME; ignored".into(),
+    };
+    report.warn(&record.place, message);
+    None
 }
 
 fn queue(
+    name: QueueName,
     record: &Record,
-    unit: SizeUnit,
-    users: &mut Users,
-    hosts: &mut Hosts,
+    usual_delay: Duration,
+    draft: &mut Draft,
     report: &mut Report,
-) -> Option<QueueConfig> {
-    let mut queue = QueueConfig::new(record.read("QUEUE_NAME", report, values::name)?);
-    queue.description = record.get("DESCRIPTION").map(|it| it.value.clone()).unwrap_or_default();
-    record.update(&mut queue.priority, "PRIORITY", report, values::number(1..=u32::MAX));
-    record.update(&mut queue.nice, "NICE", report, values::number(-40..=40));
-    queue.users = users.list(record, "USERS", report).unwrap_or_else(Members::all);
-    queue.hosts = hosts.list(record, "HOSTS", report).unwrap_or_else(Members::all);
-    queue.administrators = users.administrators(record, report);
-    queue.run_limit = record
-        .get("RUNLIMIT")
-        .and_then(|setting| setting.read(report, run_limit))
-        .unwrap_or_default();
-    record.update(&mut queue.memory_limit, "MEMLIMIT", report, |text| memory_limit(text, unit));
-    Some(queue)
+) -> QueueConfig {
+    let mut queue = QueueConfig::new(name);
+    queue.description = record.description();
+    record.update(&mut queue.nice, "NICE", report, number(-40..=40));
+    read_access(&mut queue, record, draft, report);
+    read_amounts(&mut queue, record, draft, report);
+    read_order(&mut queue, record, draft, report);
+    read_conditions(&mut queue, record, draft, report);
+    let read = |text: &str, notes: &mut Notes| preemption::of_queue(text, &draft.queue_names, notes);
+    queue.preemption = record.read_noting("PREEMPTION", report, read).unwrap_or_default();
+    queue.preemption.delay = preemption::delay(record, report).unwrap_or(usual_delay);
+    queue.immunity = preemption::immunity(record, report);
+    queue.evictions = preemption::evictions(record, report);
+    queue
 }
 
-fn run_limit(text: &str, warn: &mut dyn FnMut(String)) -> Result<QueueLimit<Duration>, String> {
-    if text.contains('/') {
-        warn("the limit is in wall-clock time, so the host or model after / is ignored".into());
+fn read_access(queue: &mut QueueConfig, record: &Record, draft: &mut Draft, report: &mut Report) {
+    let Draft { users, hosts, .. } = draft;
+    let list = record.read_noting("USERS", report, |text, notes| users.list(text, notes));
+    queue.users = list.unwrap_or_else(List::all);
+    let list = record.read_noting("HOSTS", report, |text, notes| hosts.ranked(text, notes));
+    queue.hosts = list.unwrap_or_else(List::all);
+    let list = record.read_noting("ADMINISTRATORS", report, |it, notes| users.administrators(it, notes));
+    queue.administrators = list.unwrap_or_else(List::none);
+    let interactive =
+        [("YES", None), ("Y", None), ("NO", Some(false)), ("N", Some(false)), ("ONLY", Some(true))];
+    record.update(&mut queue.interactive, "INTERACTIVE", report, |text| choice(text, &interactive));
+    queue.allows_exclusive = record.read_noting("EXCLUSIVE", report, exclusive).unwrap_or(false);
+    record.update(&mut queue.ignores_guarantees, "SLA_GUARANTEES_IGNORE", report, boolean);
+}
+
+fn exclusive(text: &str, notes: &mut Notes) -> Result<bool, String> {
+    if text.get(..2).is_some_and(|start| start.eq_ignore_ascii_case("CU")) {
+        notes.unsupported("a compute unit", "bsub -x takes whole hosts");
+        return Ok(true);
     }
-    limit(text, "[hours:]minutes", |word| parse_minutes(word.split('/').next()?))
+    boolean(text)
 }
 
-fn memory_limit(text: &str, unit: SizeUnit) -> Result<QueueLimit<Size>, String> {
-    limit(text, "an amount such as 4096 or 4GB", |word| Size::parse_limit(word, unit))
+fn read_amounts(queue: &mut QueueConfig, record: &Record, draft: &mut Draft, report: &mut Report) {
+    let Draft { cluster, formulas, .. } = draft;
+    queue.requirement = formulas.requirement(record, cluster, report);
+    let read = |text: &str, notes: &mut Notes| jobs::rusage_ranges(text, cluster, notes);
+    queue.rusage_ranges = record.read_noting("RESRSV_LIMIT", report, read).unwrap_or_default();
+    queue.job_limits = jobs::limits(record, cluster.parameters.limit_unit(), report);
+    let mut slots = |keyword| record.read(keyword, report, or_unlimited(values::slots)).flatten();
+    queue.slot_limits = SlotLimits {
+        total: slots("QJOB_LIMIT"),
+        per_user: slots("UJOB_LIMIT"),
+        per_host: slots("HJOB_LIMIT"),
+        per_processor: record.read("PJOB_LIMIT", report, or_unlimited(values::decimal)).flatten(),
+    };
 }
 
-/// Reads `[default] maximum`. `shape` describes what `parse` accepts.
-fn limit<Amount: Ord + Default + Copy>(
-    text: &str,
-    shape: &str,
-    parse: impl Fn(&str) -> Option<Amount>,
-) -> Result<QueueLimit<Amount>, String> {
-    let malformed = || format!("expected [default] maximum, each {shape} above zero");
-    let amount = |word| match parse(word) {
-        None if values::is_unlimited(word) => Ok(None),
-        Some(amount) if amount > Amount::default() => Ok(Some(amount)),
-        _ => Err(malformed()),
+fn read_order(queue: &mut QueueConfig, record: &Record, draft: &mut Draft, report: &mut Report) {
+    record.update(&mut queue.priority, "PRIORITY", report, number(1..=u32::MAX));
+    queue.fairshare = fairshare::of_queue(record, draft, report);
+    let Draft { cluster, formulas, .. } = draft;
+    let mut formula = |what| formulas.expression(record, what, cluster, report);
+    queue.job_order = formula(("MUSTER_JOB_ORDER", Subject::Job));
+    queue.host_rank = formula(("MUSTER_HOST_RANK", Subject::Host));
+    let units = |text: &str| parameters::time_units(text, &cluster.parameters);
+    queue.accept_interval = record.read("JOB_ACCEPT_INTERVAL", report, units);
+    queue.earmarking = earmarking(record, &cluster.parameters, report);
+    record.update(&mut queue.backfills, "BACKFILL", report, boolean);
+}
+
+fn earmarking(record: &Record, parameters: &Parameters, report: &mut Report) -> Option<Earmarking> {
+    let mut read = |keyword, covers_resources| {
+        record.read(keyword, report, |text| {
+            match parameters::time_units(brackets::argument(text, "MAX_RESERVE_TIME")?, parameters)? {
+                Duration::ZERO => Err("expected MAX_RESERVE_TIME[n] with n above zero".into()),
+                longest => Ok(Earmarking { longest, covers_resources }),
+            }
+        })
     };
-    let limit = match text.split_whitespace().collect::<Vec<_>>()[..] {
-        [maximum] => QueueLimit { default: None, maximum: amount(maximum)? },
-        [default, maximum] => QueueLimit { default: amount(default)?, maximum: amount(maximum)? },
-        _ => return Err(malformed()),
-    };
-    match limit.default.zip(limit.maximum) {
-        Some((default, maximum)) if default > maximum => Err("the default passes the maximum")?,
-        _ => Ok(limit),
+    let (resources, slots) = (read("RESOURCE_RESERVE", true), read("SLOT_RESERVE", false));
+    if resources.and(slots).is_some() {
+        record.warn_of("SLOT_RESERVE", "RESOURCE_RESERVE is set too, and counts instead", report);
     }
+    resources.or(slots)
+}
+
+fn read_conditions(
+    queue: &mut QueueConfig,
+    record: &Record,
+    draft: &mut Draft,
+    report: &mut Report,
+) {
+    let Draft { cluster, formulas, .. } = draft;
+    record.update(&mut queue.dispatch_windows, "DISPATCH_WINDOW", report, values::windows);
+    record.update(&mut queue.run_windows, "RUN_WINDOW", report, values::windows);
+    record.update(&mut queue.ignores_deadline, "IGNORE_DEADLINE", report, boolean);
+    queue.thresholds = thresholds::read(record, cluster, report);
+    let mut condition = |keyword| formulas.expression(record, (keyword, Subject::Host), cluster, report);
+    queue.stop_condition = condition("STOP_COND");
+    queue.resume_condition = condition("RESUME_COND");
 }

@@ -2,7 +2,7 @@
 
 use jiff::tz::{Offset, TimeZone};
 use muster_model::bounds::NESTING;
-use muster_model::{Timestamp, WeekTime, Window};
+use muster_model::{Timestamp, WeekTime, Window, Zone};
 
 use crate::problem::excerpt;
 
@@ -49,7 +49,7 @@ impl Condition {
     pub fn holds(&self, now: Timestamp) -> bool {
         match self {
             Self::Time(windows, zone) => {
-                let time = WeekTime::at(now, zone.to_offset(instant(now)).seconds());
+                let time = WeekTime::at(now, offset(zone, now).0);
                 windows.iter().any(|window| window.contains(time))
             }
             Self::Not(inner) => !inner.holds(now),
@@ -62,9 +62,8 @@ impl Condition {
     pub fn next_turn(&self, now: Timestamp) -> Option<Timestamp> {
         match self {
             Self::Time(windows, zone) => {
-                let offset = zone.to_offset(instant(now)).seconds();
-                let change = zone.following(instant(now)).next();
-                let change = change.map(|change| Timestamp(change.timestamp().as_millisecond()));
+                let offset = offset(zone, now).0;
+                let change = next_change(zone, now);
                 windows.iter().map(|window| window.next_edge(now, offset)).chain(change).min()
             }
             Self::Not(inner) => inner.next_turn(now),
@@ -85,6 +84,17 @@ impl Condition {
 /// The first moment after `now` at which any of `conditions` may turn.
 pub fn next_turn(conditions: &[Condition], now: Timestamp) -> Option<Timestamp> {
     conditions.iter().filter_map(|condition| condition.next_turn(now)).min()
+}
+
+/// The offset of `zone` at `now`.
+pub fn offset(zone: &TimeZone, now: Timestamp) -> Zone {
+    Zone(zone.to_offset(instant(now)).seconds())
+}
+
+/// The first moment after `now` at which the clocks of `zone` change.
+pub fn next_change(zone: &TimeZone, now: Timestamp) -> Option<Timestamp> {
+    let change = zone.following(instant(now)).next()?;
+    Some(Timestamp(change.timestamp().as_millisecond()))
 }
 
 fn instant(moment: Timestamp) -> jiff::Timestamp {

@@ -24,7 +24,8 @@ pub struct Expander {
     pub sources: Sources,
     /// Every condition met, in force or not.
     pub conditions: Vec<Condition>,
-    now: Timestamp,
+    /// `None` keeps the lines of every branch.
+    now: Option<Timestamp>,
     /// The files being read, outermost first.
     open: Vec<PathBuf>,
     kept: Vec<Line>,
@@ -41,7 +42,7 @@ struct Choice {
 }
 
 impl Expander {
-    pub fn new(sources: Sources, now: Timestamp) -> Self {
+    pub fn new(sources: Sources, now: Option<Timestamp>) -> Self {
         Self { sources, conditions: Vec::new(), now, open: Vec::new(), kept: Vec::new() }
     }
 
@@ -79,7 +80,7 @@ impl Expander {
         report: &mut Report,
     ) -> Result<(), String> {
         match line.directive {
-            None => self.kept.extend(in_force.then_some(line)),
+            None => self.kept.extend((in_force || self.now.is_none()).then_some(line)),
             Some(_) if is_prose(&line, !choices.is_empty()) => {
                 report.warn(&line.place, "read as a comment; put a blank after the #");
             }
@@ -120,7 +121,7 @@ impl Expander {
         if windows + condition.windows() > TOTAL_WINDOWS {
             return Err(format!("the conditions pass the limit of {TOTAL_WINDOWS} windows"));
         }
-        let holds = condition.holds(self.now);
+        let holds = self.now.is_some_and(|now| condition.holds(now));
         self.conditions.push(condition);
         Ok(holds)
     }

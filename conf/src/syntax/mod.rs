@@ -3,10 +3,10 @@
 //! Bytes become `lines`; `directives` includes files and keeps the branches in force; `sections`
 //! groups the lines; and each section gives one `record`, or a `table` of them.
 
+pub mod brackets;
 pub mod condition;
 pub mod directives;
 pub mod lines;
-pub mod list;
 pub mod pattern;
 pub mod record;
 pub mod sections;

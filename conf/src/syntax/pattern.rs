@@ -1,57 +1,53 @@
-//! Host ranges, such as `node[001-128,200]`, and wildcards, such as `node*`.
+//! Host ranges, such as `node[001-128,200]`.
 
 use std::ops::RangeInclusive;
 
 /// The most names that one word may stand for.
-const RANGE_NAMES: usize = 100_000;
+const RANGE_NAMES: u64 = 100_000;
 
 /// The longest word with a range in it.
 const RANGE_BYTES: usize = 1024;
+
+/// Numbers, and the width to which they are padded.
+type Padded = (RangeInclusive<u64>, usize);
 
 /// The names that `word` stands for: itself, unless it has brackets.
 pub fn expand_ranges(word: &str) -> Result<Vec<String>, String> {
     if word.len() > RANGE_BYTES {
         return Err(format!("a host pattern passes the limit of {RANGE_BYTES} bytes"));
     }
-    let mut names = vec![String::new()];
+    let mut pieces = Vec::new();
     let mut rest = word;
     while let Some((before, after)) = rest.split_once('[') {
         let inside;
         (inside, rest) = after.split_once(']').ok_or("a [ is not closed in the same word")?;
-        let numbers = numbers(inside, RANGE_NAMES / names.len())?;
-        let longer = |name| numbers.iter().map(move |number| format!("{name}{before}{number}"));
-        names = names.into_iter().flat_map(longer).collect();
+        let ranges: Option<Vec<_>> = inside.split(',').map(range).collect();
+        pieces.push((before, ranges.ok_or("a range is as in [1-20,30], and ascends")?));
     }
+    if pieces.iter().map(|(_, ranges)| count(ranges)).fold(1, u64::saturating_mul) > RANGE_NAMES {
+        return Err(format!("a range passes the limit of {RANGE_NAMES} hosts"));
+    }
+    let names = pieces.iter().fold(vec![String::new()], |names, (before, ranges)| {
+        let longer = |name| numbers(ranges).map(move |number| format!("{name}{before}{number}"));
+        names.into_iter().flat_map(longer).collect()
+    });
     Ok(names.into_iter().map(|name| name + rest).collect())
 }
 
-fn numbers(inside: &str, most: usize) -> Result<Vec<String>, String> {
-    let mut numbers = Vec::new();
-    for part in inside.split(',') {
-        let (range, width) = range(part).ok_or("a range is as in [1-20,30], and ascends")?;
-        numbers.extend(range.take(most + 1).map(|number| format!("{number:0width$}")));
-        if numbers.len() > most {
-            return Err(format!("a range passes the limit of {RANGE_NAMES} hosts"));
-        }
-    }
-    Ok(numbers)
+fn count(ranges: &[Padded]) -> u64 {
+    let lengths = ranges.iter().map(|(range, _)| (range.end() - range.start()).saturating_add(1));
+    lengths.fold(0, u64::saturating_add)
 }
 
-/// The numbers of `low-high`, and the width to which `low` pads them.
-fn range(part: &str) -> Option<(RangeInclusive<u64>, usize)> {
+fn numbers(ranges: &[Padded]) -> impl Iterator<Item = String> {
+    ranges.iter().cloned().flat_map(|(range, width)| range.map(move |it| format!("{it:0width$}")))
+}
+
+/// Reads `low-high`, where `low` sets the padding.
+fn range(part: &str) -> Option<Padded> {
     let (low, high) = part.split_once(['-', ':']).unwrap_or((part, part));
     let range = low.parse().ok()?..=high.parse().ok()?;
     (!range.is_empty()).then_some((range, low.len()))
-}
-
-/// Whether `name` fits `pattern`, in which `*` stands for any text.
-pub fn matches(pattern: &str, name: &str) -> bool {
-    let Some((head, rest)) = pattern.split_once('*') else { return pattern == name };
-    let (middle, tail) = rest.rsplit_once('*').unwrap_or(("", rest));
-    let inside = name.strip_prefix(head).and_then(|name| name.strip_suffix(tail));
-    inside.is_some_and(|inside| {
-        middle.split('*').try_fold(inside, |left, part| Some(left.split_once(part)?.1)).is_some()
-    })
 }
 
 #[cfg(test)]
@@ -71,11 +67,5 @@ mod tests {
         for huge in ["n[0-99999999999]", "n[1-1000]x[1-1000]"] {
             assert!(expand_ranges(huge).unwrap_err().contains("limit of 100000"), "{huge}");
         }
-    }
-
-    #[test]
-    fn a_star_stands_for_any_text() {
-        assert!(matches("n*", "n") && matches("*-ib", "n1-ib") && matches("r*n*x", "r1n2x"));
-        assert!(!matches("n*", "an") && !matches("ab*ba", "aba") && !matches("r*n*x", "r1x"));
     }
 }

@@ -5,44 +5,77 @@ use std::collections::BTreeSet;
 use bstr::ByteSlice;
 
 use super::lines::Line;
-use super::record::Record;
+use super::record::{Record, warn_of_term};
 use crate::problem::{Report, excerpt};
-use crate::support::Scope;
+use crate::support::{Form, Term, Vocabulary};
 
-/// A record for each row that has a value in the column `key`. Empty cells are left unset.
-pub fn rows(scope: &Scope, key: &str, body: &[Line], report: &mut Report) -> Vec<Record> {
+/// The most columns in one table.
+const MOST_COLUMNS: usize = 256;
+
+/// A record for each row. Empty cells are left unset.
+pub fn rows(vocabulary: Vocabulary, body: &[Line], report: &mut Report) -> Vec<Record> {
     let Some((header, rows)) = body.split_first() else { return Vec::new() };
-    let columns = match columns(header, key) {
+    let grade = vocabulary.scope.grade();
+    let mut columns = match columns(vocabulary, header, report) {
         Ok(columns) => columns,
         Err(cause) => {
-            report.reject(scope.grade(), &header.place, cause);
+            report.reject(grade, &header.place, cause);
             return Vec::new();
         }
     };
     let read = |line: &Line| {
-        let row = row(scope, key, &columns, header, line, report);
-        row.map_err(|cause| report.reject(scope.grade(), &line.place, cause)).ok()
+        let row = row(vocabulary, &mut columns, header, line, report);
+        row.map_err(|cause| report.reject(grade, &line.place, cause)).ok()
     };
     rows.iter().filter_map(read).collect()
 }
 
-fn columns(header: &Line, key: &str) -> Result<Vec<String>, String> {
-    let text = header.text.to_str_lossy().to_ascii_uppercase();
-    let columns: Vec<_> = text.split_whitespace().map(String::from).collect();
+/// The words of a header, as they are written.
+pub fn headings(header: &Line) -> Vec<String> {
+    header.text.to_str_lossy().split_whitespace().take(MOST_COLUMNS + 1).map(Into::into).collect()
+}
+
+/// Whether `value` is one of LSF's ways to leave something unset.
+pub fn is_unset(value: &[u8]) -> bool {
+    matches!(value, [b'(', inside @ .., b')'] if inside.trim_ascii().is_empty()) || value == b"-"
+}
+
+struct Column {
+    heading: String,
+    term: Term,
+    is_used: bool,
+}
+
+fn columns(
+    vocabulary: Vocabulary,
+    header: &Line,
+    report: &mut Report,
+) -> Result<Vec<Column>, String> {
+    let column = |heading: String| Column { term: vocabulary.term(&heading), heading, is_used: false };
+    let columns: Vec<_> = headings(header).into_iter().map(column).collect();
+    if columns.len() > MOST_COLUMNS {
+        return Err(format!("the header passes the limit of {MOST_COLUMNS} columns"));
+    }
     let mut seen = BTreeSet::new();
-    if let Some(repeated) = columns.iter().find(|column| !seen.insert(column.as_str())) {
-        return Err(format!("the header repeats the column {}", excerpt(repeated)));
+    if let Some(repeated) = columns.iter().find(|column| !seen.insert(column.term.name.as_str())) {
+        return Err(format!("the header repeats the column {}", excerpt(&repeated.heading)));
     }
-    if !seen.contains(key) {
-        return Err(format!("expected a header with the column {key}"));
+    match vocabulary.scope.form {
+        Form::Table(key) if !seen.contains(key) => {
+            let is_near = !report.speller.suggest(key, &seen).is_empty();
+            let hint = if is_near { "; check its spelling" } else { "" };
+            Err(format!("expected a header with the column {key}{hint}"))
+        }
+        Form::Either if columns.iter().all(|column| column.term.support.is_none()) => {
+            Err("expected KEYWORD = value, or a header of keywords".into())
+        }
+        _ => Ok(columns),
     }
-    Ok(columns)
 }
 
 fn row(
-    scope: &Scope,
-    key: &str,
-    columns: &[String],
+    vocabulary: Vocabulary,
+    columns: &mut [Column],
     header: &Line,
     line: &Line,
     report: &mut Report,
@@ -52,16 +85,21 @@ fn row(
         let (cells, columns) = (cells.len(), columns.len());
         return Err(format!("{cells} cells under {columns} columns; put a list in parentheses"));
     }
-    let mut record = Record::new(&line.place);
-    for (column, cell) in columns.iter().zip(cells) {
-        if !matches!(cell, b"" | b"-") {
-            // One warning at the header speaks for a whole column.
-            let place = if scope.support(column).is_some() { &line.place } else { &header.place };
-            record.set(scope, place, column, cell, report);
+    let mut record = Record::new(vocabulary.scope, &line.place);
+    for (column, cell) in columns.iter_mut().zip(cells) {
+        if cell.is_empty() || is_unset(cell) {
+            continue;
         }
+        // One warning at the header speaks for a whole column.
+        if !std::mem::replace(&mut column.is_used, true) {
+            warn_of_term(vocabulary, &column.heading, &column.term, &header.place, report);
+        }
+        record.set(&line.place, column.term.clone(), cell, report);
     }
-    record.get(key).ok_or_else(|| format!("the row has no {key}"))?;
-    Ok(record)
+    match vocabulary.scope.form {
+        Form::Table(key) if record.get(key).is_none() => Err(format!("the row has no {key}")),
+        _ => Ok(record),
+    }
 }
 
 /// The words of a row, and what stands in each outermost pair of parentheses.

@@ -1,0 +1,219 @@
+//! The table's rows for the `lsb.*` files.
+
+use super::Form::{Either, Lines, Table};
+use super::Support::{Guard, Honoured, Needless, Only, Unsupported};
+use super::{INDICES, Scope, Support, YES};
+
+type Row = (Support, &'static str);
+
+const FACTORS: Row = (
+    Honoured,
+    "CPU_TIME_FACTOR RUN_TIME_FACTOR RUN_JOB_FACTOR COMMITTED_RUN_TIME_FACTOR HIST_HOURS \
+     ENABLE_HIST_RUN_TIME",
+);
+
+const OTHER_FACTORS: Row =
+    (Unsupported, "FWD_JOB_FACTOR GPU_RUN_TIME_FACTOR FAIRSHARE_ADJUSTMENT_FACTOR RUN_TIME_DECAY");
+
+const IMMUNITY: Row = (Guard, "MAX_JOB_PREEMPT NO_PREEMPT_RUN_TIME NO_PREEMPT_FINISH_TIME");
+
+const JOB_LIMITS: Row = (Guard, "RES_REQ RUNLIMIT MEMLIMIT TASKLIMIT PROCLIMIT");
+
+const PROCESS_LIMITS: Row = (
+    Unsupported,
+    "CPULIMIT DATALIMIT PROCESSLIMIT THREADLIMIT STACKLIMIT CORELIMIT FILELIMIT SWAPLIMIT",
+);
+
+const EXECUTION: Row = (
+    Unsupported,
+    "PRE_EXEC POST_EXEC HOST_PRE_EXEC HOST_POST_EXEC JOB_STARTER RERUNNABLE REQUEUE_EXIT_VALUES \
+     SUCCESS_EXIT_VALUES MIG CHUNK_JOB_SIZE PEND_TIME_LIMIT ELIGIBLE_PEND_TIME_LIMIT GPU_REQ",
+);
+
+const RETRIES: Row = (
+    Unsupported,
+    "MAX_JOB_REQUEUE MAX_PREEXEC_RETRY LOCAL_MAX_PREEXEC_RETRY LOCAL_MAX_PREEXEC_RETRY_ACTION",
+);
+
+const PROCESSING: Row =
+    (Unsupported, "JOB_INCLUDE_POSTPROC JOB_PREPROC_TIMEOUT JOB_POSTPROC_TIMEOUT");
+
+pub static PARAMETERS: Scope = Scope {
+    file: "lsb.params",
+    section: "Parameters",
+    form: Lines,
+    keywords: &[
+        (Honoured, "DEFAULT_QUEUE DEFAULT_PROJECT DEFAULT_APPLICATION CLEAN_PERIOD"),
+        (Honoured, "MAX_JOB_ARRAY_SIZE JOB_TERMINATE_INTERVAL JOB_DEP_LAST_SUB"),
+        (Honoured, "MBD_SLEEP_TIME SBD_SLEEP_TIME JOB_ACCEPT_INTERVAL SUB_TRY_INTERVAL"),
+        (Honoured, "MAX_USER_PRIORITY JOB_PRIORITY_OVER_TIME EGROUP_UPDATE_INTERVAL"),
+        (Honoured, "PREEMPTABLE_RESOURCES PREEMPT_JOBTYPE PREEMPT_FOR"),
+        (Guard, "RESOURCE_RESERVE_PER_TASK RESOURCE_RESERVE_PER_SLOT MUSTER_JOURNAL_DAYS"),
+        (Guard, "MAX_PEND_JOBS PREEMPT_DELAY"),
+        FACTORS,
+        IMMUNITY,
+        (YES, "ABS_RUNLIMIT PARALLEL_SCHED_BY_SLOT"),
+        (Needless, "JOB_SCHEDULING_INTERVAL MAX_SBD_FAIL MAX_JOB_NUM MAX_JOBID NEWJOB_REFRESH"),
+        (Needless, "MAX_CONCURRENT_QUERY RELAX_JOB_DISPATCH_ORDER JOB_ARRAY_EVENTS_COMBINE"),
+        (Needless, "MBD_REFRESH_TIME MAX_SBD_CONNS MAX_INFO_DIRS CONDENSE_PENDING_REASONS"),
+        OTHER_FACTORS,
+        RETRIES,
+        PROCESSING,
+        (Unsupported, "PREEMPTION_WAIT_TIME MAX_PEND_SLOTS DEFAULT_HOST_SPEC DEFAULT_USER_GROUP"),
+        (Unsupported, "DEFAULT_JOBGROUP JOB_SPOOL_DIR ORPHAN_JOB_TERM_GRACE_PERIOD"),
+        (Unsupported, "ENABLE_EVENT_STREAM COMPUTE_UNIT_TYPES RC_* MC_*"),
+    ],
+};
+
+pub static QUEUE: Scope = Scope {
+    file: "lsb.queues",
+    section: "Queue",
+    form: Lines,
+    keywords: &[
+        (Honoured, "QUEUE_NAME DESCRIPTION PRIORITY NICE ADMINISTRATORS EXCLUSIVE"),
+        (Honoured, "JOB_ACCEPT_INTERVAL DISPATCH_ORDER SLOT_RESERVE RESOURCE_RESERVE BACKFILL"),
+        (Honoured, "PREEMPTION SLA_GUARANTEES_IGNORE IGNORE_DEADLINE TERMINATE_WHEN JOB_CONTROLS"),
+        (Guard, "USERS HOSTS INTERACTIVE RESRSV_LIMIT QJOB_LIMIT UJOB_LIMIT HJOB_LIMIT PJOB_LIMIT"),
+        (Guard, "FAIRSHARE FAIRSHARE_QUEUES MUSTER_JOB_ORDER MUSTER_HOST_RANK PREEMPT_DELAY"),
+        (Guard, "DISPATCH_WINDOW RUN_WINDOW STOP_COND RESUME_COND"),
+        (Guard, INDICES),
+        JOB_LIMITS,
+        FACTORS,
+        IMMUNITY,
+        (Only(&["0"]), "NEW_JOB_SCHED_DELAY"),
+        (Needless, "RELAX_JOB_DISPATCH_ORDER"),
+        OTHER_FACTORS,
+        PROCESS_LIMITS,
+        EXECUTION,
+        RETRIES,
+        (Unsupported, "CHKPNT INTERRUPTIBLE_BACKFILL SLOT_POOL SLOT_SHARE APS_PRIORITY"),
+        (Unsupported, "QUEUE_GROUP DEFAULT_HOST_SPEC DATA_TRANSFER HOSTLIMIT_PER_JOB"),
+        (Unsupported, "JOB_IDLE JOB_OVERRUN JOB_UNDERRUN JOB_WARNING_ACTION"),
+        (Unsupported, "JOB_ACTION_WARNING_TIME SNDJOBS_TO RCVJOBS_FROM MAX_RSCHED_TIME"),
+        (Unsupported, "FWD_USERS IMPT_* RC_*"),
+    ],
+};
+
+pub static HOST_POLICIES: Scope = Scope {
+    file: "lsb.hosts",
+    section: "Host",
+    form: Table("HOST_NAME"),
+    keywords: &[
+        (Guard, "HOST_NAME MXJ JL/U DISPATCH_WINDOW"),
+        (Guard, INDICES),
+        (Unsupported, "MIG AFFINITY CHKPNT EXIT_RATE"),
+    ],
+};
+
+pub static HOST_GROUPS: Scope = Scope {
+    file: "lsb.hosts",
+    section: "HostGroup",
+    form: Table("GROUP_NAME"),
+    keywords: &[
+        (Guard, "GROUP_NAME GROUP_MEMBER"),
+        (Honoured, "CONDENSE"),
+        (Unsupported, "GROUP_ADMIN"),
+    ],
+};
+
+pub static HOST_PARTITION: Scope = Scope {
+    file: "lsb.hosts",
+    section: "HostPartition",
+    form: Lines,
+    keywords: &[(Guard, "HPART_NAME HOSTS USER_SHARES")],
+};
+
+pub static USER_GROUPS: Scope = Scope {
+    file: "lsb.users",
+    section: "UserGroup",
+    form: Table("GROUP_NAME"),
+    keywords: &[
+        (Guard, "GROUP_NAME GROUP_MEMBER USER_SHARES"),
+        (Unsupported, "GROUP_ADMIN PRIORITY"),
+    ],
+};
+
+pub static USER_LIMITS: Scope = Scope {
+    file: "lsb.users",
+    section: "User",
+    form: Table("USER_NAME"),
+    keywords: &[
+        (Guard, "USER_NAME MAX_JOBS JL/P MAX_PEND_JOBS MUSTER_MAX_HOSTS"),
+        (Unsupported, "MAX_PEND_SLOTS PRIORITY"),
+    ],
+};
+
+pub static LIMIT: Scope = Scope {
+    file: "lsb.resources",
+    section: "Limit",
+    form: Either,
+    keywords: &[
+        (Honoured, "NAME"),
+        (Guard, "USERS PER_USER QUEUES PER_QUEUE HOSTS PER_HOST PROJECTS PER_PROJECT APPS PER_APP"),
+        (Guard, "SLOTS SLOTS_PER_PROCESSOR JOBS MEM SWP TMP RESOURCE MUSTER_MAX_HOSTS"),
+        (Unsupported, "LIC_PROJECTS PER_LIC_PROJECT JOBS_PER_SCHED_CYCLE LICENSE INELIGIBLE"),
+    ],
+};
+
+pub static GUARANTEE: Scope = Scope {
+    file: "lsb.resources",
+    section: "GuaranteedResourcePool",
+    form: Lines,
+    keywords: &[
+        (Guard, "NAME TYPE HOSTS RES_SELECT DISTRIBUTION"),
+        (Honoured, "LOAN_POLICIES"),
+        (Needless, "DESCRIPTION"),
+        (Unsupported, "ADMINISTRATORS"),
+    ],
+};
+
+pub static RESERVATION_RIGHT: Scope = Scope {
+    file: "lsb.resources",
+    section: "ResourceReservation",
+    form: Lines,
+    keywords: &[(Honoured, "NAME"), (Guard, "USERS HOSTS TIME_WINDOW")],
+};
+
+pub static RESERVATION_USAGE: Scope = Scope {
+    file: "lsb.resources",
+    section: "ReservationUsage",
+    form: Table("RESOURCE"),
+    keywords: &[(Honoured, "RESOURCE"), (Guard, "METHOD"), (Only(&["N", "no", "0"]), "RESERVE")],
+};
+
+pub static APPLICATION: Scope = Scope {
+    file: "lsb.applications",
+    section: "Application",
+    form: Lines,
+    keywords: &[
+        (Honoured, "NAME DESCRIPTION RUNTIME ESTIMATED_RUNTIME"),
+        JOB_LIMITS,
+        IMMUNITY,
+        (YES, "ABS_RUNLIMIT"),
+        PROCESS_LIMITS,
+        EXECUTION,
+        RETRIES,
+        PROCESSING,
+        (Unsupported, "ENV_VARS CONTAINER EXEC_DRIVER NICE PRIORITY PREEMPT_DELAY MEMLIMIT_TYPE"),
+        (Unsupported, "SUSPEND_CONTROL RESUME_CONTROL TERMINATE_CONTROL JOB_CWD BIND_JOB"),
+        (Unsupported, "CHKPNT_* DJOB_* RC_*"),
+    ],
+};
+
+pub static SERVICE_CLASS: Scope = Scope {
+    file: "lsb.serviceclasses",
+    section: "ServiceClass",
+    form: Lines,
+    keywords: &[
+        (Honoured, "NAME DESCRIPTION GOALS AUTO_ATTACH"),
+        (Guard, "ACCESS_CONTROL"),
+        (Unsupported, "PRIORITY USER_GROUP CONTROL_ACTION CONSUMER EGO_RES_REQ MAX_HOST_IDLE_TIME"),
+    ],
+};
+
+pub static MODULES: Scope = Scope {
+    file: "lsb.modules",
+    section: "PluginModule",
+    form: Table("SCH_PLUGIN"),
+    keywords: &[(Needless, "SCH_PLUGIN RB_PLUGIN SCH_DISABLE_PHASES")],
+};

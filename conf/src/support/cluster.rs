@@ -1,0 +1,101 @@
+//! The table's rows for `lsf.conf`, `lsf.shared` and `lsf.cluster`.
+
+use super::Form::{Lines, Table};
+use super::Support::{Guard, Honoured, Needless, Unsupported};
+use super::{INDICES, Scope};
+
+pub static LSF_CONF: Scope = Scope {
+    file: "lsf.conf",
+    section: "",
+    form: Lines,
+    keywords: &[
+        (Guard, "LSF_CONFDIR LSB_CONFDIR MUSTER_CLUSTER MUSTER_MIN_JOB_UID"),
+        (Guard, "LSF_UNIT_FOR_LIMITS LSB_JOB_MEMLIMIT LSB_MEMLIMIT_ENFORCE"),
+        (Honoured, "LSF_MASTER_LIST MUSTER_ADMIN_HOSTS LSF_ROOT_USER MUSTER_LOG_ENTRIES"),
+        (Honoured, "MUSTER_SOCKET MUSTER_RETRY_SECONDS LSB_BSUB_PARSE_SCRIPT LSB_STDOUT_DIRECT"),
+        (Honoured, "LSB_BJOBS_FORMAT LSB_SHORT_HOSTLIST LSB_JOBID_DISP_LENGTH"),
+        (Honoured, "LSB_BJOBS_CONSISTENT_EXIT_CODE LSF_LIVE_CONFDIR LSB_TIME_RESERVE_NUMJOBS"),
+        (Honoured, "LSF_SERVERDIR LSF_LOCAL_RESOURCES LSF_ELIM_BLOCKTIME LSF_ELIM_RESTARTS"),
+        (Needless, "LSF_TOP LSF_ENVDIR LSB_SHAREDIR LSF_LOGDIR LSF_BINDIR"),
+        (Needless, "LSF_LIBDIR LSF_MANDIR LSF_INCLUDEDIR LSF_MISC LSF_MACHDEP LSF_INDEP"),
+        (Needless, "LSF_LIM_PORT LSF_RES_PORT LSB_MBD_PORT LSB_SBD_PORT LSB_QUERY_PORT"),
+        (Needless, "LSF_VERSION LSF_ENTITLEMENT_FILE LSF_LICENSE_FILE LSF_AUTH LSF_LOG_MASK"),
+        (Needless, "LSF_STRIP_DOMAIN LSF_SERVER_HOSTS LSF_ENABLE_EGO LSF_EGO_ENVDIR"),
+        (Needless, "LSF_PROCESS_TRACKING LSF_LINUX_CGROUP_ACCT LSF_DYNAMIC_HOST_WAIT_TIME"),
+        (Unsupported, "LSB_MAILTO LSB_MAILPROG LSB_MAILSIZE_LIMIT LSF_STRICT_RESREQ"),
+        (Unsupported, "LSB_MOD_ALL_JOBS LSF_DYNAMIC_HOST_TIMEOUT LSB_RESOURCE_ENFORCE"),
+        (Unsupported, "LSB_REQUEUE_TO_BOTTOM LSB_JOB_CPULIMIT LSB_ESUB_METHOD LSB_MAX_PACK_JOBS"),
+        (Unsupported, "LSB_EXIT_IF_CWD_NOTEXIST LSB_SUBK_SHOW_EXEC_HOST LSF_ENABLE_TMP_UNIT"),
+        (Unsupported, "LSF_RSH LSF_TMPDIR LSF_DISABLE_LSRUN LSB_MAX_FORWARD_PER_SESSION"),
+        (Unsupported, "LSB_GPU_* LSF_GPU_* LSB_RC_* LSB_MC_* LSF_LIC_SCHED_* EGO_*"),
+    ],
+};
+
+pub static CLUSTERS: Scope = Scope {
+    file: "lsf.shared",
+    section: "Cluster",
+    form: Table("CLUSTERNAME"),
+    keywords: &[(Honoured, "CLUSTERNAME"), (Unsupported, "SERVERS")],
+};
+
+pub static HOST_TYPES: Scope = Scope {
+    file: "lsf.shared",
+    section: "HostType",
+    form: Table("TYPENAME"),
+    keywords: &[(Honoured, "TYPENAME")],
+};
+
+pub static HOST_MODELS: Scope = Scope {
+    file: "lsf.shared",
+    section: "HostModel",
+    form: Table("MODELNAME"),
+    keywords: &[(Honoured, "MODELNAME CPUFACTOR ARCHITECTURE")],
+};
+
+pub static RESOURCES: Scope = Scope {
+    file: "lsf.shared",
+    section: "Resource",
+    form: Table("RESOURCENAME"),
+    keywords: &[
+        (Honoured, "RESOURCENAME TYPE INTERVAL DESCRIPTION"),
+        (Guard, "INCREASING CONSUMABLE RELEASE"),
+    ],
+};
+
+pub static CLUSTER_ADMINS: Scope = Scope {
+    file: "lsf.cluster",
+    section: "ClusterAdmins",
+    form: Lines,
+    keywords: &[(Honoured, "ADMINISTRATORS")],
+};
+
+pub static CLUSTER_PARAMETERS: Scope = Scope {
+    file: "lsf.cluster",
+    section: "Parameters",
+    form: Lines,
+    keywords: &[
+        (Needless, "LSF_HOST_ADDR_RANGE PRODUCTS EXINTERVAL ELIM_POLL_INTERVAL PROBE_TIMEOUT"),
+        (Needless, "HOST_INACTIVITY_LIMIT MASTER_INACTIVITY_LIMIT RETRY_LIMIT"),
+        (Unsupported, "FLOAT_CLIENTS FLOAT_CLIENTS_ADDR_RANGE ELIMARGS"),
+    ],
+};
+
+pub static CLUSTER_HOSTS: Scope = Scope {
+    file: "lsf.cluster",
+    section: "Host",
+    form: Table("HOSTNAME"),
+    keywords: &[
+        (Honoured, "MODEL TYPE RESOURCES"),
+        (Guard, "HOSTNAME SERVER"),
+        (Needless, INDICES),
+        (Needless, "RUNWINDOW REXPRI"),
+        (Unsupported, "ND"),
+    ],
+};
+
+pub static RESOURCE_MAP: Scope = Scope {
+    file: "lsf.cluster",
+    section: "ResourceMap",
+    form: Table("RESOURCENAME"),
+    keywords: &[(Honoured, "RESOURCENAME"), (Guard, "LOCATION")],
+};
