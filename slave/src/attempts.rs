@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 use std::{io, mem};
 
-use muster_messages::{AttemptResult, Cause, Control, Start};
+use muster_messages::{AttemptResult, AttemptUsage, Cause, Control, Start};
 use muster_model::{Size, StartNumber};
 use tokio::task::JoinSet;
 
@@ -13,10 +14,13 @@ use crate::launcher::Launcher;
 use crate::platform::{self, Inbox, Lifeline, Message};
 use crate::settings::Settings;
 use crate::spool::{Record, Spool};
-use crate::supervisor::{launch_failure, lost};
+use crate::supervisor::{launch_failure, lost, milliseconds};
 
 /// How many supervisors may go without leaving a result before the attempt is given up.
 const MOST_SUPERVISORS: u32 = 3;
+/// How long a suspension that is under way may hold up launches.
+const STOPPING_PATIENCE: Duration = Duration::from_millis(500);
+const STOPPING_PAUSE: Duration = Duration::from_millis(1);
 
 /// Every attempt that has no result.
 pub struct Attempts {
@@ -25,6 +29,8 @@ pub struct Attempts {
     running: BTreeMap<StartNumber, Running>,
     /// These wait for [`Attempts::next_results`], so that a kill that came with a start precedes it.
     unsupervised: Vec<(StartNumber, Inbox)>,
+    /// Since when each is being suspended. A launch waits, so as not to overlap its victims.
+    stopping: BTreeMap<StartNumber, Instant>,
     cut_lifelines: JoinSet<StartNumber>,
     results: Vec<AttemptResult>,
 }
@@ -44,6 +50,7 @@ impl Attempts {
             spool,
             running: BTreeMap::new(),
             unsupervised: Vec::new(),
+            stopping: BTreeMap::new(),
             cut_lifelines: JoinSet::new(),
             results: Vec::new(),
         };
@@ -83,12 +90,18 @@ impl Attempts {
         }
     }
 
-    pub fn control(&self, control: &Control) -> io::Result<()> {
-        let Some(running) = self.running.get(&StartNumber(control.start)) else {
+    pub fn control(&mut self, control: &Control) -> io::Result<()> {
+        let number = StartNumber(control.start);
+        let Some(running) = self.running.get(&number) else {
             return Ok(());
         };
         if control.kill {
             running.kill(Cause::Killed)?;
+        } else if control.suspended != running.record.is_suspended()? {
+            running.set_suspended(control.suspended)?;
+            if control.suspended && running.record.is_begun()? {
+                self.stopping.insert(number, Instant::now());
+            }
         }
         for asked in &control.signals {
             match platform::signal_named(&asked.name) {
@@ -121,6 +134,14 @@ impl Attempts {
             .sum()
     }
 
+    pub fn usages(&self) -> Vec<AttemptUsage> {
+        let usage = |(number, running): (&StartNumber, &Running)| {
+            let cpu_milliseconds = milliseconds(running.record.cpu_time().ok()?);
+            Some(AttemptUsage { start: number.0, cpu_milliseconds })
+        };
+        self.running.iter().filter_map(usage).collect()
+    }
+
     /// Launches what is waiting, and returns all the results there are once there is one.
     /// Dropping the future loses nothing.
     pub async fn next_results(&mut self) -> Vec<AttemptResult> {
@@ -128,17 +149,32 @@ impl Attempts {
             while let Some(number) = self.cut_lifelines.try_join_next() {
                 self.on_cut(number.expect("waiting on a lifeline does not panic"));
             }
-            for (number, inbox) in mem::take(&mut self.unsupervised) {
-                if let Err(error) = self.launcher.supervise(number, inbox) {
-                    tracing::error!(%error, %number, "cannot start the launcher");
-                }
-            }
+            self.launch_waiting();
             if !self.results.is_empty() {
                 return mem::take(&mut self.results);
+            }
+            if !self.unsupervised.is_empty() {
+                tokio::time::sleep(STOPPING_PAUSE).await;
+                continue;
             }
             match self.cut_lifelines.join_next().await {
                 Some(number) => self.on_cut(number.expect("waiting on a lifeline does not panic")),
                 None => std::future::pending().await,
+            }
+        }
+    }
+
+    fn launch_waiting(&mut self) {
+        self.stopping.retain(|number, since| {
+            since.elapsed() < STOPPING_PATIENCE
+                && self.running.get(number).is_some_and(Running::is_stopping)
+        });
+        if !self.stopping.is_empty() {
+            return;
+        }
+        for (number, inbox) in mem::take(&mut self.unsupervised) {
+            if let Err(error) = self.launcher.supervise(number, inbox) {
+                tracing::error!(%error, %number, "cannot start the launcher");
             }
         }
     }
@@ -197,6 +233,15 @@ impl Attempts {
 }
 
 impl Running {
+    fn set_suspended(&self, is_suspended: bool) -> io::Result<()> {
+        self.record.set_suspended(is_suspended)?;
+        self.lifeline.send(Message::Wake)
+    }
+
+    fn is_stopping(&self) -> bool {
+        matches!((self.record.is_suspended(), self.record.is_stopped()), (Ok(true), Ok(false)))
+    }
+
     fn kill(&self, cause: Cause) -> io::Result<()> {
         self.record.set_kill(cause)?;
         self.lifeline.send(Message::Wake)

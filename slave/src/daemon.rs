@@ -16,7 +16,9 @@ use tokio::time::{Instant, sleep_until};
 
 use crate::attempts::Attempts;
 use crate::bookkeeping::{Action, Bookkeeping, Event};
+use crate::elim::Elims;
 use crate::link::{self, LinkEvent};
+use crate::local_resources::LocalResources;
 use crate::platform::{self, LoadMeter};
 use crate::relay;
 use crate::settings::Settings;
@@ -70,7 +72,7 @@ async fn serve(options: &Options, directory: &Path) -> anyhow::Result<()> {
         min_job_uid: conf.min_job_uid(),
         open_files: Some(original_open_files),
     };
-    let daemon = Daemon::recover(directory, settings)?;
+    let daemon = Daemon::recover(directory, &conf, settings).await?;
     let client = leader_client(options, directory).await?;
     let socket = options.socket.clone().unwrap_or_else(|| conf.socket());
     let listener =
@@ -107,12 +109,15 @@ struct Daemon {
     books: Bookkeeping,
     attempts: Attempts,
     meter: LoadMeter,
+    local_resources: LocalResources,
+    elims: Elims,
     reports: Option<mpsc::UnboundedSender<Report>>,
     began: Instant,
 }
 
 impl Daemon {
-    fn recover(directory: &Path, settings: Settings) -> anyhow::Result<Self> {
+    async fn recover(directory: &Path, conf: &LsfConf, settings: Settings) -> anyhow::Result<Self> {
+        let elims = Elims::new(conf, settings.clone());
         let (attempts, recovered) = Spool::prepare(directory, &platform::boot_id()?)
             .and_then(|spool| Attempts::recover(spool, settings))
             .with_context(|| format!("cannot use the spool in {}", directory.display()))?;
@@ -121,8 +126,15 @@ impl Daemon {
             results = recovered.results.len(),
             "read the spool"
         );
-        let (books, meter) = (Bookkeeping::new(recovered), LoadMeter::new()?);
-        Ok(Self { books, attempts, meter, reports: None, began: Instant::now() })
+        Ok(Self {
+            books: Bookkeeping::new(recovered),
+            attempts,
+            meter: LoadMeter::new().await?,
+            local_resources: LocalResources::read(conf),
+            elims,
+            reports: None,
+            began: Instant::now(),
+        })
     }
 
     /// Returns when the link has ended for good.
@@ -135,6 +147,7 @@ impl Daemon {
                     None => return,
                 },
                 results = self.attempts.next_results() => self.step(Event::Ended(results)),
+                () = self.elims.changed() => self.step(Event::LoadChanged),
                 () = sleep_until(self.began + Duration::from_millis(wake_at.0)) => self.step(Event::Tick),
             }
         }
@@ -143,8 +156,8 @@ impl Daemon {
     fn on_link(&mut self, event: LinkEvent) {
         match event {
             LinkEvent::Dialling(asker) => {
-                let load = self.load();
-                let _ = asker.send(self.books.hello(self.meter.facts(), load));
+                let (facts, load) = (self.local_resources.add_to(self.meter.facts()), self.load());
+                let _ = asker.send(self.books.hello(facts, load));
             }
             LinkEvent::Connected(reports) => {
                 tracing::info!("connected to the leader");
@@ -174,7 +187,8 @@ impl Daemon {
                 }
             }
             Action::Forget(number) => self.attempts.forget(number),
-            Action::Send(report) => self.send(report),
+            Action::Sample(sampling) => self.elims.restart(sampling),
+            Action::Send(report) => self.send(*report),
             Action::SendLoad => {
                 let load = self.load();
                 self.send(Report { body: Some(report::Body::Load(load)) });
@@ -191,7 +205,11 @@ impl Daemon {
     }
 
     fn load(&mut self) -> Load {
-        self.meter.measure(self.attempts.reserved_memory_in_use())
+        self.elims.add_to(Load {
+            reserved_memory_in_use_bytes: self.attempts.reserved_memory_in_use().0,
+            usages: self.attempts.usages(),
+            ..self.meter.measure()
+        })
     }
 
     fn now(&self) -> Elapsed {

@@ -1,17 +1,20 @@
 //! The host daemon: bookkeeping, load, launch and containment.
 //!
-//! Four kinds of process run this code. The daemon stores each start in the spool and hands its
+//! Several kinds of process run this code. The daemon stores each start in the spool and hands its
 //! number to the launcher. The launcher forks a supervisor, which outlives them both. The
-//! supervisor forks the job, and leaves its result in the spool for the daemon to report.
+//! supervisor forks the job, and leaves its result in the spool for the daemon to report. A keeper
+//! runs one ELIM, and ends it when the daemon has gone.
 
 pub mod bookkeeping;
 
 mod attempts;
 mod callers;
 mod daemon;
+mod elim;
 mod job;
 mod launcher;
 mod link;
+mod local_resources;
 mod platform;
 mod relay;
 mod settings;
@@ -20,5 +23,6 @@ mod stop;
 mod supervisor;
 
 pub use daemon::{Options, run};
+pub use elim::{KEEPER_VERB, run_keeper};
 pub use launcher::{LAUNCHER_VERB, run_launcher};
 pub use stop::stop_jobs;

@@ -1,4 +1,4 @@
-//! What the daemon tells its launcher.
+//! What the daemon tells its launcher and keepers.
 
 /// All that a job's launch needs to know of the host's configuration. None of it is secret.
 #[derive(Clone, PartialEq, prost::Message)]

@@ -52,6 +52,8 @@ enum Verb {
     },
     #[command(name = muster_slave::LAUNCHER_VERB, hide = true)]
     Launcher { spool: PathBuf },
+    #[command(name = muster_slave::KEEPER_VERB, hide = true)]
+    Keeper { program: PathBuf },
 }
 
 fn main() -> ExitCode {
@@ -61,6 +63,10 @@ fn main() -> ExitCode {
     let outcome = match (arguments.verb, arguments.daemon) {
         (Some(Verb::StopJobs { dir }), _) => muster_slave::stop_jobs(&dir),
         (Some(Verb::Launcher { spool }), _) => muster_slave::run_launcher(&spool),
+        (Some(Verb::Keeper { program }), _) => match muster_slave::run_keeper(&program) {
+            Ok(code) => return code,
+            Err(error) => Err(error),
+        },
         (None, Some(Daemon { name, dir, envdir, masters, socket })) => {
             muster_slave::run(&muster_slave::Options {
                 name,

@@ -31,6 +31,7 @@ pub struct MasterName {
 
 /// Something that happened.
 #[derive(Debug)]
+#[expect(clippy::large_enum_variant, reason = "a box would cost every report an allocation")]
 pub enum Event {
     /// These entries are next in the log, each with the term in which it was appended.
     Committed {

@@ -48,6 +48,7 @@ pub(crate) fn control(attempt: &Attempt) -> Option<Control> {
     let signals = attempt.signals.iter();
     let signals = signals.map(|it| Signal { number: it.number, name: it.name.to_string() });
     let kill = attempt.kill.is_some();
-    let control = Control { start: attempt.start.0, kill, signals: signals.collect() };
+    let control =
+        Control { start: attempt.start.0, kill, signals: signals.collect(), suspended: false };
     (kill || !control.signals.is_empty()).then_some(control)
 }

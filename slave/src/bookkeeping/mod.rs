@@ -8,11 +8,16 @@ mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
+use std::time::Duration;
 
 use muster_messages::{
-    AttemptResult, Control, Hello, HostFacts, Load, Orders, Report, Results, Start, report,
+    AttemptResult, Control, Hello, HostFacts, Load, Orders, Report, Results, Sampling, Start,
+    report,
 };
 use muster_model::{Elapsed, Epoch, Incarnation, StartNumber, Term, bounds};
+
+/// The shortest time between two reports of the load.
+const LOAD_PAUSE: Duration = Duration::from_secs(1);
 
 /// What the spool held when the slave started.
 #[derive(Clone, Debug, PartialEq)]
@@ -36,6 +41,8 @@ pub enum Event {
     Disconnected,
     /// These attempts have ended. Results that come together are sent together.
     Ended(Vec<AttemptResult>),
+    /// The load has news that should not wait for the heartbeat.
+    LoadChanged,
     /// Time has passed. It is needed at [`Bookkeeping::wake_at`], and harmless at any other time.
     Tick,
 }
@@ -49,8 +56,10 @@ pub enum Action {
     Control(Control),
     /// Drop this attempt from the spool.
     Forget(StartNumber),
+    /// Start the ELIMs afresh, to report this.
+    Sample(Sampling),
     /// Send this on the stream.
-    Send(Report),
+    Send(Box<Report>),
     /// Measure the load, and send it on the stream.
     SendLoad,
     /// Close the stream, since its leader is deposed, and dial again.
@@ -63,7 +72,7 @@ enum Link {
     /// The hello has no answer yet.
     Greeted,
     Up {
-        next_heartbeat: Elapsed,
+        load_sent: Elapsed,
     },
 }
 
@@ -78,6 +87,9 @@ pub struct Bookkeeping {
     unsent: BTreeSet<StartNumber>,
     newest_leader: (Epoch, Term),
     link: Link,
+    has_load_changed: bool,
+    /// The resources and the role that the ELIMs were last given.
+    sampling: Option<(BTreeSet<String>, bool)>,
 }
 
 impl Bookkeeping {
@@ -93,6 +105,8 @@ impl Bookkeeping {
             unsent: BTreeSet::new(),
             newest_leader: Default::default(),
             link: Link::Down,
+            has_load_changed: false,
+            sampling: None,
         }
     }
 
@@ -100,6 +114,7 @@ impl Bookkeeping {
     pub fn hello(&mut self, facts: HostFacts, load: Load) -> Hello {
         self.link = Link::Greeted;
         self.unsent.clear();
+        self.has_load_changed = false;
         Hello {
             incarnation: self.incarnation.0.clone(),
             facts: Some(facts),
@@ -117,6 +132,7 @@ impl Bookkeeping {
             Event::Orders(orders) => actions = self.on_orders(now, orders),
             Event::Disconnected => self.link = Link::Down,
             Event::Ended(results) => results.into_iter().for_each(|result| self.on_end(result)),
+            Event::LoadChanged => self.has_load_changed = true,
             Event::Tick => {}
         }
         actions.extend(self.results_to_send());
@@ -126,8 +142,9 @@ impl Bookkeeping {
 
     /// When time alone next calls for an action.
     pub fn wake_at(&self) -> Option<Elapsed> {
+        let pause = if self.has_load_changed { LOAD_PAUSE } else { bounds::HEARTBEAT };
         match self.link {
-            Link::Up { next_heartbeat } => Some(next_heartbeat),
+            Link::Up { load_sent } => Some(load_sent + pause),
             Link::Down | Link::Greeted => None,
         }
     }
@@ -144,12 +161,18 @@ impl Bookkeeping {
         }
         self.newest_leader = leader;
         if self.link == Link::Greeted {
-            self.link = Link::Up { next_heartbeat: now + bounds::HEARTBEAT };
+            self.link = Link::Up { load_sent: now };
         }
-        let mut actions = Vec::new();
+        // The starts may be taking the places of those that are suspended.
+        let (suspensions, controls): (Vec<_>, _) =
+            orders.controls.into_iter().partition(|control| {
+                control.suspended && self.running.contains(&StartNumber(control.start))
+            });
+        let mut actions: Vec<_> = suspensions.into_iter().map(Action::Control).collect();
         actions.extend(orders.starts.into_iter().filter_map(|start| self.on_start(start)));
-        actions.extend(orders.controls.into_iter().filter_map(|control| self.on_control(control)));
+        actions.extend(controls.into_iter().filter_map(|control| self.on_control(control)));
         actions.extend(orders.forget.into_iter().filter_map(|start| self.on_forget(start)));
+        actions.extend(orders.sampling.and_then(|sampling| self.on_sampling(sampling)));
         actions
     }
 
@@ -172,6 +195,12 @@ impl Bookkeeping {
         self.results.remove(&number).map(|_| Action::Forget(number))
     }
 
+    fn on_sampling(&mut self, sampling: Sampling) -> Option<Action> {
+        let content = (sampling.resources.iter().cloned().collect(), sampling.is_master);
+        let before = self.sampling.replace(content);
+        (before != self.sampling).then_some(Action::Sample(sampling))
+    }
+
     fn on_end(&mut self, result: AttemptResult) {
         let number = StartNumber(result.start);
         if self.running.remove(&number) {
@@ -186,12 +215,14 @@ impl Bookkeeping {
         }
         let unsent = mem::take(&mut self.unsent);
         let results = unsent.iter().map(|number| self.results[number].clone()).collect();
-        Some(Action::Send(Report { body: Some(report::Body::Results(Results { results })) }))
+        let report = Report { body: Some(report::Body::Results(Results { results })) };
+        Some(Action::Send(Box::new(report)))
     }
 
     fn heartbeat(&mut self, now: Elapsed) -> Option<Action> {
         (self.wake_at()? <= now).then(|| {
-            self.link = Link::Up { next_heartbeat: now + bounds::HEARTBEAT };
+            self.link = Link::Up { load_sent: now };
+            self.has_load_changed = false;
             Action::SendLoad
         })
     }

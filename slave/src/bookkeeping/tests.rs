@@ -47,7 +47,7 @@ fn ended(starts: &[u64]) -> Event {
 
 fn sent(starts: &[u64]) -> Action {
     let results = starts.iter().copied().map(result).collect();
-    Action::Send(Report { body: Some(report::Body::Results(Results { results })) })
+    Action::Send(Box::new(Report { body: Some(report::Body::Results(Results { results })) }))
 }
 
 #[test]
@@ -83,10 +83,54 @@ fn a_deposed_leader_is_hung_up_on_and_a_new_epoch_outranks_any_term() {
 #[test]
 fn controls_reach_running_attempts_only() {
     let mut books = connected(2, &[], &[2]);
-    let kill = |start| Control { start, kill: true, signals: Vec::new() };
+    let kill = |start| Control { start, kill: true, ..Control::default() };
     let orders =
         Orders { starts: vec![start(3)], controls: [1, 2, 3].map(kill).into(), ..orders() };
     assert_eq!(books.step(NOW, Event::Orders(orders)), [launch(3), Action::Control(kill(3))]);
+}
+
+#[test]
+fn running_attempts_are_suspended_before_any_launch_and_resumed_after() {
+    let mut books = connected(2, &[1, 2], &[]);
+    let [resume, victim, newcomer] = [(1, false), (2, true), (3, true)]
+        .map(|(start, suspended)| Control { start, suspended, ..Control::default() });
+    let controls = vec![resume.clone(), victim.clone(), newcomer.clone()];
+    let orders = Orders { starts: vec![start(3)], controls, ..orders() };
+    let [resume, victim, newcomer] = [resume, victim, newcomer].map(Action::Control);
+    assert_eq!(books.step(NOW, Event::Orders(orders)), [victim, launch(3), resume, newcomer]);
+}
+
+#[test]
+fn elims_restart_only_when_the_sampling_changes_in_content() {
+    let mut books = connected(0, &[], &[]);
+    let mut restarts = |names: &[&str], is_master| {
+        let resources = names.iter().map(|name| name.to_string()).collect();
+        let sampling = Sampling { resources, is_master };
+        hello(&mut books);
+        assert_eq!(books.step(NOW, Event::Orders(orders())), []);
+        let orders = Orders { sampling: Some(sampling.clone()), ..orders() };
+        books.step(NOW, Event::Orders(orders)) == [Action::Sample(sampling)]
+    };
+    assert!(restarts(&[], false));
+    assert!(!restarts(&[], false));
+    assert!(restarts(&["a", "b"], false));
+    assert!(!restarts(&["b", "a", "b"], false));
+    assert!(restarts(&["b", "a"], true));
+}
+
+#[test]
+fn a_changed_load_goes_at_once_but_no_more_than_once_a_second() {
+    let mut books = connected(0, &[], &[]);
+    assert_eq!(books.step(Elapsed(1500), Event::LoadChanged), [Action::SendLoad]);
+    assert_eq!(books.wake_at(), Some(Elapsed(1500) + bounds::HEARTBEAT));
+    assert_eq!(books.step(Elapsed(1600), Event::LoadChanged), []);
+    assert_eq!(books.wake_at(), Some(Elapsed(2500)));
+    assert_eq!(books.step(Elapsed(2500), Event::Tick), [Action::SendLoad]);
+
+    hello(&mut books);
+    assert_eq!(books.step(Elapsed(9000), Event::LoadChanged), [], "the hello has no answer yet");
+    books.step(Elapsed(9000), Event::Orders(orders()));
+    assert_eq!(books.wake_at(), Some(Elapsed(10_000)));
 }
 
 #[test]
@@ -141,9 +185,10 @@ impl World {
                     self.running.push(start.number);
                 }
                 Action::Forget(number) => self.stored_results.retain(|start| *start != number.0),
-                Action::Send(Report { body: Some(report::Body::Results(batch)) }) => {
-                    self.receive(batch.results);
-                }
+                Action::Send(report) => match report.body {
+                    Some(report::Body::Results(batch)) => self.receive(batch.results),
+                    other => panic!("unexpected {other:?}"),
+                },
                 other => panic!("unexpected {other:?}"),
             }
         }

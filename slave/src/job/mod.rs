@@ -38,6 +38,8 @@ pub struct Job<'a> {
 /// The job's first process.
 pub struct Spawned {
     pub pid: Pid,
+    /// Whether it has stopped before doing anything, since the attempt is suspended.
+    pub is_stopped: bool,
     notes: UnixStream,
 }
 
@@ -70,9 +72,14 @@ impl Job<'_> {
     pub fn spawn(&self, record: &Record, containment: &Containment) -> io::Result<Spawned> {
         // Unlike a pipe, a socket cannot be opened again by naming it in /proc as an output file.
         let (notes, supervisor) = UnixStream::pair()?;
+        let is_stopped = record.is_suspended()?;
         let pid = platform::fork(|| {
-            let launched = detach(record, containment, &supervisor)
-                .and_then(|()| self.become_job(&supervisor));
+            let launched = detach(record, containment, &supervisor).and_then(|()| {
+                if is_stopped {
+                    platform::stop_self()?;
+                }
+                self.become_job(&supervisor)
+            });
             launched.unwrap_or_else(|error| {
                 tell(
                     &supervisor,
@@ -81,7 +88,11 @@ impl Job<'_> {
                 ExitCode(1)
             })
         })?;
-        Ok(Spawned { pid, notes })
+        if is_stopped {
+            // A CONT that came before the child had stopped would be lost.
+            platform::await_stop(pid);
+        }
+        Ok(Spawned { pid, is_stopped, notes })
     }
 
     /// Forks a child that, as the user, removes the kept output if there was none.

@@ -17,8 +17,10 @@ use super::cgroup::Cgroup;
 use super::{Pid, ProcessId, Signal, kill, tree};
 
 const KILL_PAUSE: Duration = Duration::from_millis(50);
+/// A job that outruns this many walks is caught when it is next stopped.
+const MOST_STOPPING_WALKS: usize = 16;
 
-/// The processes below the calling supervisor.
+/// The processes below the calling supervisor or keeper.
 pub struct Containment {
     cgroup: Option<Cgroup>,
 }
@@ -58,6 +60,28 @@ impl Containment {
         for group in groups {
             let _ = killpg(group, signal);
         }
+    }
+
+    /// Stops every process, also those that are forked meanwhile.
+    pub fn stop(&self, first: Option<Pid>) {
+        self.signal(Signal::SIGSTOP, first);
+        // A process may have left its group just then, so each is also stopped by itself.
+        let mut stopped = BTreeSet::new();
+        for _ in 0..MOST_STOPPING_WALKS {
+            let mut fresh = self.members();
+            fresh.retain(|process| stopped.insert(*process));
+            if fresh.is_empty() {
+                return;
+            }
+            for process in fresh {
+                let _ = signal::kill(process, Signal::SIGSTOP);
+            }
+        }
+    }
+
+    /// The CPU time of the processes that the caller has not reaped, and of all that they have.
+    pub fn cpu_time(&self) -> Duration {
+        tree::cpu_time_below(Pid::this())
     }
 
     /// The job's resident memory without page cache. The figure is exact if it is above `limit`;

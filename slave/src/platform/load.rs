@@ -1,13 +1,20 @@
 //! What the host is, and how busy.
 
+use std::io;
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use muster_messages::{HostFacts, Load};
-use muster_model::Size;
 use nix::sys::statvfs::statvfs;
-use procfs::{CpuTime, Current, CurrentSI, KernelStats, LoadAverage, Meminfo, ProcResult};
+use procfs::{CpuTime, Current, CurrentSI, KernelStats, LoadAverage, Meminfo, ProcResult, Uptime};
+
+use super::gauge::Gauge;
+use super::hardware::{self, Transfers};
+use super::logins::Logins;
+use super::tree;
 
 const SHORT_AVERAGE: Duration = Duration::from_secs(15);
+const MINUTE: Duration = Duration::from_mins(1);
 /// The kernel counts CPU time in ticks, so a shorter sample is mostly noise.
 const SHORTEST_SAMPLE: Duration = Duration::from_secs(1);
 
@@ -16,59 +23,120 @@ pub fn boot_id() -> ProcResult<String> {
     procfs::sys::kernel::random::boot_id().map(|id| id.trim().into())
 }
 
-/// Measures the load, some of which is an average since the measurement before.
+/// Measures the load, some of which is an average over the measurements before.
 pub struct LoadMeter {
     facts: HostFacts,
     load: Load,
-    sampled: Instant,
+    counters: Counters,
+    tmp: Gauge<Space>,
+    logins: Gauge<Logins>,
+}
+
+/// What the kernel has counted since the boot.
+struct Counters {
+    taken: Instant,
     cpu: CpuTime,
+    pages_swapped: u64,
+    transfers: Transfers,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Space {
+    total_bytes: u64,
+    free_bytes: u64,
 }
 
 impl LoadMeter {
-    pub fn new() -> anyhow::Result<Self> {
+    pub async fn new() -> anyhow::Result<Self> {
         let (memory, averages) = (Meminfo::current()?, LoadAverage::current()?);
+        let counters = Counters::current()?;
         let facts = HostFacts {
             host_type: std::env::consts::ARCH.to_uppercase(),
             cpus: std::thread::available_parallelism()?.get().try_into()?,
             memory_bytes: memory.mem_total,
             swap_bytes: memory.swap_total,
+            architecture: hardware::architecture(),
+            disks: counters.transfers.len().try_into()?,
+            ..HostFacts::default()
         };
         let load = Load { run_queue_15s: averages.one.into(), ..Load::default() };
-        Ok(Self { facts, load, sampled: Instant::now(), cpu: KernelStats::current()?.total })
+        let tmp = Gauge::start("the space in /tmp", Space::of_tmp).await?;
+        let logins = Gauge::start("the logins", Logins::current).await?;
+        Ok(Self { facts, load, counters, tmp, logins })
     }
 
     pub fn facts(&self) -> HostFacts {
-        self.facts.clone()
+        HostFacts { tmp_bytes: self.tmp.latest().total_bytes, ..self.facts.clone() }
     }
 
-    /// Figures that cannot be read keep their last values.
-    pub fn measure(&mut self, reserved_memory_in_use: Size) -> Load {
+    /// The built-in indices. Figures that cannot be read keep their last values.
+    pub fn measure(&mut self) -> Load {
         if let Err(error) = self.sample() {
             tracing::warn!(%error, "cannot measure the load");
         }
-        Load { reserved_memory_in_use_bytes: reserved_memory_in_use.0, ..self.load }
+        self.load.clone()
     }
 
-    fn sample(&mut self) -> anyhow::Result<()> {
+    fn sample(&mut self) -> ProcResult<()> {
         let (memory, averages) = (Meminfo::current()?, LoadAverage::current()?);
         self.load.free_memory_bytes = memory.mem_available.unwrap_or(memory.mem_free);
         self.load.free_swap_bytes = memory.swap_free;
+        self.load.free_tmp_bytes = self.tmp.latest().free_bytes;
         self.load.run_queue_1m = averages.one.into();
         self.load.run_queue_15m = averages.fifteen.into();
-        let interval = self.sampled.elapsed();
-        if interval >= SHORTEST_SAMPLE {
-            let cpu = KernelStats::current()?.total;
-            self.load.utilisation = utilisation(&self.cpu, &cpu);
+        if self.counters.taken.elapsed() >= SHORTEST_SAMPLE {
+            let counters = Counters::current()?;
             // One of the runnable threads is this one.
-            let runnable = f64::from(averages.cur.saturating_sub(1));
-            let kept = (-interval.div_duration_f64(SHORT_AVERAGE)).exp();
-            self.load.run_queue_15s = self.load.run_queue_15s * kept + runnable * (1.0 - kept);
-            (self.cpu, self.sampled) = (cpu, Instant::now());
+            average_in(&mut self.load, &self.counters, &counters, averages.cur.saturating_sub(1));
+            self.counters = counters;
         }
-        let tmp = statvfs("/tmp")?;
-        self.load.free_tmp_bytes = tmp.blocks_available().saturating_mul(tmp.fragment_size());
+        let (logins, uptime) = (self.logins.latest(), Uptime::current()?.uptime_duration());
+        let idle = logins.last_input.map_or(uptime, |input| input.elapsed().unwrap_or_default());
+        self.load.logins = logins.count;
+        self.load.idle_minutes = idle.min(uptime).div_duration_f64(MINUTE);
         Ok(())
     }
+}
+
+impl Counters {
+    fn current() -> ProcResult<Self> {
+        // A kernel that cannot swap may lack these.
+        let pages_swapped = tree::sum_of_fields(Path::new("/proc/vmstat"), ["pswpin", "pswpout"]);
+        Ok(Self {
+            taken: Instant::now(),
+            cpu: KernelStats::current()?.total,
+            pages_swapped: pages_swapped.unwrap_or(0),
+            transfers: hardware::disk_transfers(Path::new("/sys/block")),
+        })
+    }
+}
+
+impl Space {
+    fn of_tmp() -> io::Result<Self> {
+        let tmp = statvfs("/tmp")?;
+        Ok(Self {
+            total_bytes: tmp.blocks().saturating_mul(tmp.fragment_size()),
+            free_bytes: tmp.blocks_available().saturating_mul(tmp.fragment_size()),
+        })
+    }
+}
+
+/// The averages are exponential, like the kernel's own.
+fn average_in(load: &mut Load, before: &Counters, after: &Counters, runnable: u32) {
+    let interval = after.taken - before.taken;
+    let blend = |average: &mut f64, span, latest: f64| {
+        let kept = (-interval.div_duration_f64(span)).exp();
+        *average = *average * kept + latest * (1.0 - kept);
+    };
+    let rate = |count: u64| count as f64 / interval.as_secs_f64();
+    let pages = after.pages_swapped.saturating_sub(before.pages_swapped);
+    // Disks come and go.
+    let growth = |(disk, bytes): (_, &u64)| bytes.checked_sub(*before.transfers.get(disk)?);
+    let bytes = after.transfers.iter().filter_map(growth).sum();
+    blend(&mut load.run_queue_15s, SHORT_AVERAGE, runnable.into());
+    blend(&mut load.paging, MINUTE, rate(pages));
+    blend(&mut load.disk_io, MINUTE, rate(bytes) / 1024.0);
+    load.utilisation = utilisation(&before.cpu, &after.cpu);
 }
 
 fn utilisation(before: &CpuTime, after: &CpuTime) -> f64 {
@@ -80,4 +148,32 @@ fn utilisation(before: &CpuTime, after: &CpuTime) -> f64 {
     let busy = busy(after).saturating_sub(busy(before));
     let idle = idle(after).saturating_sub(idle(before));
     busy as f64 / (busy + idle).max(1) as f64
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn paging_and_disk_traffic_approach_their_rates_over_a_minute() {
+        let Counters { taken, cpu, .. } = Counters::current().unwrap();
+        let at = |second: u64| Counters {
+            taken: taken + Duration::from_secs(second),
+            cpu: cpu.clone(),
+            pages_swapped: 100 * second,
+            transfers: [
+                ("steady".into(), 1000 * 1024 * second),
+                (format!("plugged in at {second}").into(), 1 << 40),
+            ]
+            .into(),
+        };
+        let after = |seconds| {
+            let mut load = Load::default();
+            for second in (0..seconds).step_by(5) {
+                average_in(&mut load, &at(second), &at(second + 5), 0);
+            }
+            (load.paging.round(), load.disk_io.round())
+        };
+        assert_eq!([after(60), after(600)], [(63.0, 632.0), (100.0, 1000.0)]);
+    }
 }

@@ -1,6 +1,7 @@
 //! Making, shaping and reaping processes.
 #![expect(unsafe_code, reason = "fork and its kin have no safe interface")]
 
+use std::ffi::CStr;
 use std::fs::{self, File};
 use std::io;
 use std::os::fd::{AsRawFd, BorrowedFd, RawFd};
@@ -15,6 +16,7 @@ use nix::libc;
 use nix::sys::resource::{Resource, UsageWho, getrlimit, getrusage, setrlimit};
 use nix::sys::signal::{SigHandler, SigSet, Signal, signal};
 use nix::sys::stat::{Mode, umask};
+use nix::sys::wait::{Id, WaitPidFlag, waitid};
 use nix::sys::{prctl, time::TimeValLike};
 pub use nix::unistd::Pid;
 use nix::unistd::{self, ForkResult};
@@ -36,9 +38,9 @@ pub enum Reaped {
     NoChildren,
 }
 
-/// Runs `child` in a new process. Only the launcher and its descendants may call this.
+/// Runs `child` in a new process. Only the launcher, a keeper and their forks may call this.
 pub fn fork(child: impl FnOnce() -> ExitCode) -> io::Result<Pid> {
-    // SAFETY: the launcher and its descendants have one thread, so no lock is held in the copy.
+    // SAFETY: those callers have one thread, so no lock is held in the copy.
     match unsafe { unistd::fork() }? {
         ForkResult::Parent { child } => Ok(child),
         ForkResult::Child => {
@@ -65,6 +67,19 @@ pub fn reap() -> Reaped {
     }
 }
 
+/// Waits until `child` has stopped or ended, and leaves it to be reaped.
+pub fn await_stop(child: Pid) {
+    let changes = WaitPidFlag::WSTOPPED | WaitPidFlag::WCONTINUED | WaitPidFlag::WEXITED;
+    // nix calls a death by a real-time signal an error.
+    let _ = waitid(Id::Pid(child), changes | WaitPidFlag::WNOWAIT);
+}
+
+/// Has the kernel kill the caller when `parent` ends, also after an `exec`.
+pub fn die_with_parent(parent: Pid) -> io::Result<()> {
+    prctl::set_pdeathsig(Signal::SIGKILL)?;
+    (Pid::parent() == parent).then_some(()).ok_or(Errno::ESRCH.into())
+}
+
 /// The CPU time of all reaped descendants, and the largest resident size of any one.
 pub fn children_usage() -> io::Result<(Duration, Size)> {
     let usage = getrusage(UsageWho::RUSAGE_CHILDREN)?;
@@ -89,16 +104,16 @@ pub fn become_launcher() -> io::Result<()> {
     close_descriptors(None)
 }
 
-/// Leaves the launcher's session and socket, and becomes the parent of every orphaned descendant.
-/// From here on only KILL ends the caller.
-pub fn become_supervisor(inbox: BorrowedFd) -> io::Result<()> {
+/// Leaves the parent's session and descriptors, and becomes the parent of every orphaned
+/// descendant. From here on only KILL ends the caller.
+pub fn become_reaper(name: &CStr, keep: BorrowedFd) -> io::Result<()> {
     SigSet::all().thread_block()?;
     // SAFETY: no handler is installed.
     unsafe { signal(Signal::SIGCHLD, SigHandler::SigDfl) }?;
-    prctl::set_name(c"muster-attempt")?;
+    prctl::set_name(name)?;
     new_session()?;
     unistd::dup2_stdin(File::open("/dev/null")?)?;
-    close_descriptors(Some(inbox))?;
+    close_descriptors(Some(keep))?;
     Ok(prctl::set_child_subreaper(true)?)
 }
 

@@ -25,6 +25,16 @@ pub fn kill(process: Pid) {
     let _ = nix::sys::signal::kill(process, Signal::SIGKILL);
 }
 
+/// Sends KILL to what is left of the group of `leader`, a child that the caller has not reaped.
+pub fn kill_group(leader: Pid) {
+    let _ = nix::sys::signal::killpg(leader, Signal::SIGKILL);
+}
+
+/// Returns once the caller has been continued.
+pub fn stop_self() -> io::Result<()> {
+    Ok(nix::sys::signal::raise(Signal::SIGSTOP)?)
+}
+
 /// Gives every signal its default action, and blocks none.
 pub fn reset_signals() -> io::Result<()> {
     // The C library will not touch its own two signals, yet leaves them ignored in what it spawns.
@@ -58,7 +68,7 @@ pub fn shutdown_requested() -> io::Result<impl Future<Output = ()>> {
     })
 }
 
-/// Lets a supervisor sleep until there is something to do.
+/// Lets a supervisor or a keeper sleep until there is something to do.
 pub struct Wakeups(SignalFd);
 
 impl Wakeups {

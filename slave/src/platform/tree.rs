@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::fs;
 use std::path::Path;
+use std::time::Duration;
 
 use bstr::ByteSlice;
 use muster_model::Size;
@@ -39,6 +40,24 @@ pub(super) fn descendants(ancestor: Pid) -> BTreeSet<Pid> {
         unvisited.extend(children(parent).filter(|child| found.insert(*child)));
     }
     found
+}
+
+/// The CPU time of the descendants, and of all that they have reaped. A parent is read before its
+/// children, so one that is reaped meanwhile is missed, and not counted twice.
+pub(super) fn cpu_time_below(ancestor: Pid) -> Duration {
+    let (mut found, mut unvisited, mut ticks) = (BTreeSet::new(), vec![ancestor], 0);
+    while let Some(parent) = unvisited.pop() {
+        for child in children(parent).filter(|child| found.insert(*child)) {
+            ticks += cpu_ticks(child).unwrap_or(0);
+            unvisited.push(child);
+        }
+    }
+    Duration::from_millis(ticks * 1000 / procfs::ticks_per_second())
+}
+
+fn cpu_ticks(process: Pid) -> Option<u64> {
+    let stat = Process::new(process.as_raw()).ok()?.stat().ok()?;
+    Some(stat.utime + stat.stime + (stat.cutime + stat.cstime).unsigned_abs())
 }
 
 fn children(parent: Pid) -> impl Iterator<Item = Pid> {

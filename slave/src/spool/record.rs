@@ -9,11 +9,13 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use muster_messages::{AttemptResult, Cause, Message, Start};
 use muster_model::Size;
 
 use crate::platform::ProcessId;
+use crate::supervisor::milliseconds;
 
 /// Bytes that hold a two-byte length and then a value. A length of zero means that there is none.
 struct Slot {
@@ -24,8 +26,11 @@ struct Slot {
 /// A single byte, so that it can be read while it is written.
 const KILL_OFFSET: u64 = 0;
 const BEGUN_OFFSET: u64 = 1;
+const SUSPENDED_OFFSET: u64 = 2;
+const STOPPED_OFFSET: u64 = 3;
 const MEMORY_OFFSET: u64 = 8;
-const FIRST_PROCESS: Slot = Slot { offset: 16, size: 48 };
+const FIRST_PROCESS: Slot = Slot { offset: 16, size: 40 };
+const CPU_OFFSET: u64 = 56;
 const RESULT: Slot = Slot { offset: 64, size: 4032 };
 const CGROUP: Slot = Slot { offset: 4096, size: 4096 };
 const START_OFFSET: usize = 8192;
@@ -76,6 +81,33 @@ impl Record {
 
     pub fn set_begun(&self) -> io::Result<()> {
         self.0.write_all_at(&[1], BEGUN_OFFSET)
+    }
+
+    /// Whether the attempt is to be suspended.
+    pub fn is_suspended(&self) -> io::Result<bool> {
+        Ok(self.read_at(SUSPENDED_OFFSET)? != [0])
+    }
+
+    pub fn set_suspended(&self, is_suspended: bool) -> io::Result<()> {
+        self.0.write_all_at(&[is_suspended.into()], SUSPENDED_OFFSET)
+    }
+
+    /// Whether the supervisor has carried the suspension out.
+    pub fn is_stopped(&self) -> io::Result<bool> {
+        Ok(self.read_at(STOPPED_OFFSET)? != [0])
+    }
+
+    pub fn set_stopped(&self, is_stopped: bool) -> io::Result<()> {
+        self.0.write_all_at(&[is_stopped.into()], STOPPED_OFFSET)
+    }
+
+    /// What the job has used so far.
+    pub fn cpu_time(&self) -> io::Result<Duration> {
+        self.read_at(CPU_OFFSET).map(u64::from_le_bytes).map(Duration::from_millis)
+    }
+
+    pub fn set_cpu_time(&self, time: Duration) -> io::Result<()> {
+        self.0.write_all_at(&milliseconds(time).to_le_bytes(), CPU_OFFSET)
     }
 
     /// The lesser of the job's reserved and used memory.

@@ -1,4 +1,4 @@
-//! Which signal a job gets when, and why it is being ended. Times count from its launch.
+//! Which signal a job gets when, and why it is being ended. Times are those of its run clock.
 
 use std::time::Duration;
 
@@ -20,16 +20,19 @@ pub struct Escalation {
     due: Duration,
     /// `Cause::Unspecified` once the job has ended by itself.
     cause: Option<Cause>,
+    is_ending: bool,
 }
 
 impl Escalation {
     pub fn new(run_limit: Option<Duration>, interval: Duration) -> Self {
-        Self { interval, next: SIGUSR2, due: run_limit.unwrap_or(Duration::MAX), cause: None }
+        let due = run_limit.unwrap_or(Duration::MAX);
+        Self { interval, next: SIGUSR2, due, cause: None, is_ending: false }
     }
 
     /// Ends the job. Asking again changes nothing, and the first cause stands.
     pub fn end(&mut self, now: Duration, cause: Cause) {
         self.cause.get_or_insert(cause);
+        self.is_ending = true;
         match (cause, self.next) {
             (Cause::Shutdown, _) => (self.next, self.due) = (SIGKILL, now),
             (_, SIGUSR2 | SIGINT) => (self.next, self.due) = (SIGINT, now),
@@ -39,6 +42,7 @@ impl Escalation {
 
     /// The first process has ended. If the job is being ended, the others keep the time they had.
     pub fn on_first_exit(&mut self, now: Duration) {
+        self.is_ending = true;
         if self.cause.is_none() {
             // A shell's background children ignore INT.
             (self.cause, self.next, self.due) =
@@ -59,8 +63,14 @@ impl Escalation {
             _ => (SIGKILL, KILL_INTERVAL),
         };
         self.cause.get_or_insert(Cause::RunLimit);
+        self.is_ending |= signal != SIGUSR2;
         (self.next, self.due) = (next, now.saturating_add(pause));
         Some(signal)
+    }
+
+    /// Whether it is more than warned. Then it cannot be suspended, since it must run to its end.
+    pub fn is_ending(&self) -> bool {
+        self.is_ending
     }
 
     pub fn due(&self) -> Duration {
@@ -115,6 +125,11 @@ mod tests {
         assert_eq!(story(None, kill_from_five), (Cause::Killed, signals.clone()));
         let warned = [vec![(2, SIGUSR2)], signals].concat();
         assert_eq!(story(Some(2), kill_from_five), (Cause::RunLimit, warned));
+    }
+
+    #[test]
+    fn a_job_that_is_only_warned_is_not_yet_ending() {
+        story(Some(60), |escalation, now| assert_eq!(escalation.is_ending(), now.as_secs() > 660));
     }
 
     #[test]

@@ -1,10 +1,13 @@
 //! The process that sees one attempt through, whatever becomes of the daemon.
 
+mod consumption;
 mod escalation;
+mod run_clock;
 mod watch;
 
 use std::io;
 use std::os::fd::AsFd;
+use std::time::Duration;
 
 use muster_messages::attempt_result::Ending;
 use muster_messages::{AttemptResult, Cause, Start};
@@ -37,10 +40,15 @@ pub fn lost(number: StartNumber) -> AttemptResult {
     AttemptResult { start: number.0, ..AttemptResult::default() }
 }
 
+/// A length of time as messages carry it.
+pub fn milliseconds(length: Duration) -> u64 {
+    length.as_millis().try_into().unwrap_or(u64::MAX)
+}
+
 /// The whole life of a supervisor. If it fails, the daemon asks for another.
 pub fn run(host: &Host, number: StartNumber, inbox: &Inbox) -> ExitCode {
-    let supervised =
-        platform::become_supervisor(inbox.as_fd()).and_then(|()| supervise(host, number, inbox));
+    let supervised = platform::become_reaper(c"muster-attempt", inbox.as_fd())
+        .and_then(|()| supervise(host, number, inbox));
     if let Err(error) = &supervised {
         tracing::error!(%error, %number, "a supervisor failed");
     }

@@ -5,16 +5,18 @@ use std::os::fd::AsFd;
 use std::time::{Duration, Instant};
 
 use muster_messages::attempt_result::Ending;
-use muster_messages::{AttemptResult, Cause, Usage};
+use muster_messages::{AttemptResult, Cause};
 use muster_model::{Size, StartNumber};
 
+use super::consumption::Consumption;
 use super::escalation::Escalation;
 use super::launch_failure;
+use super::run_clock::RunClock;
 use crate::job::{Job, Spawned};
 use crate::platform::{self, Containment, ExitCode, Inbox, Message, Pid, Reaped, Signal, Wakeups};
 use crate::spool::Record;
 
-/// Memory is sampled often at first, so that short jobs are seen too, and then at the longest pause.
+/// A job is sampled often at first, so that short jobs are seen too, and then at the longest pause.
 const SHORTEST_SAMPLE_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_SAMPLE_PAUSE: Duration = Duration::from_secs(1);
 /// How long a hung home directory may hold up a result.
@@ -27,11 +29,12 @@ pub struct Watch<'a> {
     containment: &'a Containment,
     wakeups: Wakeups,
     launched: Instant,
+    clock: RunClock,
     escalation: Escalation,
     exit_code: Option<ExitCode>,
     last_signal_number: u32,
     next_sample: Duration,
-    peak_memory: Size,
+    consumption: Consumption<'a>,
 }
 
 impl<'a> Watch<'a> {
@@ -50,24 +53,29 @@ impl<'a> Watch<'a> {
             containment,
             wakeups: Wakeups::new()?,
             launched: Instant::now(),
+            clock: RunClock::default(),
             escalation: Escalation::new(run_limit, interval),
             exit_code: None,
             last_signal_number: 0,
             next_sample: SHORTEST_SAMPLE_PAUSE,
-            peak_memory: Size::ZERO,
+            consumption: Consumption::new(job.start, record, containment),
         })
     }
 
     pub fn until_end(mut self, spawned: Spawned) -> io::Result<AttemptResult> {
+        if spawned.is_stopped {
+            self.clock.suspend(Duration::ZERO);
+            let _ = self.record.set_stopped(true);
+        }
         while self.reap(spawned.pid) {
             let first = self.exit_code.is_none().then_some(spawned.pid);
             self.obey(first)?;
-            self.sample_memory();
+            self.sample(first);
             self.escalate(first);
-            let due = self.escalation.due().min(self.next_sample);
-            self.wakeups.wait(self.inbox.as_fd(), due.saturating_sub(self.launched.elapsed()))?;
+            self.follow_suspension(first)?;
+            self.wakeups.wait(self.inbox.as_fd(), self.pause())?;
         }
-        let usage = self.usage()?;
+        let usage = self.consumption.total(self.run_time())?;
         let notes = spawned.notes()?;
         if notes.keeps_output {
             super::warn_of(self.tidy());
@@ -89,7 +97,7 @@ impl<'a> Watch<'a> {
             match platform::reap() {
                 Reaped::Child(pid, code) if pid == first && self.exit_code.is_none() => {
                     self.exit_code = Some(code);
-                    self.escalation.on_first_exit(self.launched.elapsed());
+                    self.escalation.on_first_exit(self.run_time());
                 }
                 Reaped::Child(..) => {}
                 Reaped::AllRunning => return true,
@@ -104,50 +112,76 @@ impl<'a> Watch<'a> {
                 && number > self.last_signal_number
             {
                 self.last_signal_number = number;
-                self.containment.signal(signal, first);
+                // Only a control ends a suspension.
+                if signal != Signal::SIGCONT || !self.clock.is_suspended() {
+                    self.containment.signal(signal, first);
+                }
             }
         }
         if let Some(cause) = self.record.kill()? {
-            self.escalation.end(self.launched.elapsed(), cause);
+            self.escalation.end(self.run_time(), cause);
         }
         Ok(())
     }
 
-    fn sample_memory(&mut self) {
+    fn sample(&mut self, first: Option<Pid>) {
         let (now, start) = (self.launched.elapsed(), self.job.start);
         if now < self.next_sample {
             return;
         }
+        if self.clock.is_suspended() {
+            // Anyone who may signal the job can continue it.
+            self.containment.stop(first);
+        }
         let limit = start.memory_limit_bytes.filter(|_| start.memory_limit_kills).map(Size);
-        let used = self.containment.memory(limit);
+        let used = self.consumption.sample_memory(limit);
         if limit.is_some_and(|limit| used > limit) {
-            self.escalation.end(now, Cause::MemoryLimit);
+            self.escalation.end(self.run_time(), Cause::MemoryLimit);
         }
-        self.peak_memory = self.peak_memory.max(used);
+        self.consumption.sample_cpu(now);
         self.next_sample = self.launched.elapsed() + now.min(LONGEST_SAMPLE_PAUSE);
-        if start.reserved_memory_bytes > 0 {
-            // A stale figure is no reason to abandon the job.
-            let _ =
-                self.record.set_reserved_memory_in_use(used.min(Size(start.reserved_memory_bytes)));
-        }
     }
 
     fn escalate(&mut self, first: Option<Pid>) {
-        if let Some(signal) = self.escalation.take_due(self.launched.elapsed()) {
+        if let Some(signal) = self.escalation.take_due(self.run_time()) {
             self.containment.signal(signal, first);
             // A stopped process acts on no signal but KILL.
-            self.containment.signal(Signal::SIGCONT, first);
+            if !self.clock.is_suspended() {
+                self.containment.signal(Signal::SIGCONT, first);
+            }
         }
     }
 
-    fn usage(&self) -> io::Result<Usage> {
-        let milliseconds = |length: Duration| length.as_millis().try_into().unwrap_or(u64::MAX);
-        let (cpu_time, largest_process) = platform::children_usage()?;
-        Ok(Usage {
-            run_milliseconds: milliseconds(self.launched.elapsed()),
-            cpu_milliseconds: milliseconds(cpu_time),
-            peak_memory_bytes: self.peak_memory.max(largest_process).0,
-        })
+    /// It comes after [`Self::escalate`], so that a job that is killed wakes to find the signal.
+    fn follow_suspension(&mut self, first: Option<Pid>) -> io::Result<()> {
+        let is_suspended = self.record.is_suspended()? && !self.escalation.is_ending();
+        match (self.clock.is_suspended(), is_suspended) {
+            (false, true) => {
+                self.containment.stop(first);
+                self.clock.suspend(self.launched.elapsed());
+            }
+            (true, false) => {
+                self.clock.resume(self.launched.elapsed());
+                self.containment.signal(Signal::SIGCONT, first);
+            }
+            _ => return Ok(()),
+        }
+        // Without this, a launch only waits a little longer.
+        let _ = self.record.set_stopped(is_suspended);
+        Ok(())
+    }
+
+    fn run_time(&self) -> Duration {
+        self.clock.read(self.launched.elapsed())
+    }
+
+    /// Until time alone calls for something.
+    fn pause(&self) -> Duration {
+        let until_sample = self.next_sample.saturating_sub(self.launched.elapsed());
+        match self.clock.is_suspended() {
+            true => until_sample,
+            false => until_sample.min(self.escalation.due().saturating_sub(self.run_time())),
+        }
     }
 
     fn tidy(&self) -> io::Result<()> {

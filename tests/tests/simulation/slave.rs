@@ -87,7 +87,7 @@ impl SimulatedSlave {
             host_type: "X86_64".into(),
             cpus: SLOTS,
             memory_bytes: 1 << 30,
-            swap_bytes: 0,
+            ..HostFacts::default()
         };
         let hello = Box::new(self.bookkeeping.hello(facts, Load::default()));
         network.open(Node::Slave, self.master, |call| leader::Event::Hello(call, proof(), hello))
@@ -102,8 +102,9 @@ impl SimulatedSlave {
             match action {
                 Action::Launch(start) => self.launch(*start, network),
                 Action::Control(control) => panic!("nobody asked for {control:?}"),
+                Action::Sample(_) => {}
                 Action::Forget(_) => self.forgotten += 1,
-                Action::Send(report) => self.say(|it| leader::Event::Report(it, report), network),
+                Action::Send(report) => self.say(|it| leader::Event::Report(it, *report), network),
                 Action::SendLoad => {
                     let report = Report { body: Some(report::Body::Load(Load::default())) };
                     self.say(|call| leader::Event::Report(call, report), network);

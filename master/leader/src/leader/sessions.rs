@@ -212,7 +212,7 @@ impl Leading<'_> {
         }
         let control = |start: StartNumber| match running.get(&start).and_then(find) {
             Some((_, attempt)) => orders::control(attempt),
-            None => Some(Control { start: start.0, kill: true, signals: Vec::new() }),
+            None => Some(Control { start: start.0, kill: true, ..Control::default() }),
         };
         orders.controls =
             mem::take(&mut session.controls).into_iter().filter_map(control).collect();
