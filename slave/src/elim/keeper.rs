@@ -4,7 +4,9 @@
 //! or is itself gone, however that came about. The keeper is a subreaper, so the ELIM's children
 //! stay its descendants.
 
+use std::convert::Infallible;
 use std::io::{self, Read};
+use std::mem::ManuallyDrop;
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
@@ -31,9 +33,10 @@ const CANNOT_RUN: ExitCode = ExitCode(126);
 /// Runs `program` until it ends or the daemon has done with it. Returns its exit code once all its
 /// processes are gone.
 pub fn run_keeper(program: &Path) -> anyhow::Result<process::ExitCode> {
-    let mut daemon = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+    // The daemon kills the keeper's group once this closes, so only the exit may close it.
+    let mut daemon = ManuallyDrop::new(UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?));
     platform::become_reaper(c"muster-keeper", daemon.as_fd())?;
-    let settings: Settings = local::read(&mut daemon).context("no daemon started this keeper")?;
+    let settings: Settings = local::read(&mut *daemon).context("no daemon started this keeper")?;
     settings.open_files.map(platform::limit_open_files).transpose()?;
     daemon.set_nonblocking(true)?;
     let (wakeups, keeper) = (Wakeups::new()?, Pid::this());
@@ -44,11 +47,12 @@ pub fn run_keeper(program: &Path) -> anyhow::Result<process::ExitCode> {
     })?;
     let code = await_end(elim, &daemon, &wakeups);
     end_descendants();
-    Ok(u8::try_from(code?.unwrap_or(ExitCode::of_signal(Signal::SIGTERM as i32)).0)?.into())
+    let ExitCode(code) = code?.unwrap_or(ExitCode::of_signal(Signal::SIGTERM as i32));
+    Ok(u8::try_from(code)?.into())
 }
 
 /// Only this child touches the program's file, so the keeper can end it if that hangs.
-fn become_elim(program: &Path, keeper: Pid) -> anyhow::Result<std::convert::Infallible> {
+fn become_elim(program: &Path, keeper: Pid) -> anyhow::Result<Infallible> {
     platform::close_descriptors(None)?;
     platform::die_with_parent(keeper)?;
     platform::reset_signals()?;
