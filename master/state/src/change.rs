@@ -83,7 +83,10 @@ impl Change {
     /// The job whose elements have changed state, if any have.
     pub fn progressed_job(&self) -> Option<JobId> {
         match self {
-            Self::Submitted(job) | Self::Released(job) | Self::Cancelled(job) | Self::Moved(job) => Some(*job),
+            Self::Submitted(job)
+            | Self::Released(job)
+            | Self::Cancelled(job)
+            | Self::Moved(job) => Some(*job),
             Self::Started(element) | Self::Ended(element) => Some(element.job),
             _ => None,
         }

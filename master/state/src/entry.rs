@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use bstr::BString;
 use muster_model::{
-    BlobId, ConfigVersion, Configuration, Elapsed, ElementId, Eviction, Revision, Standing, SuspensionCause, Termination, HostName, Incarnation, IndexSet,
-    JobId, JobSpec, KeyFingerprint, Outcome, Share, SignalName, Stamp, StartNumber, Term, UserName,
+    BlobId, ConfigVersion, Configuration, Elapsed, ElementId, Eviction, HostName, Incarnation,
+    IndexSet, JobId, JobSpec, KeyFingerprint, Outcome, Revision, Share, SignalName, Stamp,
+    Standing, StartNumber, SuspensionCause, Term, Termination, UserName,
 };
 use serde::{Deserialize, Serialize};
 

@@ -53,7 +53,11 @@ pub struct Hosts {
 
 impl Holding {
     fn slots_like(&mut self, attempt: &Attempt) -> &mut Slots {
-        if attempt.suspension.is_some() { &mut self.suspended_slots } else { &mut self.running_slots }
+        if attempt.suspension.is_some() {
+            &mut self.suspended_slots
+        } else {
+            &mut self.running_slots
+        }
     }
 }
 

@@ -7,7 +7,7 @@ use std::time::Duration;
 use bstr::{BStr, BString};
 use muster_model::{
     ArrayIndex, Attempt, BlobId, Cancelled, Elapsed, Element, ElementId, IndexSet, Job, JobId,
-    Outcome, Past, Standing, Stamp, UserName,
+    Outcome, Past, Stamp, Standing, UserName,
 };
 
 use crate::retention::Retention;
@@ -92,7 +92,8 @@ impl Jobs {
         for blob in job.spec.blobs() {
             *self.blob_uses.entry(blob).or_default() += 1;
         }
-        let mut totals = Totals::of_waiting(&job.spec, job.waiting.pending.len(), job.waiting.held.len());
+        let mut totals =
+            Totals::of_waiting(&job.spec, job.waiting.pending.len(), job.waiting.held.len());
         job.elements.values().for_each(|element| totals += Totals::of_element(element));
         self.totals.shift(&job.spec, Totals::default(), totals);
         if !job.waiting.is_empty() {
@@ -110,7 +111,8 @@ impl Jobs {
             return false;
         }
         job.waiting.pending.insert(element.index);
-        let (held, pending) = (Totals::of_waiting(&job.spec, 0, 1), Totals::of_waiting(&job.spec, 1, 0));
+        let (held, pending) =
+            (Totals::of_waiting(&job.spec, 0, 1), Totals::of_waiting(&job.spec, 1, 0));
         self.totals.shift(&job.spec, held, pending);
         true
     }
@@ -209,7 +211,8 @@ fn leave(job: &mut Job, index: ArrayIndex) -> Totals {
         return Totals::of_element(&running);
     }
     job.waiting.requeued.remove(&index);
-    let (was_pending, was_held) = (job.waiting.pending.remove(index), job.waiting.held.remove(index));
+    let (was_pending, was_held) =
+        (job.waiting.pending.remove(index), job.waiting.held.remove(index));
     Totals::of_waiting(&job.spec, was_pending.into(), was_held.into())
 }
 

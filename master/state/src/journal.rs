@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use muster_model::{
-    Attempt, ConfigVersion, ElementId, Eviction, SuspensionCause, HostName, IndexSet, JobId, JobSpec, Outcome, ProjectName,
-    QueueName, Stamp, Timestamp, UserName,
+    Attempt, ConfigVersion, ElementId, Eviction, HostName, IndexSet, JobId, JobSpec, Outcome,
+    ProjectName, QueueName, Stamp, SuspensionCause, Timestamp, UserName,
 };
 use serde::{Deserialize, Serialize};
 

@@ -6,14 +6,14 @@ use std::time::Duration;
 
 use muster_model::testing::{named, outcome};
 use muster_model::{
-    Outcome, ArrayIndex, ClusterConfig, Configuration, ElementId, Ending, HostFacts, Incarnation,
-    JobId, JobSpec, KeyFingerprint, QueueConfig, RequestId, Size, Stamp, StartNumber, Term,
+    ArrayIndex, ClusterConfig, Configuration, ElementId, Ending, HostFacts, Incarnation, JobId,
+    JobSpec, KeyFingerprint, Outcome, QueueConfig, RequestId, Size, Stamp, StartNumber, Term,
 };
 
 use crate::store::{Loader, Write, keys};
 use crate::{
-    Act, Decision, Answer, Blob, Change, Command, Control, Entry, Life, Placement, Plan, RequestKey, Selected,
-    State, Submit, Verdict,
+    Act, Answer, Blob, Change, Command, Control, Decision, Entry, Life, Placement, Plan,
+    RequestKey, Selected, State, Submit, Verdict,
 };
 
 /// The term of every entry.

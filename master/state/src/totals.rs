@@ -67,7 +67,8 @@ impl AddAssign for Totals {
 impl AllTotals {
     /// Takes in that some elements of `job` counted as `before`, and now count as `after`.
     pub(crate) fn shift(&mut self, job: &JobSpec, before: Totals, after: Totals) {
-        let always = [Whose::Cluster, Whose::Queue(job.queue.clone()), Whose::User(job.user.clone())];
+        let always =
+            [Whose::Cluster, Whose::Queue(job.queue.clone()), Whose::User(job.user.clone())];
         for whose in always.into_iter().chain(job.application.clone().map(Whose::Application)) {
             let totals = self.0.entry(whose.clone()).or_default();
             *totals += after;

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use muster_model::{
-    Attempt, ClusterConfig, Consumption, Elapsed, Factors, GroupName, JobSpec, Number, QueueName, Usage, UserName, hours,
+    Attempt, ClusterConfig, Consumption, Elapsed, Factors, GroupName, JobSpec, Number, QueueName,
+    Usage, UserName, hours,
 };
 use serde::{Deserialize, Serialize};
 

@@ -207,8 +207,12 @@ impl HostsConfig {
     }
 
     fn model_of<'a>(&'a self, name: &HostName, facts: &'a HostFacts) -> &'a str {
-        let is_own =
-            |it: &String| *it == facts.architecture || *it == facts.host_type.to_lowercase();
+        // LSF puts a CPU family and a speed in front, as in `x6_4988_IntelRXeonRCPUE52680`.
+        let is_own = |it: &String| {
+            let front = it.strip_suffix(&facts.architecture);
+            front.is_some_and(|front| front.is_empty() || front.ends_with('_'))
+                || *it == facts.host_type.to_lowercase()
+        };
         let detected = || self.models.iter().find(|model| model.architectures.iter().any(is_own));
         let listed = self.listed.get(name).and_then(|row| row.model.as_ref());
         listed.or_else(|| Some(&detected()?.name)).unwrap_or(&facts.architecture)

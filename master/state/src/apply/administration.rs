@@ -9,7 +9,12 @@ use crate::journal::Event;
 use crate::{Act, Answer, Change, Deed, DeedKind, Note, Verdict, Version};
 
 impl Applying<'_> {
-    pub(super) fn configure(&mut self, replaces: ConfigVersion, note: Note, configuration: Arc<Configuration>) -> Verdict {
+    pub(super) fn configure(
+        &mut self,
+        replaces: ConfigVersion,
+        note: Note,
+        configuration: Arc<Configuration>,
+    ) -> Verdict {
         if replaces != self.state.counters.config {
             return Verdict::Stale;
         }
@@ -31,7 +36,12 @@ impl Applying<'_> {
         Verdict::Done
     }
 
-    pub(super) fn administer(&mut self, revision: Revision, note: Note, act: Act) -> Option<Answer> {
+    pub(super) fn administer(
+        &mut self,
+        revision: Revision,
+        note: Note,
+        act: Act,
+    ) -> Option<Answer> {
         // The leader has checked it against the reservations and files of that revision.
         (revision == self.state.counters.revision).then_some(())?;
         self.state.counters.revision = revision.next();
@@ -51,7 +61,11 @@ impl Applying<'_> {
             }
             Act::Close { hosts, lock } => {
                 for host in hosts {
-                    administration.hosts.entry(host.clone()).or_default().insert(lock.clone(), note.clone());
+                    administration
+                        .hosts
+                        .entry(host.clone())
+                        .or_default()
+                        .insert(lock.clone(), note.clone());
                 }
                 self.changes.extend(hosts.iter().cloned().map(Change::Locked));
             }
@@ -61,7 +75,8 @@ impl Applying<'_> {
             }
             Act::Reserve(reservation) | Act::Amend(reservation) => {
                 let name = &reservation.name;
-                let is_new = administration.reservations.insert(name.clone(), reservation.clone()).is_none();
+                let is_new =
+                    administration.reservations.insert(name.clone(), reservation.clone()).is_none();
                 self.state.counters.reservations += u64::from(is_new);
                 self.changes.push(Change::Reserved(name.clone()));
                 return Answer::Reserved(name.clone());
@@ -86,7 +101,8 @@ impl Applying<'_> {
         let Some(configuration) = self.state.configuration.clone() else { return };
         let (config, now) = (&configuration.cluster, self.at);
         let reservations = &mut self.state.administration.reservations;
-        let over = reservations.extract_if(.., |_, it| it.schedule.times(now.wall, config.zone).next().is_none());
+        let over = reservations
+            .extract_if(.., |_, it| it.schedule.times(now.wall, config.zone).next().is_none());
         self.changes.extend(over.map(|(name, _)| Change::Reserved(name)));
         let forgotten = self.state.spending.extract_if(.., |payer, spent| {
             spent.is_forgotten(now.elapsed, config.factors(&payer.queue))

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use muster_model::{
-    Attempt, ElementId, Ending, Eviction, HostName, Incarnation, Kill, Outcome, Share, Slots, StartNumber, Suspension, SuspensionCause, Term,
+    Attempt, ElementId, Ending, Eviction, HostName, Incarnation, Kill, Outcome, Share, Slots,
+    StartNumber, Suspension, SuspensionCause, Term,
 };
 
 use super::Applying;
@@ -19,7 +20,9 @@ impl Applying<'_> {
         for decision in plan.decisions {
             match decision {
                 Decision::Start(placement) => self.start(placement),
-                Decision::Evict { element, cause, eviction } => self.evict(element, cause, eviction),
+                Decision::Evict { element, cause, eviction } => {
+                    self.evict(element, cause, eviction)
+                }
                 Decision::Resume(element) => self.resume(element),
                 Decision::End(element, termination) => {
                     self.instruct(element, |attempt| attempt.end(termination));
@@ -69,7 +72,8 @@ impl Applying<'_> {
 
     fn evict(&mut self, element: ElementId, cause: SuspensionCause, eviction: Eviction) {
         let Some(attempt) = self.state.jobs.attempt(element) else { return };
-        if attempt.kill.is_some() || (eviction == Eviction::Suspend && attempt.suspension.is_some()) {
+        if attempt.kill.is_some() || (eviction == Eviction::Suspend && attempt.suspension.is_some())
+        {
             return;
         }
         let since = self.at.elapsed;
@@ -131,7 +135,8 @@ impl Applying<'_> {
         let attempt = self.state.jobs.attempt(element).cloned();
         let is_requeued = attempt.as_ref().is_some_and(|attempt| is_requeued(attempt, &outcome));
         if let Some((attempt, config)) = attempt.as_ref().zip(self.state.config()) {
-            let (payer, factors) = (Payer::new(&spec, attempt, config), *config.factors(&spec.queue));
+            let (payer, factors) =
+                (Payer::new(&spec, attempt, config), *config.factors(&spec.queue));
             let spent = self.state.spending.entry(payer.clone()).or_default();
             spent.add(&outcome.usage, self.at.elapsed, &factors);
             self.changes.push(Change::Spent(payer));
@@ -158,6 +163,8 @@ impl Applying<'_> {
 
 /// Not if it ended by itself before the order reached it.
 fn is_requeued(attempt: &Attempt, outcome: &Outcome) -> bool {
-    let was_cut_short = |kill: Kill| outcome.termination == Some(kill.termination) || outcome.ending == Ending::Lost;
+    let was_cut_short = |kill: Kill| {
+        outcome.termination == Some(kill.termination) || outcome.ending == Ending::Lost
+    };
     attempt.kill.is_some_and(|kill| kill.requeues && was_cut_short(kill))
 }

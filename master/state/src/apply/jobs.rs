@@ -1,8 +1,8 @@
 //! Submitting, controlling and cleaning away jobs.
 
 use muster_model::{
-    Attempt, ElementId, IndexSet, Job, JobId, Outcome, Signal, SignalName, Standing, Status, Termination,
-    UserName,
+    Attempt, ElementId, IndexSet, Job, JobId, Outcome, Signal, SignalName, Standing, Status,
+    Termination, UserName,
 };
 
 use super::Applying;
@@ -109,11 +109,17 @@ impl Applying<'_> {
         }
     }
 
-    pub(super) fn reorder(&mut self, by: UserName, standings: Vec<(JobId, Standing)>, position: u64) -> Answer {
+    pub(super) fn reorder(
+        &mut self,
+        by: UserName,
+        standings: Vec<(JobId, Standing)>,
+        position: u64,
+    ) -> Answer {
         if let Some(&(job, _)) = standings.first() {
             self.journal(Event::Moved { job, by, position });
         }
-        let moved = standings.into_iter().filter(|(job, standing)| self.state.jobs.stand(*job, *standing));
+        let moved =
+            standings.into_iter().filter(|(job, standing)| self.state.jobs.stand(*job, *standing));
         self.changes.extend(moved.map(|(job, _)| Change::Moved(job)));
         Answer::Moved(position)
     }

@@ -38,9 +38,13 @@ impl Loader {
             Record::Answer { request, at, answer } => {
                 self.state.answers.insert(request, at, answer)
             }
-            Record::Switches { queue, switches } => drop(administration.queues.insert(queue, switches)),
+            Record::Switches { queue, switches } => {
+                drop(administration.queues.insert(queue, switches))
+            }
             Record::Locks { host, locks } => drop(administration.hosts.insert(host, locks)),
-            Record::Reservation(it) => drop(administration.reservations.insert(it.name.clone(), it)),
+            Record::Reservation(it) => {
+                drop(administration.reservations.insert(it.name.clone(), it))
+            }
             Record::Deed { number, deed } => drop(self.state.deeds.push(number, deed)),
             Record::Version { number, version } => drop(self.state.versions.push(number, version)),
             Record::Spent { payer, spent } => drop(self.state.spending.insert(payer, spent)),

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use muster_model::{
-    Cancelled, Configuration, Elapsed, Element, ElementId, HostName, JobId, JobSpec, QueueName, Reservation, Timestamp,
-    Waiting,
+    Cancelled, Configuration, Elapsed, Element, ElementId, HostName, JobId, JobSpec, QueueName,
+    Reservation, Timestamp, Waiting,
 };
 use serde::{Deserialize, Serialize};
 

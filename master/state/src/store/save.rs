@@ -31,7 +31,9 @@ impl State {
         writes.extend(jobs.into_iter().filter_map(|job| self.waiting(job)));
         let hosts: BTreeSet<_> = changes.iter().filter_map(|it| self.changed_host(it)).collect();
         writes.extend(hosts.into_iter().map(|host| self.host(host)));
-        let payers = changes.iter().filter_map(|it| if let Change::Spent(payer) = it { Some(payer) } else { None });
+        let payers = changes
+            .iter()
+            .filter_map(|it| if let Change::Spent(payer) = it { Some(payer) } else { None });
         writes.extend(BTreeSet::from_iter(payers).into_iter().map(|payer| self.spent(payer)));
         writes
     }
@@ -63,7 +65,11 @@ impl State {
                 let start = keys::journal(Elapsed::default(), 0);
                 writes.push(Write::DeleteRange(start..keys::journal(*before, 0)));
             }
-            Change::Switched(_) | Change::Locked(_) | Change::Reserved(_) | Change::Deed(_) | Change::Version(_) => {
+            Change::Switched(_)
+            | Change::Locked(_)
+            | Change::Reserved(_)
+            | Change::Deed(_)
+            | Change::Version(_) => {
                 writes.extend(self.administered(change));
             }
             Change::Host(_) | Change::Released(_) | Change::Moved(_) | Change::Spent(_) => {}
@@ -122,14 +128,20 @@ impl State {
                 let record = |locks| Record::Locks { host: host.clone(), locks };
                 set(keys::locks(host), hosts.get(host).cloned().map(record))
             }
-            Change::Reserved(name) => set(keys::reservation(name), reservations.get(name).cloned().map(Record::Reservation)),
+            Change::Reserved(name) => set(
+                keys::reservation(name),
+                reservations.get(name).cloned().map(Record::Reservation),
+            ),
             &Change::Deed(number) => {
                 let deed = self.deeds.records().get(&number).cloned();
                 set(keys::deed(number), deed.map(|deed| Record::Deed { number, deed }))
             }
             &Change::Version(number) => {
                 let version = self.versions.records().get(&number).cloned();
-                set(keys::version(number), version.map(|version| Record::Version { number, version }))
+                set(
+                    keys::version(number),
+                    version.map(|version| Record::Version { number, version }),
+                )
             }
             _ => return None,
         })

@@ -7,7 +7,8 @@ use bstr::BString;
 use muster_model::requirement::Requirement;
 use muster_model::testing::{list, named, spec};
 use muster_model::{
-    Demand, JobSpec, Limits, MemoryLimit, OutputFile, Size, Eviction, Place, Reservation, Schedule, Standing, Slots, SourceFile,
+    Demand, Eviction, JobSpec, Limits, MemoryLimit, OutputFile, Place, Reservation, Schedule, Size,
+    Slots, SourceFile, Standing,
 };
 
 use super::{after, clean, close, journal, on, preempt};
@@ -78,14 +79,6 @@ fn story() -> TestState {
     test.apply(Command::Revoke { request, host: named("c") });
     test.apply(clean(&[short]));
     test
-}
-
-#[test]
-fn bless() {
-    let today = story();
-    let records: BTreeMap<BString, BString> = today.records.into_iter().map(|(k, v)| (k.into(), v.into())).collect();
-    std::fs::write("golden/format-1/log", encode(&today.log)).unwrap();
-    std::fs::write("golden/format-1/records", encode(&records)).unwrap();
 }
 
 #[test]

@@ -5,7 +5,7 @@ mod rules;
 
 use muster_model::dependency::{Condition, Dependency, Stage, Subject};
 use muster_model::testing::{named, spec};
-use muster_model::{Elapsed, ElementId, Eviction, SuspensionCause, JobId, JobSpec, Share, Slots};
+use muster_model::{Elapsed, ElementId, Eviction, JobId, JobSpec, Share, Slots, SuspensionCause};
 
 use crate::journal::{Event, JournalRecord};
 use crate::store::{decode, keys};

@@ -3,7 +3,10 @@
 use std::time::Duration;
 
 use muster_model::testing::{named, outcome, spec};
-use muster_model::{AttemptNumber, Configuration, ElementId, Ending, Eviction, Factors, Outcome, SourceFile, Status, Usage};
+use muster_model::{
+    AttemptNumber, Configuration, ElementId, Ending, Eviction, Factors, Outcome, SourceFile,
+    Status, Usage,
+};
 
 use super::{clean, close, journal, on, preempt};
 use crate::journal::Event;
@@ -76,7 +79,13 @@ fn usage_decays_outlasts_a_reconfiguration_and_is_at_last_forgotten() {
     test.end(id, Outcome { usage, ..outcome(Ending::Exited(0)) });
     test.configure(config());
     test.wait(Duration::from_hours(5));
-    let spent = test.reloaded().spending().values().next().unwrap().at(test.now.elapsed, &Factors::default());
+    let spent = test
+        .reloaded()
+        .spending()
+        .values()
+        .next()
+        .unwrap()
+        .at(test.now.elapsed, &Factors::default());
     assert_eq!(format!("{:.4}", spent.cpu_time), "0.2000");
 
     test.wait(Duration::from_hours(50));

@@ -40,7 +40,10 @@ fn act(test: &mut TestState, (kind, job, index, host): (u8, u64, u32, usize)) {
             test.apply(Command::Revoke { request, host: named(host) });
         }
         14 => drop(test.apply(Command::Join { host: named(host), key: KEY })),
-        15 => drop(test.follow(preempt(element, [Eviction::Suspend, Eviction::Requeue, Eviction::Kill][index as usize]))),
+        15 => drop(test.follow(preempt(
+            element,
+            [Eviction::Suspend, Eviction::Requeue, Eviction::Kill][index as usize],
+        ))),
         16 => drop(test.follow(vec![Decision::Resume(element)])),
         17 if index > 0 => drop(test.administer(close(host, &index.to_string()))),
         17 => drop(test.administer(Act::Open { hosts: vec![named(host)], lock: None })),

@@ -55,10 +55,10 @@ fn a_submission_is_stale_once_what_admitted_it_has_gone() {
 fn a_plan_of_another_term_or_configuration_is_refused() {
     let mut test = TestState::with_hosts(&[("a", 1)]);
     let job = element(test.submit(spec("x")), 0);
-    let config = test.state.config_version();
-    for (term, config) in [(Term(0), config), (Term(1), config.next())] {
-        let plan = Plan { term, config, placements: vec![on(job, &[("a", 1)])] };
-        assert_eq!(test.apply(Command::Start(plan)), Verdict::Stale);
+    let revision = test.state.revision();
+    for (term, revision) in [(Term(0), revision), (Term(1), revision.next())] {
+        let decisions = vec![crate::Decision::Start(on(job, &[("a", 1)]))];
+        assert_eq!(test.apply(Command::Plan(Plan { term, revision, decisions })), Verdict::Stale);
     }
     assert_eq!(status(&test, job), Status::Pending);
 }
@@ -84,7 +84,7 @@ fn a_repeated_result_is_accounted_once() {
     }
     assert_eq!(outcome_of(&test, job.job).exit_code(), Some(3));
     assert_eq!(journalled_ends(&test), [job]);
-    assert_eq!(test.state.hosts().holding(&named("b")).slots, Slots::ZERO);
+    assert_eq!(test.state.hosts().holding(&named("b")).running_slots, Slots::ZERO);
 }
 
 #[test]
@@ -113,8 +113,9 @@ fn a_killed_attempt_holds_its_slots_until_it_ends_and_remembers_who_asked_first(
     let (mut test, job) = running_on_a();
     test.control("boss", Control::Kill, job);
     test.control("ann", Control::Kill, job);
-    assert_eq!(test.state.jobs().attempt(job).unwrap().kill, Some(Termination::Administrator));
-    assert_eq!(test.state.jobs().totals(&named("normal")).running_slots, 2);
+    let kill = test.state.jobs().attempt(job).unwrap().kill.unwrap();
+    assert_eq!(kill.termination, Termination::Administrator);
+    assert_eq!(test.state.jobs().totals(&crate::Whose::Queue(named("normal"))).running_slots, 2);
 }
 
 #[test]
@@ -138,6 +139,7 @@ fn a_job_stays_while_a_waiting_job_names_it_and_a_blob_while_any_job_does() {
 fn tidying_drops_only_older_answers_and_journal_records() {
     let mut test = TestState::with_hosts(&[]);
     test.submit(spec("old"));
+    test.wait(std::time::Duration::from_secs(3));
     test.submit(spec("new"));
     let limit = Elapsed(3000);
     test.apply(Command::Tidy { jobs: Vec::new(), answers_before: limit, journal_before: limit });
