@@ -4,7 +4,6 @@ use std::io;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use bstr::ByteSlice;
 use nix::errno::Errno;
 use nix::sys::signal::Signal;
 use nix::unistd::{Group, User};
@@ -24,8 +23,12 @@ pub trait Accounts {
     fn group(&self, name: &str) -> io::Result<Option<UnixGroup>>;
 
     /// What `program` prints, if it succeeds within `patience`.
-    fn egroup(&self, program: &Path, arguments: [&str; 2], patience: Duration)
-    -> io::Result<String>;
+    fn egroup(
+        &self,
+        program: &Path,
+        arguments: [&str; 2],
+        patience: Duration,
+    ) -> io::Result<String>;
 }
 
 /// What NSS says of a group.
@@ -86,7 +89,7 @@ fn collect(job: &mut Job, patience: Duration) -> io::Result<String> {
     match job.wait_timeout(patience.saturating_sub(start.elapsed()))? {
         None => Err(io::ErrorKind::TimedOut.into()),
         Some(status) if status.success() => String::from_utf8(output).map_err(io::Error::other),
-        Some(status) => Err(io::Error::other(match complaint.trim() {
+        Some(status) => Err(io::Error::other(match complaint.trim_ascii() {
             b"" => status.to_string(),
             complaint => format!("{status}, {}", excerpt(complaint)),
         })),

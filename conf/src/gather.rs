@@ -8,7 +8,9 @@ use bstr::ByteSlice;
 use muster_model::ClusterName;
 
 use crate::LsfConf;
-use crate::layout::{cluster_file, cluster_name, clusters_in_tree, clusters_with_files, configdir, live_inside};
+use crate::layout::{
+    cluster_file, cluster_name, clusters_in_tree, clusters_with_files, configdir, live_inside,
+};
 use crate::sources::{Sources, list_directory};
 use crate::support::MODULES;
 use crate::survey::is_lsf_file;
@@ -78,7 +80,9 @@ fn places(
     let live = LsfConf::read(directory).ok().and_then(|conf| live_inside(&conf));
     let mut places = places_under(directory, directory, cluster)?;
     if let Some(live) = live {
-        let is_copied = |place: &PathBuf| place.starts_with("lsbatch") || *place == cluster_file(Path::new(""), cluster);
+        let is_copied = |place: &PathBuf| {
+            place.starts_with("lsbatch") || *place == cluster_file(Path::new(""), cluster)
+        };
         let copies = places_under(&live, directory, cluster)?.into_iter();
         places.extend(copies.filter(|(place, _)| is_copied(place)));
     }
@@ -182,7 +186,8 @@ mod tests {
 
     #[test]
     fn live_copies_inside_the_directory_take_the_place_of_their_originals() {
-        let names = ["lsb.modules", "lsb.users", "lsb.queues", "live/lsbatch/old/configdir/lsb.users"];
+        let names =
+            ["lsb.modules", "lsb.users", "lsb.queues", "live/lsbatch/old/configdir/lsb.users"];
         let users = |lsf_conf| {
             let files = [&names.map(|name| (name, ""))[..], &[("lsf.conf", lsf_conf)]].concat();
             let gathered = gathered(&files).unwrap();

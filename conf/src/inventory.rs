@@ -67,12 +67,14 @@ impl<'a> Inventory<'a> {
         // An `End` is no boundary here, since each of several branches may have one.
         for section in lines.chunk_by(|_, line| after("Begin", line).is_none()) {
             let Some(name) = after("Begin", &section[0]) else { continue };
-            let body: Vec<_> = section[1..].iter().filter(|it| after("End", it).is_none()).collect();
+            let body: Vec<_> =
+                section[1..].iter().filter(|it| after("End", it).is_none()).collect();
             match Scope::find(kind, name) {
                 Some(scope) => self.add_section(scope, &body),
                 None if body.len() <= 1 && !body.iter().any(|it| it.text.contains(&b'=')) => {}
                 None => {
-                    let term = Term { name: name.to_str_lossy().into(), support: None, is_index: false };
+                    let term =
+                        Term { name: name.to_str_lossy().into(), support: None, is_index: false };
                     self.add(&section[0].place, "", term);
                 }
             }
@@ -81,7 +83,13 @@ impl<'a> Inventory<'a> {
     }
 
     pub fn into_keywords(self) -> Vec<Keyword> {
-        let keyword = |((file, section, name), (line, treatment))| Keyword { file, line, section, name, treatment };
+        let keyword = |((file, section, name), (line, treatment))| Keyword {
+            file,
+            line,
+            section,
+            name,
+            treatment,
+        };
         let mut keywords: Vec<_> = self.found.into_iter().map(keyword).collect();
         keywords.sort();
         keywords
@@ -94,7 +102,9 @@ impl<'a> Inventory<'a> {
             let words = match (&first_column, assignment(&line.text)) {
                 (None, Some((keyword, _))) => vec![keyword.to_owned()],
                 // Each branch may have a header of its own.
-                (Some(first), _) => Some(headings(line)).filter(|it| it.first() == first.as_ref()).unwrap_or_default(),
+                (Some(first), _) => Some(headings(line))
+                    .filter(|it| it.first() == first.as_ref())
+                    .unwrap_or_default(),
                 (None, None) => Vec::new(),
             };
             for word in words {
@@ -107,7 +117,9 @@ impl<'a> Inventory<'a> {
     fn add(&mut self, place: &Place, section: &'static str, term: Term) {
         let treatment = match term.support {
             None | Some(Support::Unsupported) => Treatment::Unsupported,
-            Some(_) if self.report.is_unsupported(place, section, &term.name) => Treatment::Unsupported,
+            Some(_) if self.report.is_unsupported(place, section, &term.name) => {
+                Treatment::Unsupported
+            }
             Some(Support::Needless) => Treatment::Needless,
             Some(Support::Honoured | Support::Guard | Support::Only(_)) => Treatment::Honoured,
         };

@@ -57,8 +57,10 @@ impl Layout {
 
     /// Where an `lsb.*` file is looked for: in LSF's tree, and then where a flat layout has it.
     pub fn batch_directories(&self, cluster: &ClusterName) -> Vec<PathBuf> {
-        let live = self.live.iter().flat_map(|it| [configdir(&it.join("lsbatch"), cluster), it.clone()]);
-        let usual = [configdir(&self.batch_root, cluster), self.batch_root.clone(), self.confdir.clone()];
+        let live =
+            self.live.iter().flat_map(|it| [configdir(&it.join("lsbatch"), cluster), it.clone()]);
+        let usual =
+            [configdir(&self.batch_root, cluster), self.batch_root.clone(), self.confdir.clone()];
         live.chain(usual).collect()
     }
 

@@ -89,7 +89,8 @@ impl Site<'_> {
         let path = layout.confdir.join(support::CLUSTERS.file);
         let lsf_shared = opener.first(&support::CLUSTERS, [path], report);
         let name = self.cluster_name(&lsf_shared, &opener.expander.sources, report)?;
-        let lsf_cluster = opener.first(&support::CLUSTER_HOSTS, layout.cluster_files(&name), report);
+        let lsf_cluster =
+            opener.first(&support::CLUSTER_HOSTS, layout.cluster_files(&name), report);
         let mut batch = |scope: &'static Scope| {
             let directories = layout.batch_directories(&name).into_iter();
             opener.first(scope, directories.map(|directory| directory.join(scope.file)), report)
@@ -185,7 +186,7 @@ mod tests {
     fn a_configuration_lasts_until_the_clocks_change_or_groups_are_due() {
         let chicago = TimeZone::posix("CST6CDT,M3.2.0,M11.1.0").unwrap();
         let (evening, change) = (at("2026-03-07T20:10-06"), at("2026-03-08T03:00-05"));
-        let until = |zone, hours: Option<u64>| {
+        let until = |zone: &TimeZone, hours: Option<u64>| {
             valid_until(&[], zone, hours.map(Duration::from_hours), evening)
         };
         assert_eq!(until(&TimeZone::UTC, None), None);

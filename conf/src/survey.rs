@@ -28,7 +28,12 @@ pub fn check_directories(lsf_conf: &Record, layout: &Layout, report: &mut Report
 }
 
 /// Warns of each of LSF's files that is there, and is not among those that were `opened`.
-pub fn check_files(layout: &Layout, cluster: &ClusterName, opened: &[PathBuf], report: &mut Report) {
+pub fn check_files(
+    layout: &Layout,
+    cluster: &ClusterName,
+    opened: &[PathBuf],
+    report: &mut Report,
+) {
     let mut directories = BTreeSet::from_iter(layout.batch_directories(cluster));
     directories.insert(layout.envdir.clone());
     let own = cluster_file(Path::new(""), cluster);
@@ -37,7 +42,8 @@ pub fn check_files(layout: &Layout, cluster: &ClusterName, opened: &[PathBuf], r
         for name in list_directory(directory).iter().filter(is_wanted) {
             let path = directory.join(name);
             // Two of the directories may be one, through a link.
-            let is_same = |it: &PathBuf| *it == path || it.canonicalize().ok() == path.canonicalize().ok();
+            let is_same =
+                |it: &PathBuf| *it == path || it.canonicalize().ok() == path.canonicalize().ok();
             let namesakes: Vec<_> = opened.iter().filter(|it| it.ends_with(name)).collect();
             let message = match namesakes.first() {
                 _ if namesakes.iter().copied().any(is_same) => continue,
@@ -45,7 +51,8 @@ pub fn check_files(layout: &Layout, cluster: &ClusterName, opened: &[PathBuf], r
                 None => {
                     let others = SCOPES.iter().map(|scope| scope.file).filter(|file| file != name);
                     let hint = report.speller.nearest(name, others, 1);
-                    let hint = hint.map(|file| format!("; did you mean {file}?")).unwrap_or_default();
+                    let hint =
+                        hint.map(|file| format!("; did you mean {file}?")).unwrap_or_default();
                     format!("this file is not supported here, and is ignored{hint}")
                 }
             };
@@ -70,6 +77,8 @@ fn check_other_clusters(layout: &Layout, cluster: &ClusterName, report: &mut Rep
             report.warn(&Place::file(&path), format!("the cluster is named {cluster}; ignored"));
         }
     };
-    check(layout.clusters_with_files(&Sources::on_disk()), &|name| cluster_file(&layout.confdir, name));
+    check(layout.clusters_with_files(&Sources::on_disk()), &|name| {
+        cluster_file(&layout.confdir, name)
+    });
     check(clusters_in_tree(&layout.batch_root), &|name| configdir(&layout.batch_root, name));
 }

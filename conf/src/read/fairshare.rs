@@ -2,17 +2,19 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use muster_model::{Factors, Fairshare, GroupName, HostName, List, Partition, QueueConfig};
+use muster_model::{
+    Factors, Fairshare, GroupName, HostName, List, Partition, QueueConfig, QueueName,
+};
 
 use super::budget::Budget;
 use super::hosts::Hosts;
 use super::{Draft, lists, shares};
 use crate::problem::Report;
 use crate::support::HOST_PARTITION;
+use crate::syntax::brackets;
 use crate::syntax::record::Record;
 use crate::syntax::sections::Sections;
 use crate::syntax::values::{self, boolean, choice, decimal};
-use crate::syntax::brackets;
 
 /// The most work in looking for a host that two lists share. It serves only a warning.
 const OVERLAP_STEPS: usize = 2_000_000;
@@ -51,14 +53,15 @@ pub fn of_queue(record: &Record, draft: &mut Draft, report: &mut Report) -> Opti
         shares::read(brackets::argument(text, "USER_SHARES")?, &mut draft.users, notes)
     });
     let queues = record.read_noting("FAIRSHARE_QUEUES", report, |text, notes| {
-        let mut queues: Vec<_> = values::names(text)?;
+        let mut queues = values::names::<QueueName>(text)?;
         for name in queues.extract_if(.., |name| !draft.queue_names.contains(name)) {
             let cause = notes.no_such("queue", name.as_str(), &draft.queue_names);
             notes.skip(cause);
         }
         Ok(queues)
     });
-    let is_by_queue = record.read("DISPATCH_ORDER", report, |text| choice(text, &[("QUEUE", true)]));
+    let is_by_queue =
+        record.read("DISPATCH_ORDER", report, |text| choice(text, &[("QUEUE", true)]));
     let factors = factors(record, draft.cluster.parameters.factors, report);
     let (queues, is_by_queue) = (queues.unwrap_or_default(), is_by_queue.unwrap_or(false));
     Some(Fairshare { shares: shares?, factors, queues, is_by_queue })
@@ -84,12 +87,14 @@ pub fn check_sets(queues: &mut [(QueueConfig, &Record)], report: &mut Report) {
             }
         });
         let own = fairshare.queues.iter().filter_map(|child| priorities.get(child).copied());
-        let (lowest, highest) =
-            own.fold((queue.priority, queue.priority), |(low, high), it| (low.min(it), high.max(it)));
-        let mut among = by_priority.iter().skip_while(|it| it.0 < lowest).take_while(|it| it.0 <= highest);
+        let (lowest, highest) = own
+            .fold((queue.priority, queue.priority), |(low, high), it| (low.min(it), high.max(it)));
+        let mut among =
+            by_priority.iter().skip_while(|it| it.0 < lowest).take_while(|it| it.0 <= highest);
         if !fairshare.queues.is_empty()
             && !fairshare.is_by_queue
-            && let Some((_, other)) = among.find(|(_, name)| parent_of.get(name) != Some(&queue.name))
+            && let Some((_, other)) =
+                among.find(|(_, name)| parent_of.get(name) != Some(&queue.name))
         {
             warn(format!(
                 "the PRIORITY of {other} lies among those of this set, {lowest} to {highest}; \
@@ -107,7 +112,8 @@ pub fn read_partitions(lsb_hosts: &Sections, draft: &mut Draft, report: &mut Rep
             let name = Some(values::name::<GroupName>(text)?).filter(|it| names.insert(it.clone()));
             name.ok_or_else(|| "an earlier partition has this name".into())
         });
-        let hosts = record.read_noting("HOSTS", report, |text, notes| draft.hosts.list(text, notes));
+        let hosts =
+            record.read_noting("HOSTS", report, |text, notes| draft.hosts.list(text, notes));
         let shares = record.read_noting("USER_SHARES", report, |text, notes| {
             shares::read(text, &mut draft.users, notes)
         });
@@ -121,10 +127,12 @@ pub fn read_partitions(lsb_hosts: &Sections, draft: &mut Draft, report: &mut Rep
 /// Warns of each fairshare queue that uses a host of a partition.
 pub fn check_overlaps(queues: &[(QueueConfig, &Record)], draft: &Draft, report: &mut Report) {
     let sets = queues.iter().filter_map(|(queue, _)| Some((queue, queue.fairshare.as_ref()?)));
-    let shared: BTreeSet<_> = sets.flat_map(|(queue, it)| it.queues.iter().chain([&queue.name])).collect();
+    let shared: BTreeSet<_> =
+        sets.flat_map(|(queue, it)| it.queues.iter().chain([&queue.name])).collect();
     let mut budget = Budget::new(OVERLAP_STEPS, String::new());
     for (queue, record) in queues.iter().filter(|(queue, _)| shared.contains(&queue.name)) {
-        let overlaps = |it: &&Partition| overlap([&queue.hosts, &it.hosts], &draft.hosts, &mut budget);
+        let overlaps =
+            |it: &&Partition| overlap([&queue.hosts, &it.hosts], &draft.hosts, &mut budget);
         if let Some(Partition { name, .. }) = draft.cluster.hosts.partitions.iter().find(overlaps) {
             let message = format!(
                 "the queue is under fairshare and uses hosts of the partition {name}; \

@@ -73,7 +73,9 @@ fn explain(error: &RequirementError, cluster: &ClusterConfig, notes: &mut Notes)
         RequirementError::UnknownResource(_, name) if cluster.site_resource(name).is_some() => {
             "; it is not of a type that may stand there".into()
         }
-        RequirementError::UnknownResource(_, name) => notes.suggest(name, resources::names(cluster)),
+        RequirementError::UnknownResource(_, name) => {
+            notes.suggest(name, resources::names(cluster))
+        }
         RequirementError::Unsupported(_) => {
             notes.mark_unsupported();
             String::new()

@@ -120,7 +120,10 @@ impl<Name: Ord + Clone + AsRef<str>> GroupTable<Name> {
         let groups = self.lists.keys().map(GroupName::as_str);
         let alike = groups.map(|it| if is_numbered(it) == is_numbered(word) { it } else { "" });
         let Some(group) = self.speller.nearest(word, alike, 1) else { return false };
-        notes.warn(format!("{} is taken for a {kind}; did you mean the group {group}?", excerpt(word)));
+        notes.warn(format!(
+            "{} is taken for a {kind}; did you mean the group {group}?",
+            excerpt(word)
+        ));
         true
     }
 

@@ -20,8 +20,12 @@ pub fn read(files: &Files, draft: &mut Draft, report: &mut Report) {
     let mut classes = BTreeSet::new();
     for record in files.lsb_serviceclasses.records(&SERVICE_CLASS, report) {
         match class(&record, &applications, draft, report) {
-            Some(class) if classes.insert(class.name.clone()) => draft.cluster.service_classes.push(class),
-            Some(_) => record.warn_of("NAME", "an earlier class has it; this one is ignored", report),
+            Some(class) if classes.insert(class.name.clone()) => {
+                draft.cluster.service_classes.push(class)
+            }
+            Some(_) => {
+                record.warn_of("NAME", "an earlier class has it; this one is ignored", report)
+            }
             None => {}
         }
     }
@@ -75,7 +79,8 @@ fn read_access(
                 class.queues = lists::of_known(list, "queue", &draft.queue_names, notes)?;
             }
             ("APPS", Some(list)) => {
-                class.applications = Some(lists::of_known(list, "application", applications, notes)?);
+                class.applications =
+                    Some(lists::of_known(list, "application", applications, notes)?);
             }
             ("LIC_PROJECTS" | "FAIRSHARE_GROUPS", Some(_)) => {
                 notes.unsupported(word, "the class admits no job");
@@ -104,7 +109,8 @@ fn pool(
     let name = record.read("NAME", report, values::name);
     let hosts = record.read_noting("HOSTS", report, |text, notes| hosts.list(text, notes));
     let select = formulas.expression(record, ("RES_SELECT", Subject::Host), cluster, report);
-    let loans = record.read_noting("LOAN_POLICIES", report, |it, notes| loans(it, queue_names, notes));
+    let loans =
+        record.read_noting("LOAN_POLICIES", report, |it, notes| loans(it, queue_names, notes));
     let counted = match record.get("TYPE") {
         Some(setting) => setting.read(report, |text, notes| counted(text, cluster, notes))??,
         None => Counted::Hosts,
@@ -118,13 +124,19 @@ fn pool(
 }
 
 /// Reads `TYPE`. `None` if it is not supported.
-fn counted(text: &str, cluster: &ClusterConfig, notes: &mut Notes) -> Result<Option<Counted>, String> {
+fn counted(
+    text: &str,
+    cluster: &ClusterConfig,
+    notes: &mut Notes,
+) -> Result<Option<Counted>, String> {
     let malformed = || "expected slots, hosts or resource[name]".to_owned();
     let [Clause { word, inside }] = clauses(text)?[..] else { return Err(malformed()) };
     Ok(match (word.to_ascii_lowercase().as_str(), inside) {
         ("slots", None) => Some(Counted::Slots),
         ("hosts", None) => Some(Counted::Hosts),
-        ("resource", Some(name)) => Some(Counted::Resource(resources::numeric(name, cluster, notes)?)),
+        ("resource", Some(name)) => {
+            Some(Counted::Resource(resources::numeric(name, cluster, notes)?))
+        }
         ("package", _) => {
             notes.unsupported("a pool of packages", "it is ignored");
             None
@@ -142,7 +154,8 @@ fn owners(
 ) -> Result<Vec<(ServiceClassName, Portion)>, String> {
     let (mut owners, mut seen, mut total) = (Vec::new(), BTreeSet::new(), 0.0);
     for (name, text) in pairs {
-        let class = classes.get(name).ok_or_else(|| notes.no_such("service class", name, classes))?;
+        let class =
+            classes.get(name).ok_or_else(|| notes.no_such("service class", name, classes))?;
         if !seen.insert(class) {
             return Err(format!("{class} is named twice"));
         }
@@ -171,7 +184,9 @@ fn loans(text: &str, queues: &BTreeSet<QueueName>, notes: &mut Notes) -> Result<
                 loans.longest = Some(parse_minutes(minutes).ok_or("expected DURATION[minutes]")?);
             }
             ("CLOSE_ON_DEMAND", None) => loans.closes_on_demand = true,
-            ("RETAIN" | "IDLE_BUFFER", _) => notes.unsupported(word, "all that is idle may be lent"),
+            ("RETAIN" | "IDLE_BUFFER", _) => {
+                notes.unsupported(word, "all that is idle may be lent")
+            }
             _ => {
                 let word = excerpt(word);
                 return Err(format!("expected QUEUES[], DURATION[] or CLOSE_ON_DEMAND at {word}"));

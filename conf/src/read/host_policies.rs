@@ -81,7 +81,8 @@ fn subject(
         }
         _ => {
             let list = draft.hosts.list(text, notes)?;
-            let is_plain = matches!(&list.items[..], [it] if matches!(it.pattern, Pattern::Names(_)));
+            let is_plain =
+                matches!(&list.items[..], [it] if matches!(it.pattern, Pattern::Names(_)));
             match host(text) {
                 Ok(name) if is_plain => Subject::One(name),
                 _ => Subject::Several(Coverage::Hosts(list)),

@@ -55,8 +55,8 @@ pub fn read(files: &Files, draft: &mut Draft, report: &mut Report) {
         if row.read("CONDENSE", report, values::boolean) == Some(true) {
             cluster.hosts.condensed.insert(group.clone());
         }
-        let members =
-            row.read_noting("GROUP_MEMBER", report, |text, notes| hosts.members(&group, text, notes));
+        let members = row
+            .read_noting("GROUP_MEMBER", report, |text, notes| hosts.members(&group, text, notes));
         hosts.groups.define(group, members.unwrap_or_else(List::none));
     }
 }

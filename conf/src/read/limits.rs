@@ -56,7 +56,8 @@ fn read_consumers(
     let Draft { users, hosts, queue_names, .. } = draft;
     let read = consumers(record, ["USERS", "PER_USER"], report, |it, notes| users.list(it, notes));
     limit.users = each_if_marked(read, record, report);
-    limit.hosts = consumers(record, ["HOSTS", "PER_HOST"], report, |it, notes| hosts.list(it, notes));
+    limit.hosts =
+        consumers(record, ["HOSTS", "PER_HOST"], report, |it, notes| hosts.list(it, notes));
     limit.projects = consumers(record, ["PROJECTS", "PER_PROJECT"], report, lists::of_any);
     limit.queues = consumers(record, ["QUEUES", "PER_QUEUE"], report, |text, notes| {
         lists::of_known(text, "queue", queue_names, notes)
@@ -125,7 +126,11 @@ fn caps(record: &Record, cluster: &ClusterConfig, report: &mut Report) -> Vec<Ca
     caps
 }
 
-fn resource_caps(text: &str, cluster: &ClusterConfig, notes: &mut Notes) -> Result<Vec<Cap>, String> {
+fn resource_caps(
+    text: &str,
+    cluster: &ClusterConfig,
+    notes: &mut Notes,
+) -> Result<Vec<Cap>, String> {
     let mut caps = Vec::new();
     for (name, amount) in brackets::pairs(text, "[resource, amount]")? {
         match resources::numeric(name, cluster, notes) {

@@ -22,7 +22,8 @@ pub fn read_lsf_conf(record: &Record, cluster: &mut ClusterConfig, report: &mut 
     parameters.lsf_conf = record.as_written();
     record.update(&mut parameters.master_hosts, "LSF_MASTER_LIST", report, values::names);
     let others = record.read("MUSTER_ADMIN_HOSTS", report, values::names::<HostName>);
-    cluster.admin_hosts = parameters.master_hosts.iter().chain(others.iter().flatten()).cloned().collect();
+    cluster.admin_hosts =
+        parameters.master_hosts.iter().chain(others.iter().flatten()).cloned().collect();
     parameters.size_unit = record.read("LSF_UNIT_FOR_LIMITS", report, |text| {
         SizeUnit::parse(text).ok_or_else(|| "expected a unit such as KB, MB or GB".into())
     });
@@ -32,7 +33,12 @@ pub fn read_lsf_conf(record: &Record, cluster: &mut ClusterConfig, report: &mut 
         }
     }
     record.update(&mut parameters.allow_root, "LSF_ROOT_USER", report, boolean);
-    record.update(&mut parameters.earmark_depth, "LSB_TIME_RESERVE_NUMJOBS", report, number(1..=1000));
+    record.update(
+        &mut parameters.earmark_depth,
+        "LSB_TIME_RESERVE_NUMJOBS",
+        report,
+        number(1..=1000),
+    );
 
     for keyword in ["MUSTER_MIN_JOB_UID", "LSF_ELIM_BLOCKTIME", "LSF_ELIM_RESTARTS"] {
         record.read(keyword, report, values::count);
@@ -54,11 +60,21 @@ pub fn read_lsb_params(record: &Record, cluster: &mut ClusterConfig, report: &mu
     into.factors = fairshare::factors(record, into.factors, report);
     read_times(record, into, report);
     record.update(&mut into.default_project, "DEFAULT_PROJECT", report, values::name);
-    record.update(&mut into.max_array_index, "MAX_JOB_ARRAY_SIZE", report, number(1..=HIGHEST_INDEX));
+    record.update(
+        &mut into.max_array_index,
+        "MAX_JOB_ARRAY_SIZE",
+        report,
+        number(1..=HIGHEST_INDEX),
+    );
     record.update(&mut into.reserve_per_task, "RESOURCE_RESERVE_PER_SLOT", report, boolean);
     record.update(&mut into.reserve_per_task, "RESOURCE_RESERVE_PER_TASK", report, boolean);
     record.update(&mut into.depend_on_newest, "JOB_DEP_LAST_SUB", report, boolean);
-    record.update(&mut into.max_pending, "MAX_PEND_JOBS", report, or_unlimited(number(0..=u64::MAX)));
+    record.update(
+        &mut into.max_pending,
+        "MAX_PEND_JOBS",
+        report,
+        or_unlimited(number(0..=u64::MAX)),
+    );
     into.max_user_priority = record.read("MAX_USER_PRIORITY", report, number(1..=i32::MAX as u32));
     into.priority_over_time = record.read("JOB_PRIORITY_OVER_TIME", report, priority_over_time);
 }
@@ -83,7 +99,8 @@ pub fn time_units(text: &str, parameters: &Parameters) -> Result<Duration, Strin
 
 fn priority_over_time(text: &str) -> Result<(u32, Duration), String> {
     let positive = |text: &str| number(1..=u32::MAX)(text.trim()).ok();
-    let pair = text.split_once('/').and_then(|(gain, minutes)| positive(gain).zip(positive(minutes)));
+    let pair =
+        text.split_once('/').and_then(|(gain, minutes)| positive(gain).zip(positive(minutes)));
     let (gain, minutes) = pair.ok_or("expected increment/minutes, such as 3/20")?;
     Ok((gain, Duration::from_mins(minutes.into())))
 }
@@ -101,14 +118,16 @@ pub fn group_refresh(record: &Record, report: &mut Report) -> Duration {
 pub fn read_defaults(record: &Record, draft: &mut Draft, report: &mut Report) {
     let Draft { cluster, queue_names, .. } = draft;
     let application = record.read_noting("DEFAULT_APPLICATION", report, |text, notes| {
-        let name = text.parse::<ApplicationName>().ok().filter(|it| cluster.applications.contains_key(it));
+        let name =
+            text.parse::<ApplicationName>().ok().filter(|it| cluster.applications.contains_key(it));
         name.ok_or_else(|| notes.no_such("application", text, cluster.applications.keys()))
     });
     cluster.parameters.default_application = application;
     let queues = record.read_noting("DEFAULT_QUEUE", report, |text, notes| {
         let names = values::names::<QueueName>(text)?.into_iter();
         let (known, unknown): (Vec<_>, _) = names.partition(|name| queue_names.contains(name));
-        let effect = if known.is_empty() { "jobs go to the queue default" } else { "it is skipped" };
+        let effect =
+            if known.is_empty() { "jobs go to the queue default" } else { "it is skipped" };
         for name in unknown {
             let hint = notes.suggest(name.as_str(), &*queue_names);
             notes.warn(format!("there is no queue {}, so {effect}{hint}", excerpt(name.as_str())));

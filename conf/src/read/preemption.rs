@@ -20,7 +20,8 @@ const ALWAYS: [&str; 2] = ["LEAST_RUN_TIME", "OPTIMAL_MINI_JOB"];
 /// Reads what `lsb.params` says.
 pub fn scope(record: &Record, cluster: &ClusterConfig, report: &mut Report) -> PreemptionScope {
     let resources = record.read_noting("PREEMPTABLE_RESOURCES", report, |text, notes| {
-        let read = |name| resources::numeric(name, cluster, notes).map_err(|it| notes.skip(it)).ok();
+        let read =
+            |name| resources::numeric(name, cluster, notes).map_err(|it| notes.skip(it)).ok();
         Ok(text.split_whitespace().filter_map(read).collect())
     });
     let [takes_exclusive, takes_backfilled] =
@@ -38,7 +39,9 @@ pub fn scope(record: &Record, cluster: &ClusterConfig, report: &mut Report) -> P
 
 pub fn immunity(record: &Record, report: &mut Report) -> Immunity {
     Immunity {
-        after_preemptions: record.read("MAX_JOB_PREEMPT", report, or_unlimited(values::count)).flatten(),
+        after_preemptions: record
+            .read("MAX_JOB_PREEMPT", report, or_unlimited(values::count))
+            .flatten(),
         after_running: record.read("NO_PREEMPT_RUN_TIME", report, stretch),
         before_end: record.read("NO_PREEMPT_FINISH_TIME", report, stretch),
     }
@@ -78,7 +81,8 @@ pub fn check_priorities(
         });
         for name in named.flatten() {
             if priorities.get(name).is_some_and(|other| other.cmp(&queue.priority) != wanted) {
-                let message = format!("naming {name} has no effect unless its PRIORITY is {relation}");
+                let message =
+                    format!("naming {name} has no effect unless its PRIORITY is {relation}");
                 record.warn_of("PREEMPTION", message, report);
             }
         }

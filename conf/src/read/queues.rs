@@ -64,7 +64,8 @@ fn queue(
     read_amounts(&mut queue, record, draft, report);
     read_order(&mut queue, record, draft, report);
     read_conditions(&mut queue, record, draft, report);
-    let read = |text: &str, notes: &mut Notes| preemption::of_queue(text, &draft.queue_names, notes);
+    let read =
+        |text: &str, notes: &mut Notes| preemption::of_queue(text, &draft.queue_names, notes);
     queue.preemption = record.read_noting("PREEMPTION", report, read).unwrap_or_default();
     queue.preemption.delay = preemption::delay(record, report).unwrap_or(usual_delay);
     queue.immunity = preemption::immunity(record, report);
@@ -78,7 +79,8 @@ fn read_access(queue: &mut QueueConfig, record: &Record, draft: &mut Draft, repo
     queue.users = list.unwrap_or_else(List::all);
     let list = record.read_noting("HOSTS", report, |text, notes| hosts.ranked(text, notes));
     queue.hosts = list.unwrap_or_else(List::all);
-    let list = record.read_noting("ADMINISTRATORS", report, |it, notes| users.administrators(it, notes));
+    let list =
+        record.read_noting("ADMINISTRATORS", report, |it, notes| users.administrators(it, notes));
     queue.administrators = list.unwrap_or_else(List::none);
     let interactive =
         [("YES", None), ("Y", None), ("NO", Some(false)), ("N", Some(false)), ("ONLY", Some(true))];
@@ -126,7 +128,8 @@ fn read_order(queue: &mut QueueConfig, record: &Record, draft: &mut Draft, repor
 fn earmarking(record: &Record, parameters: &Parameters, report: &mut Report) -> Option<Earmarking> {
     let mut read = |keyword, covers_resources| {
         record.read(keyword, report, |text| {
-            match parameters::time_units(brackets::argument(text, "MAX_RESERVE_TIME")?, parameters)? {
+            match parameters::time_units(brackets::argument(text, "MAX_RESERVE_TIME")?, parameters)?
+            {
                 Duration::ZERO => Err("expected MAX_RESERVE_TIME[n] with n above zero".into()),
                 longest => Ok(Earmarking { longest, covers_resources }),
             }
@@ -150,7 +153,8 @@ fn read_conditions(
     record.update(&mut queue.run_windows, "RUN_WINDOW", report, values::windows);
     record.update(&mut queue.ignores_deadline, "IGNORE_DEADLINE", report, boolean);
     queue.thresholds = thresholds::read(record, cluster, report);
-    let mut condition = |keyword| formulas.expression(record, (keyword, Subject::Host), cluster, report);
+    let mut condition =
+        |keyword| formulas.expression(record, (keyword, Subject::Host), cluster, report);
     queue.stop_condition = condition("STOP_COND");
     queue.resume_condition = condition("RESUME_COND");
 }

@@ -11,8 +11,10 @@ use crate::syntax::values;
 pub fn read(lsb_resources: &Sections, draft: &mut Draft, report: &mut Report) {
     for record in lsb_resources.records(&RESERVATION_RIGHT, report) {
         record.require(&["NAME"], report);
-        let users = record.read_noting("USERS", report, |text, notes| draft.users.list(text, notes));
-        let hosts = record.read_noting("HOSTS", report, |text, notes| draft.hosts.list(text, notes));
+        let users =
+            record.read_noting("USERS", report, |text, notes| draft.users.list(text, notes));
+        let hosts =
+            record.read_noting("HOSTS", report, |text, notes| draft.hosts.list(text, notes));
         let windows = record.read("TIME_WINDOW", report, values::windows).unwrap_or_default();
         let (users, hosts) = (users.unwrap_or_else(List::all), hosts.unwrap_or_else(List::all));
         let name = record.read("NAME", report, values::name);

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use muster_model::requirement::Per;
 use muster_model::{
-    Amount, ClusterConfig, HostName, List, Number, Pattern, Pool, Resource, ResourceConfig, ResourceKind,
-    ResourceName, Value,
+    Amount, ClusterConfig, HostName, List, Number, Pattern, Pool, Resource, ResourceConfig,
+    ResourceKind, ResourceName, Value,
 };
 
 use super::hosts::Hosts;
@@ -16,7 +16,7 @@ use crate::support::{RESERVATION_USAGE, RESOURCE_MAP, RESOURCES};
 use crate::syntax::brackets::{self, Clause};
 use crate::syntax::record::{Notes, Record};
 use crate::syntax::sections::Sections;
-use crate::syntax::values::{self, boolean, choice, number};
+use crate::syntax::values::{boolean, choice, number};
 
 /// The most resources that a site may define.
 const MOST_RESOURCES: usize = 10_000;
@@ -41,7 +41,8 @@ const METHODS: [(&str, Per); 4] = [
 pub fn read_definitions(lsf_shared: &Sections, cluster: &mut ClusterConfig, report: &mut Report) {
     for row in lsf_shared.records(&RESOURCES, report) {
         if cluster.resources.len() == MOST_RESOURCES {
-            return report.error(&row.place, format!("the resources pass the limit of {MOST_RESOURCES}"));
+            return report
+                .error(&row.place, format!("the resources pass the limit of {MOST_RESOURCES}"));
         }
         let name = row.read("RESOURCENAME", report, |name| new_name(name, cluster));
         cluster.resources.extend(name.zip(definition(&row, report)));
@@ -154,8 +155,10 @@ fn pool(
     notes: &mut Notes,
 ) -> Result<Pool, String> {
     let text = clause.word.strip_suffix('@');
-    let inside = clause.inside.filter(|it| !it.is_empty() && (text.is_some() || clause.word.is_empty()));
-    let inside = inside.ok_or("expected the likes of [default], 10@[all] or 2@[h1 h2] 4@[others]")?;
+    let inside =
+        clause.inside.filter(|it| !it.is_empty() && (text.is_some() || clause.word.is_empty()));
+    let inside =
+        inside.ok_or("expected the likes of [default], 10@[all] or 2@[h1 h2] 4@[others]")?;
     let is_default = |word: &str| word.eq_ignore_ascii_case("default");
     let words = || inside.split_whitespace();
     let plain: Vec<_> = words().map(|word| if is_default(word) { "all" } else { word }).collect();
@@ -192,7 +195,8 @@ fn reporters<'a>(
 /// Reads the `ReservationUsage` section.
 pub fn read_methods(lsb_resources: &Sections, cluster: &mut ClusterConfig, report: &mut Report) {
     for row in lsb_resources.records(&RESERVATION_USAGE, report) {
-        let resource = row.read_noting("RESOURCE", report, |name, notes| numeric(name, cluster, notes));
+        let resource =
+            row.read_noting("RESOURCE", report, |name, notes| numeric(name, cluster, notes));
         let method = row.read("METHOD", report, |text| choice(text, &METHODS));
         cluster.parameters.methods.extend(resource.zip(method));
     }

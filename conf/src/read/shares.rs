@@ -39,7 +39,8 @@ pub fn of_group(
 fn holders(text: &str, users: &mut Users, notes: &mut Notes) -> Result<Shares, String> {
     let (mut shares, mut seen) = (Vec::new(), BTreeSet::new());
     for (name, count) in brackets::pairs(text, "[name, shares]")? {
-        let count = number(1..=u32::MAX)(count).map_err(|it| format!("for {}, {it}", excerpt(name)))?;
+        let count =
+            number(1..=u32::MAX)(count).map_err(|it| format!("for {}, {it}", excerpt(name)))?;
         let (holder, party) = match name.to_ascii_lowercase().as_str() {
             "default" => (Holder::Default, None),
             "others" => (Holder::Others, None),

@@ -34,7 +34,11 @@ pub fn read(lsb_users: &Sections, draft: &mut Draft, report: &mut Report) {
         match row.read_noting("USER_NAME", report, |text, notes| subject(text, users, notes)) {
             None => {}
             Some(subject) if !seen.insert(subject.clone()) => {
-                row.warn_of("USER_NAME", "an earlier row has this name; this one is ignored", report);
+                row.warn_of(
+                    "USER_NAME",
+                    "an earlier row has this name; this one is ignored",
+                    report,
+                );
             }
             Some(Subject::Default) => config.default = limits,
             Some(Subject::Whole(Party::User(user))) => drop(config.of_users.insert(user, limits)),
@@ -81,17 +85,24 @@ fn give_to_members(
 ) {
     let is_open = |group: &GroupName| users.is_open(&List::of(Pattern::Group(group.clone())));
     rows.sort_by_cached_key(|(_, group, _)| is_open(group));
-    let refusal = format!("finding the members of all @ rows passes the limit of {MOST_STEPS} steps");
+    let refusal =
+        format!("finding the members of all @ rows passes the limit of {MOST_STEPS} steps");
     let (mut budget, mut has_default) = (Budget::new(MOST_STEPS, refusal), false);
     for (row, group, limits) in rows {
         if has_default {
-            row.warn_of("USER_NAME", "an earlier group holds all users; this row is ignored", report);
+            row.warn_of(
+                "USER_NAME",
+                "an earlier group holds all users; this row is ignored",
+                report,
+            );
             continue;
         }
         let mut sets = Vec::new();
         users.groups.spelled_out(&group, &mut sets);
         let names: usize = sets.iter().map(|names| names.len()).sum();
-        if let Err(refusal) = budget.spend(users.groups.extent(&group).items.saturating_mul(names + 1)) {
+        if let Err(refusal) =
+            budget.spend(users.groups.extent(&group).items.saturating_mul(names + 1))
+        {
             return report.error(&row.place, refusal);
         }
         has_default = is_open(&group);

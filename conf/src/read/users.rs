@@ -41,8 +41,8 @@ pub fn read(files: &Files, draft: &mut Draft, report: &mut Report) {
     let rows = files.lsb_users.records(&USER_GROUPS, report);
     let is_free = |name: &str| user(name).is_ok() && !name.ends_with('@');
     for (group, row) in users.groups.declare(&rows, is_free, report) {
-        let members =
-            row.read_noting("GROUP_MEMBER", report, |text, notes| users.members(&group, text, notes));
+        let members = row
+            .read_noting("GROUP_MEMBER", report, |text, notes| users.members(&group, text, notes));
         users.groups.define(group.clone(), members.unwrap_or_else(List::none));
         let read = |text: &str, notes: &mut Notes| shares::of_group(&group, text, users, notes);
         if let Some(shares) = row.read_noting("USER_SHARES", report, read) {
@@ -51,17 +51,21 @@ pub fn read(files: &Files, draft: &mut Draft, report: &mut Report) {
     }
     let records = files.lsf_cluster.records(&CLUSTER_ADMINS, report);
     for record in &records {
-        let list = record.read_noting("ADMINISTRATORS", report, |it, notes| users.administrators(it, notes));
+        let list = record
+            .read_noting("ADMINISTRATORS", report, |it, notes| users.administrators(it, notes));
         list.into_iter().flat_map(|list| list.items).for_each(|it| cluster.administrators.push(it));
     }
-    if let (Err(cause), Some(last)) = (users.groups.measure(&cluster.administrators), records.last()) {
+    if let (Err(cause), Some(last)) =
+        (users.groups.measure(&cluster.administrators), records.last())
+    {
         report.error(&last.place, cause);
     }
 }
 
 impl<'a> Users<'a> {
     pub fn new(lookups: &'a Lookups<'a>) -> Self {
-        let groups = GroupTable::new(Budget::mebibytes(NAME_MEBIBYTES, "the users' names"), Into::into);
+        let groups =
+            GroupTable::new(Budget::mebibytes(NAME_MEBIBYTES, "the users' names"), str::to_owned);
         let (share_extents, unix_groups, mentioned) = Default::default();
         Self { groups, share_extents, unix_groups, mentioned, lookups }
     }

@@ -41,7 +41,8 @@ pub fn items<'a>(text: &'a str, shape: &str) -> Result<Vec<&'a str>, String> {
         Clause { word: "" | ",", inside: Some(inside) } => Ok(inside),
         _ => Err(format!("expected {shape} at {}", excerpt(clause.word))),
     };
-    let items: Vec<_> = clauses(unenclosed(text))?.into_iter().map(item).collect::<Result<_, _>>()?;
+    let items: Vec<_> =
+        clauses(unenclosed(text))?.into_iter().map(item).collect::<Result<_, _>>()?;
     if items.is_empty() { Err(format!("expected {shape}")) } else { Ok(items) }
 }
 
@@ -83,7 +84,10 @@ mod tests {
 
     #[test]
     fn pairs_may_stand_in_parentheses_and_between_commas() {
-        assert_eq!(pairs("([a, 1],[b ,2%] [c,3])", "").unwrap(), [("a", "1"), ("b", "2%"), ("c", "3")]);
+        assert_eq!(
+            pairs("([a, 1],[b ,2%] [c,3])", "").unwrap(),
+            [("a", "1"), ("b", "2%"), ("c", "3")]
+        );
         for bad in ["()", "[a 1]", "a,1"] {
             assert!(pairs(bad, "").is_err(), "{bad}");
         }

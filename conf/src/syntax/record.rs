@@ -48,7 +48,9 @@ impl Record {
         for line in lines {
             match assignment(&line.text) {
                 Some((_, value)) if vocabulary.scope.form == Form::Either && is_unset(value) => {}
-                Some((keyword, value)) => record.assign(vocabulary, &line.place, keyword, value, report),
+                Some((keyword, value)) => {
+                    record.assign(vocabulary, &line.place, keyword, value, report)
+                }
                 None => reject_line(vocabulary, line, report),
             }
         }
@@ -83,7 +85,8 @@ impl Record {
             setting.reject(format_args!("only {} is supported", values[0]), report);
         }
         // An unknown `LIC` must not displace the threshold of a resource of that name.
-        if setting.term.is_index || !self.get(&setting.term.name).is_some_and(|it| it.term.is_index) {
+        if setting.term.is_index || !self.get(&setting.term.name).is_some_and(|it| it.term.is_index)
+        {
             self.settings.insert(setting.term.name.clone(), setting);
         }
     }
@@ -148,7 +151,11 @@ impl Record {
     pub fn require(&self, keywords: &[&str], report: &mut Report) {
         for keyword in keywords.iter().filter(|keyword| self.get(keyword).is_none()) {
             let grade = self.scope.support(keyword).map_or(Grade::Warning, Support::grade);
-            report.reject(grade, &self.place, format!("the {} has no {keyword}", self.scope.section));
+            report.reject(
+                grade,
+                &self.place,
+                format!("the {} has no {keyword}", self.scope.section),
+            );
         }
     }
 
@@ -185,7 +192,8 @@ impl Setting {
 
 impl Notes<'_> {
     pub fn warn(&mut self, message: impl Display) {
-        self.report.warn(&self.setting.place, format_args!("{}: {message}", self.setting.term.name));
+        self.report
+            .warn(&self.setting.place, format_args!("{}: {message}", self.setting.term.name));
     }
 
     /// Warns of a part that cannot be used.
@@ -239,7 +247,8 @@ pub fn warn_of_term(
         Some(_) => return,
         None if report.is_full() => return,
         None => {
-            let hint = Some(report.speller.suggest(written, vocabulary.names())).filter(|it| !it.is_empty());
+            let hint = Some(report.speller.suggest(written, vocabulary.names()))
+                .filter(|it| !it.is_empty());
             let hint = hint.or_else(|| elsewhere(&term.name)).unwrap_or_default();
             format!("unknown keyword {}{hint}", excerpt(written))
         }

@@ -64,7 +64,10 @@ impl Sections {
                 _ => records.push(Record::parse(vocabulary, place, body, report)),
             }
             if let Some(Record { place, .. }) = records.get(most) {
-                report.error(place, format!("the {} entries pass the limit of {most}", scope.section));
+                report.error(
+                    place,
+                    format!("the {} entries pass the limit of {most}", scope.section),
+                );
                 return Vec::new();
             }
         }
@@ -107,7 +110,11 @@ fn why_skipped(file: &str, name: &[u8], report: &mut Report) -> String {
         Some((home, section)) => format!("the section {section} belongs in {home}"),
         None => {
             let own = all().filter(|(home, _)| *home == file).map(|(_, section)| section);
-            format!("unknown section {}{}", excerpt(name), report.speller.suggest(&name.to_str_lossy(), own))
+            format!(
+                "unknown section {}{}",
+                excerpt(name),
+                report.speller.suggest(&name.to_str_lossy(), own)
+            )
         }
     }
 }

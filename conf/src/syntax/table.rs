@@ -51,7 +51,8 @@ fn columns(
     header: &Line,
     report: &mut Report,
 ) -> Result<Vec<Column>, String> {
-    let column = |heading: String| Column { term: vocabulary.term(&heading), heading, is_used: false };
+    let column =
+        |heading: String| Column { term: vocabulary.term(&heading), heading, is_used: false };
     let columns: Vec<_> = headings(header).into_iter().map(column).collect();
     if columns.len() > MOST_COLUMNS {
         return Err(format!("the header passes the limit of {MOST_COLUMNS} columns"));

@@ -45,7 +45,9 @@ pub fn seconds(text: &str) -> Result<Duration, String> {
 
 /// Reads a number that may have a fraction.
 pub fn decimal(text: &str) -> Result<Number, String> {
-    muster_model::decimal(text).map(Number).ok_or_else(|| "expected a number such as 2 or 0.5".into())
+    muster_model::decimal(text)
+        .map(Number)
+        .ok_or_else(|| "expected a number such as 2 or 0.5".into())
 }
 
 /// Reads the likes of `50%`, if `text` ends in that sign.
