@@ -111,7 +111,8 @@ pub trait Values {
 }
 
 impl Variable {
-    pub(super) const NAMED: [(&str, Self); 5] = [
+    /// Each with its name.
+    pub const NAMED: [(&str, Self); 5] = [
         ("priority", Self::Priority),
         ("qpriority", Self::QueuePriority),
         ("slots", Self::Slots),
