@@ -36,7 +36,7 @@ pub struct Keyword {
 pub enum Treatment {
     /// It takes effect.
     Honoured,
-    /// It tunes something that Muster does not have.
+    /// It tunes something that Muster does not have, or asks for what Muster always does.
     Needless,
     /// It is unknown or has no effect, or some value of it in this file asks for what has none.
     Unsupported,
@@ -120,8 +120,8 @@ impl<'a> Inventory<'a> {
             Some(_) if self.report.is_unsupported(place, section, &term.name) => {
                 Treatment::Unsupported
             }
-            Some(Support::Needless) => Treatment::Needless,
-            Some(Support::Honoured | Support::Guard | Support::Only(_)) => Treatment::Honoured,
+            Some(Support::Needless | Support::Only(_)) => Treatment::Needless,
+            Some(Support::Honoured | Support::Guard) => Treatment::Honoured,
         };
         let key = (place.file.to_path_buf(), Some(section).filter(|it| !it.is_empty()), term.name);
         self.found.entry(key).or_insert((place.line.unwrap_or(1), treatment));

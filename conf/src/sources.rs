@@ -94,7 +94,7 @@ impl Sources {
     }
 }
 
-/// Reads one file, unless it could not be a configuration file.
+/// Reads one file, unless it could not be a configuration file. UTF-16 with a mark becomes UTF-8.
 pub fn read_file(path: &Path) -> io::Result<Vec<u8>> {
     // Opening a pipe would wait for ever.
     if !fs::metadata(path)?.is_file() {
@@ -104,10 +104,20 @@ pub fn read_file(path: &Path) -> io::Result<Vec<u8>> {
     if File::open(path)?.take(TOTAL_BYTES as u64).read_to_end(&mut text)? == TOTAL_BYTES {
         return Err(too_large());
     }
+    let text = match text.as_chunks() {
+        ([[0xFF, 0xFE], units @ ..], []) => from_utf16(units, u16::from_le_bytes)?,
+        ([[0xFE, 0xFF], units @ ..], []) => from_utf16(units, u16::from_be_bytes)?,
+        _ => text,
+    };
     if text.contains(&0) {
         return Err(io::Error::other("it holds NUL bytes, as UTF-16 does; save it as UTF-8"));
     }
     Ok(text)
+}
+
+fn from_utf16(units: &[[u8; 2]], order: fn([u8; 2]) -> u16) -> io::Result<Vec<u8>> {
+    let units: Vec<_> = units.iter().copied().map(order).collect();
+    String::from_utf16(&units).map(Into::into).map_err(io::Error::other)
 }
 
 /// The names in `directory`, if it can be read.

@@ -1,11 +1,12 @@
 //! Resource requirements, conditions and a site's own formulas.
 
-use muster_model::requirement::{Expression, Requirement, RequirementError, Subject};
+use muster_model::requirement::{Expression, Requirement, RequirementError, Subject, Variable};
 use muster_model::{ClusterConfig, Written};
 
 use super::budget::Budget;
 use super::resources;
 use crate::problem::{Report, excerpt};
+use crate::syntax::brackets;
 use crate::syntax::record::{Notes, Record};
 
 /// The most text in all formulas, counting a requirement once for each of its parts.
@@ -31,18 +32,9 @@ impl Formulas {
     ) -> Written<Requirement> {
         let read = |text: &str, notes: &mut Notes| {
             self.budget.spend(text.len().min(Requirement::LONGEST))?;
-            let meaning = match Requirement::parse(&[text.into()], cluster) {
+            let meaning = match Requirement::parse(&[without_placement(text, notes)], cluster) {
                 Ok(meaning) => meaning,
-                // LSF goes on too. But a host without the resource must not get these jobs.
-                Err(RequirementError::UnknownResource(_, name))
-                    if cluster.site_resource(&name).is_none() =>
-                {
-                    let hint = notes.suggest(&name, resources::names(cluster));
-                    let name = excerpt(name);
-                    notes.warn(format!("its jobs will pend until lsf.shared defines {name}{hint}"));
-                    Requirement::parse(&["select[0]".into()], cluster).expect("a valid requirement")
-                }
-                Err(error) => return Err(explain(&error, cluster, notes)),
+                Err(error) => unmeetable(&error, cluster, notes)?,
             };
             self.budget.spend(text.len() * (meaning.parts().count() - 1))?;
             Ok(Written { text: text.into(), meaning })
@@ -62,19 +54,54 @@ impl Formulas {
             self.budget.spend(text.len().min(Requirement::LONGEST))?;
             match Expression::parse(text, subject, cluster) {
                 Ok(meaning) => Ok(Written { text: text.into(), meaning }),
-                Err(error) => Err(explain(&error, cluster, notes)),
+                Err(error) => Err(explain(&error, subject, cluster, notes)),
             }
         })
     }
 }
 
-fn explain(error: &RequirementError, cluster: &ClusterConfig, notes: &mut Notes) -> String {
+/// Leaves out the sections that only say where a job should sit among the hosts and their CPUs.
+fn without_placement(text: &str, notes: &mut Notes) -> String {
+    ["affinity", "cu"].into_iter().fold(text.into(), |text: String, section| {
+        let rest = brackets::without(&text, section);
+        let warn = |_: &String| notes.unsupported(format!("{section}[]"), "the rest holds");
+        rest.inspect(warn).unwrap_or(text)
+    })
+}
+
+/// What stands in for a requirement that is well formed but asks for something that no host has.
+/// The other queues go on, as in LSF, and no host gets a job that it may not be fit for.
+fn unmeetable(
+    error: &RequirementError,
+    cluster: &ClusterConfig,
+    notes: &mut Notes,
+) -> Result<Requirement, String> {
+    match error {
+        RequirementError::UnknownResource(_, name) if cluster.site_resource(name).is_none() => {
+            let (hint, name) = (notes.suggest(name, resources::names(cluster)), excerpt(name));
+            notes.warn(format!("its jobs will pend until lsf.shared defines {name}{hint}"));
+        }
+        RequirementError::Unsupported(part) => {
+            notes.unsupported(excerpt(part), "its jobs will pend until that is removed");
+        }
+        _ => return Err(explain(error, Subject::Host, cluster, notes)),
+    }
+    Ok(Requirement::parse(&["select[0]".into()], cluster).expect("a valid requirement"))
+}
+
+fn explain(
+    error: &RequirementError,
+    subject: Subject,
+    cluster: &ClusterConfig,
+    notes: &mut Notes,
+) -> String {
     let hint = match error {
         RequirementError::UnknownResource(_, name) if cluster.site_resource(name).is_some() => {
             "; it is not of a type that may stand there".into()
         }
         RequirementError::UnknownResource(_, name) => {
-            notes.suggest(name, resources::names(cluster))
+            let variables = Variable::NAMED.into_iter().filter(|_| subject == Subject::Job);
+            notes.suggest(name, resources::names(cluster).chain(variables.map(|(name, _)| name)))
         }
         RequirementError::Unsupported(_) => {
             notes.mark_unsupported();

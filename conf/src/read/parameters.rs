@@ -1,5 +1,6 @@
 //! Cluster-wide settings, from `lsf.conf` and `lsb.params`.
 
+use std::path::Path;
 use std::time::Duration;
 
 use muster_model::bounds::LONGEST_RETRY;
@@ -43,6 +44,12 @@ pub fn read_lsf_conf(record: &Record, cluster: &mut ClusterConfig, report: &mut 
     for keyword in ["MUSTER_MIN_JOB_UID", "LSF_ELIM_BLOCKTIME", "LSF_ELIM_RESTARTS"] {
         record.read(keyword, report, values::count);
     }
+    record.read_noting("LSF_SERVERDIR", report, |text, notes| {
+        if Path::new(text).is_relative() {
+            notes.warn("no ELIM runs unless the path is absolute");
+        }
+        Ok(())
+    });
     record.read("MUSTER_LOG_ENTRIES", report, number(1..=u64::MAX));
     record.read("MUSTER_RETRY_SECONDS", report, number(0..=LONGEST_RETRY.as_secs()));
     record.read("LSB_JOBID_DISP_LENGTH", report, number(7..=20));

@@ -14,8 +14,9 @@ use crate::syntax::brackets::{Clause, clauses};
 use crate::syntax::record::{Notes, Record};
 use crate::syntax::values::{self, choice, number, or_unlimited};
 
-/// The values of `PREEMPT_FOR` that say what Muster always does.
-const ALWAYS: [&str; 2] = ["LEAST_RUN_TIME", "OPTIMAL_MINI_JOB"];
+/// The parts of `JOB_CONTROLS`, each with the signal that Muster sends, if that is only one.
+const USUAL_SIGNALS: [(&str, Option<&str>); 3] =
+    [("SUSPEND", Some("STOP")), ("RESUME", Some("CONT")), ("TERMINATE", None)];
 
 /// Reads what `lsb.params` says.
 pub fn scope(record: &Record, cluster: &ClusterConfig, report: &mut Report) -> PreemptionScope {
@@ -26,13 +27,6 @@ pub fn scope(record: &Record, cluster: &ClusterConfig, report: &mut Report) -> P
     });
     let [takes_exclusive, takes_backfilled] =
         flags(record, "PREEMPT_JOBTYPE", ["EXCLUSIVE", "BACKFILL"], report);
-    record.read_noting("PREEMPT_FOR", report, |text, notes| {
-        let is_always = |word: &&str| ALWAYS.iter().any(|it| it.eq_ignore_ascii_case(word));
-        for word in text.split_whitespace().filter(|word| !is_always(word)) {
-            notes.unsupported(excerpt(word), "ignored");
-        }
-        Ok(())
-    });
     let (resources, immunity) = (resources.unwrap_or_default(), immunity(record, report));
     PreemptionScope { resources, takes_exclusive, takes_backfilled, immunity }
 }
@@ -102,17 +96,17 @@ pub fn evictions(record: &Record, report: &mut Report) -> Evictions {
 fn job_controls(text: &str, notes: &mut Notes) -> Result<Eviction, String> {
     let mut eviction = Eviction::Suspend;
     for Clause { word, inside } in clauses(text)? {
-        let suspends = choice(word, &[("SUSPEND", true), ("RESUME", false), ("TERMINATE", false)])?;
+        let usual_signal = choice(word, &USUAL_SIGNALS)?;
         let action = inside.ok_or_else(|| format!("expected {word}[action]"))?;
         let program = action.split_whitespace().next().and_then(|path| path.rsplit('/').next());
-        if !suspends || program != Some("brequeue") {
+        if word.eq_ignore_ascii_case("SUSPEND") && program == Some("brequeue") {
+            if action.trim_end_matches(';').replace(">&", "").contains([';', '|', '&']) {
+                notes.unsupported("a command after brequeue", "the job is only requeued");
+            }
+            eviction = Eviction::Requeue;
+        } else if usual_signal != Some(action.strip_prefix("SIG").unwrap_or(action)) {
             notes.unsupported(format!("{word}[{}]", excerpt(action)), "the usual signals are sent");
-            continue;
         }
-        if action.trim_end_matches(';').replace(">&", "").contains([';', '|', '&']) {
-            notes.unsupported("a command after brequeue", "the job is only requeued");
-        }
-        eviction = Eviction::Requeue;
     }
     Ok(eviction)
 }

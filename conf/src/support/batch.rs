@@ -47,12 +47,13 @@ pub static PARAMETERS: Scope = Scope {
         (Honoured, "MAX_JOB_ARRAY_SIZE JOB_TERMINATE_INTERVAL JOB_DEP_LAST_SUB"),
         (Honoured, "MBD_SLEEP_TIME SBD_SLEEP_TIME JOB_ACCEPT_INTERVAL SUB_TRY_INTERVAL"),
         (Honoured, "MAX_USER_PRIORITY JOB_PRIORITY_OVER_TIME EGROUP_UPDATE_INTERVAL"),
-        (Honoured, "PREEMPTABLE_RESOURCES PREEMPT_JOBTYPE PREEMPT_FOR"),
+        (Honoured, "PREEMPTABLE_RESOURCES PREEMPT_JOBTYPE"),
         (Guard, "RESOURCE_RESERVE_PER_TASK RESOURCE_RESERVE_PER_SLOT MUSTER_JOURNAL_DAYS"),
         (Guard, "MAX_PEND_JOBS PREEMPT_DELAY"),
         FACTORS,
         IMMUNITY,
         (YES, "ABS_RUNLIMIT PARALLEL_SCHED_BY_SLOT"),
+        (Only("LEAST_RUN_TIME OPTIMAL_MINI_JOB"), "PREEMPT_FOR"),
         (Needless, "JOB_SCHEDULING_INTERVAL MAX_SBD_FAIL MAX_JOB_NUM MAX_JOBID NEWJOB_REFRESH"),
         (Needless, "MAX_CONCURRENT_QUERY RELAX_JOB_DISPATCH_ORDER JOB_ARRAY_EVENTS_COMBINE"),
         (Needless, "MBD_REFRESH_TIME MAX_SBD_CONNS MAX_INFO_DIRS CONDENSE_PENDING_REASONS"),
@@ -80,7 +81,7 @@ pub static QUEUE: Scope = Scope {
         JOB_LIMITS,
         FACTORS,
         IMMUNITY,
-        (Only(&["0"]), "NEW_JOB_SCHED_DELAY"),
+        (Only("0"), "NEW_JOB_SCHED_DELAY"),
         (Needless, "RELAX_JOB_DISPATCH_ORDER"),
         OTHER_FACTORS,
         PROCESS_LIMITS,
@@ -178,7 +179,7 @@ pub static RESERVATION_USAGE: Scope = Scope {
     file: "lsb.resources",
     section: "ReservationUsage",
     form: Table("RESOURCE"),
-    keywords: &[(Honoured, "RESOURCE"), (Guard, "METHOD"), (Only(&["N", "no", "0"]), "RESERVE")],
+    keywords: &[(Honoured, "RESOURCE"), (Guard, "METHOD"), (Only("N"), "RESERVE")],
 };
 
 pub static APPLICATION: Scope = Scope {

@@ -4,6 +4,8 @@
 
 mod batch;
 mod cluster;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeSet;
 
@@ -14,7 +16,7 @@ pub use self::cluster::*;
 use crate::problem::Grade;
 
 /// What Muster does with something that it knows.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Support {
     /// It takes effect. A bad value is skipped with a warning.
     Honoured,
@@ -22,8 +24,8 @@ pub enum Support {
     Guard,
     /// It tunes something that Muster does not have.
     Needless,
-    /// Muster always behaves as these values ask. Any other gets a warning.
-    Only(&'static [&'static str]),
+    /// Muster always behaves as these words ask, so they are needless. Any other gets a warning.
+    Only(&'static str),
     /// LSF has it and Muster does not. It gets a warning.
     Unsupported,
 }
@@ -70,7 +72,7 @@ pub struct Term {
 /// In the table, it stands for every load index and numeric resource.
 const INDICES: &str = "<index>";
 
-const YES: Support = Support::Only(&["Y", "yes", "1"]);
+const YES: Support = Support::Only("Y");
 
 /// Files that tune something that Muster does not have.
 pub const NEEDLESS_FILES: [&str; 4] = ["lsb.modules", "lsf.entitlement", "lsf.task", "lsf.tasks"];
@@ -181,29 +183,6 @@ impl Support {
 
     /// Whether it takes effect, given a fitting value.
     pub fn has_effect(self) -> bool {
-        !matches!(self, Self::Needless | Self::Unsupported)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_documentation_names_everything_in_the_table() {
-        let page = include_str!("../../../docs/configuration.md").to_ascii_uppercase();
-        let keywords = SCOPES.iter().flat_map(|scope| scope.entries()).map(|(_, name)| name);
-        let sections = UNSUPPORTED_SECTIONS.map(|(_, section)| section);
-        for name in keywords.chain(sections).chain(NEEDLESS_FILES) {
-            assert!(page.contains(&format!("`{}`", name.to_ascii_uppercase())), "{name}");
-        }
-    }
-
-    #[test]
-    fn no_keyword_is_listed_twice() {
-        for scope in SCOPES {
-            let mut seen = BTreeSet::new();
-            assert_eq!(scope.entries().find(|(_, name)| !seen.insert(*name)), None);
-        }
+        matches!(self, Self::Honoured | Self::Guard)
     }
 }

@@ -55,6 +55,20 @@ pub fn pairs<'a>(text: &'a str, shape: &str) -> Result<Vec<(&'a str, &'a str)>, 
     items(text, shape)?.into_iter().map(pair).collect()
 }
 
+/// `text` without each `word[...]`, if it has any.
+pub fn without(text: &str, word: &str) -> Option<String> {
+    let (opening, mut kept, mut rest) = (format!("{word}["), String::new(), text);
+    while let Some(start) = rest.find(&opening) {
+        let (before, clause) = rest.split_at(start);
+        if before.ends_with(|last: char| last.is_alphanumeric() || last == '_') {
+            return None;
+        }
+        kept += before;
+        (_, rest) = bracketed(&clause[word.len()..])?;
+    }
+    (rest.len() < text.len()).then(|| kept + rest)
+}
+
 /// What stands in the brackets that begin `text`, if any do, and what follows.
 fn bracketed(text: &str) -> Option<(Option<&str>, &str)> {
     if !text.starts_with('[') {

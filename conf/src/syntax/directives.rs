@@ -130,7 +130,10 @@ impl Expander {
         let name = unquoted(&line.text);
         let path = line.place.file.with_file_name("").join(name.to_path_lossy());
         if self.open.contains(&path) {
-            return Err(format!("{} includes itself", excerpt(name)));
+            return Err(format!(
+                "{} includes itself, so #INCLUDE would nest past the limit of {INCLUDE_DEPTH}",
+                excerpt(name)
+            ));
         }
         if self.open.len() >= INCLUDE_DEPTH {
             return Err(format!("#INCLUDE nests deeper than the limit of {INCLUDE_DEPTH}"));

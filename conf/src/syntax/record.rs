@@ -7,7 +7,7 @@ use bstr::{BString, ByteSlice};
 
 use super::lines::{Line, first_word};
 use super::table::is_unset;
-use super::values::unquoted;
+use super::values::{boolean, unquoted};
 use crate::problem::{Grade, Place, Report, excerpt};
 use crate::support::{Form, SCOPES, Scope, Support, Term, Vocabulary};
 
@@ -78,11 +78,12 @@ impl Record {
     pub fn set(&mut self, place: &Place, term: Term, value: &[u8], report: &mut Report) {
         let section = self.scope.section;
         let setting = Setting { place: place.clone(), term, value: value.into(), section };
-        if let Some(Support::Only(values)) = setting.term.support
-            && !values.iter().any(|only| unquoted(value).eq_ignore_ascii_case(only.as_bytes()))
+        if let Some(Support::Only(words)) = setting.term.support
+            && !is_among(&unquoted(value).to_str_lossy(), words)
         {
             report.mark_unsupported(place, section, &setting.term.name);
-            setting.reject(format_args!("only {} is supported", values[0]), report);
+            setting
+                .reject(format_args!("only {} is supported", words.replace(' ', " or ")), report);
         }
         // An unknown `LIC` must not displace the threshold of a resource of that name.
         if setting.term.is_index || !self.get(&setting.term.name).is_some_and(|it| it.term.is_index)
@@ -230,6 +231,12 @@ impl Notes<'_> {
     ) -> String {
         self.report.speller.suggest(word, names)
     }
+}
+
+/// Whether `value` has nothing but some of `words`, in any spelling.
+fn is_among(value: &str, words: &str) -> bool {
+    let meaning = |word: &str| boolean(word).map_err(|_| word.to_ascii_uppercase());
+    value.split_whitespace().all(|word| words.split(' ').any(|it| meaning(it) == meaning(word)))
 }
 
 /// Warns of a keyword or a column that is unknown or unsupported.

@@ -81,7 +81,8 @@ fn row(
     line: &Line,
     report: &mut Report,
 ) -> Result<Record, String> {
-    let cells = cells(&line.text).ok_or("the parentheses do not match")?;
+    let cells =
+        cells(&line.text, columns.len()).ok_or("the parentheses or brackets do not match")?;
     if cells.len() > columns.len() {
         let (cells, columns) = (cells.len(), columns.len());
         return Err(format!("{cells} cells under {columns} columns; put a list in parentheses"));
@@ -104,7 +105,7 @@ fn row(
 }
 
 /// The words of a row, and what stands in each outermost pair of parentheses.
-fn cells(mut rest: &[u8]) -> Option<Vec<&[u8]>> {
+fn cells(mut rest: &[u8], columns: usize) -> Option<Vec<&[u8]>> {
     let mut cells = Vec::new();
     while let Some(first) = rest.first() {
         let (cell, after) = match first {
@@ -113,12 +114,26 @@ fn cells(mut rest: &[u8]) -> Option<Vec<&[u8]>> {
                 let close = closing(rest)?;
                 (rest[1..close].trim_ascii(), &rest[close + 1..])
             }
-            _ => rest.split_at(rest.find_byteset(" \t()").unwrap_or(rest.len())),
+            _ => match rest.split_at(word_end(rest)?) {
+                // Real files leave out the parentheses around a last cell such as `[a] [b c]`.
+                ([.., b']'], [.., b']']) if cells.len() + 1 == columns => (rest, &b""[..]),
+                parts => parts,
+            },
         };
         cells.push(cell);
         rest = after.trim_ascii_start();
     }
     Some(cells)
+}
+
+/// Where the word that begins `text` ends. It may have blanks within square brackets.
+fn word_end(text: &[u8]) -> Option<usize> {
+    let mut depth = 0_usize;
+    let end = text.iter().position(|byte| {
+        depth = (depth + usize::from(*byte == b'[')).saturating_sub(usize::from(*byte == b']'));
+        depth == 0 && b" \t()".contains(byte)
+    });
+    end.or((depth == 0).then_some(text.len()))
 }
 
 /// Where the parenthesis that begins `text` is closed.
@@ -137,8 +152,11 @@ mod tests {
     #[test]
     fn a_cell_is_a_word_or_a_group() {
         let expected: [&[u8]; 5] = [b"n[1-2]", b"15/", b"[a, 2] (b)", b"", b"-"];
-        assert_eq!(cells(b"n[1-2]\t15/ ( [a, 2] (b))( ) -").unwrap(), expected);
-        assert_eq!(cells(b"a (b"), None);
-        assert_eq!(cells(b"a b)"), None);
+        assert_eq!(cells(b"n[1-2]\t15/ ( [a, 2] (b))( ) -", 5).unwrap(), expected);
+        assert_eq!(cells(b"a (b", 2), None);
+        assert_eq!(cells(b"a b)", 2), None);
+        assert_eq!(cells(b"a [b", 2), None);
+        let expected: [&[u8]; 2] = [b"[a, 1]", b"2@[b c] [d]"];
+        assert_eq!(cells(b"[a, 1] 2@[b c] [d]", 2).unwrap(), expected);
     }
 }

@@ -1,7 +1,8 @@
 use muster_conf::{Loaded, load, reload};
-use muster_model::Timestamp;
+use muster_model::SlotLimit::Fixed;
+use muster_model::{Slots, Timestamp};
 
-use crate::site::Site;
+use crate::site::{Site, section};
 
 fn at_hour(hour: i64) -> Timestamp {
     Timestamp(hour * 3_600_000)
@@ -19,12 +20,30 @@ fn a_reload_turns_to_the_next_branch_without_the_files() {
         assert_eq!(loaded.warnings, []);
         (loaded.configuration.cluster.queues[0].priority, loaded.configuration.valid_until.unwrap())
     };
-    let later = |hour| reload(&morning.configuration.sources, at_hour(hour)).unwrap();
+    let later = |hour| reload(&morning.configuration, at_hour(hour)).unwrap();
     assert_eq!(state(&morning), (10, at_hour(12)));
     assert_eq!(state(&later(12)), (1, at_hour(14)));
     assert_eq!(state(&later(14)), (20, at_hour(15)));
     assert_eq!(state(&later(17)), (30, at_hour(24 + 9)));
     assert_eq!(later(10), morning);
+}
+
+#[test]
+fn a_branch_may_hold_rows_of_a_table() {
+    let rows = "HOST_NAME MXJ\n#if time(9-17 UTC)\ndesk 0\n#else\ndesk 4\n#endif";
+    let night = Site::new().with("lsb.hosts", section("Host", rows)).load().unwrap();
+    let day = reload(&night.configuration, at_hour(9)).unwrap();
+    let slots = [night, day].map(|it| it.configuration.cluster.hosts.named["desk"].slots);
+    assert_eq!(slots, [Fixed(Slots(4)), Fixed(Slots(0))]);
+}
+
+#[test]
+fn an_older_version_reloads_whatever_the_files_now_say() {
+    let site = Site::new().with_queue("PRIORITY = 10");
+    let older = site.load().unwrap();
+    let site = site.with_queue("PRIORITY = 20").with("lsb.users", "Begin User");
+    assert!(site.load().is_err());
+    assert_eq!(reload(&older.configuration, Timestamp(0)).unwrap(), older);
 }
 
 #[test]
@@ -52,5 +71,6 @@ fn directives_must_pair_up() {
 fn prose_is_no_directive() {
     let site = Site::new().with_queue("# if time(1-2)\n#iffy\n#if you like\n#include all of them");
     site.warns(&["lsb.queues:5: read as a comment", "lsb.queues:6: read as a comment"]);
-    assert_eq!(site.load().unwrap().configuration.valid_until, None);
+    let valid_until = |site: Site| site.load().unwrap().configuration.valid_until;
+    assert_eq!(valid_until(site), valid_until(Site::new()));
 }

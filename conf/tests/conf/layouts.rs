@@ -1,8 +1,10 @@
-use muster_conf::{Settings, cluster_name, generate, reload};
-use muster_model::testing::named;
-use muster_model::{MemoryEnforcement, SizeUnit, SlotLimit, Slots, Timestamp};
+use std::time::Duration;
 
-use crate::site::{Site, names};
+use muster_conf::{Settings, cluster_name, generate, reload};
+use muster_model::testing::{list, named};
+use muster_model::{HostPolicy, MemoryEnforcement, SizeUnit, SlotLimit, Slots, Timestamp};
+
+use crate::site::{Site, section};
 
 const QUEUE: &str = "Begin Queue\nQUEUE_NAME = q\nEnd Queue";
 
@@ -17,12 +19,14 @@ fn generated_files_load_without_a_warning() {
         let queues: Vec<_> =
             cluster.queues.iter().map(|it| (it.name.as_str(), it.priority)).collect();
         assert_eq!(queues, [("priority", 43), ("normal", 30), ("idle", 20)]);
-        assert_eq!((cluster.name, cluster.administrators), (named("c1"), names("ann")));
-        assert_eq!(cluster.slots.default, Some(limit));
+        assert_eq!((cluster.name, cluster.administrators), (named("c1"), list("ann")));
+        assert_eq!(cluster.hosts.default, Some(HostPolicy::new(limit)));
         assert_eq!(cluster.parameters.default_queues, [named("normal")]);
         assert_eq!(cluster.parameters.size_unit, Some(SizeUnit::Mega));
         assert_eq!(cluster.parameters.memory_enforcement, MemoryEnforcement::Job);
         assert_eq!(cluster.parameters.max_array_index, 1_000_000);
+        assert_eq!(cluster.parameters.accept_interval, Duration::ZERO);
+        assert_eq!(cluster.parameters.max_user_priority, Some(100));
     }
 }
 
@@ -33,7 +37,7 @@ fn lsf_conf_may_point_to_other_directories() {
     let site = site.with("lsf.conf", text).with("batch/farm/configdir/lsb.queues", QUEUE);
     let loaded = site.load().unwrap();
     assert_eq!(site.warns(&[]).queues[0].name.as_str(), "q");
-    assert_eq!(reload(&loaded.configuration.sources, Timestamp(0)).unwrap(), loaded);
+    assert_eq!(reload(&loaded.configuration, Timestamp(0)).unwrap(), loaded);
     Site::new().with("lsf.conf", "LSB_CONFDIR=gone").refuses(&["lsf.conf:1: LSB_CONFDIR"]);
 }
 
@@ -54,11 +58,31 @@ fn the_name_comes_from_lsf_conf_then_the_cluster_file_then_lsf_shared() {
 }
 
 #[test]
+fn live_copies_are_read_in_place_of_their_originals() {
+    let admins = |name| section("ClusterAdmins", &format!("Administrators = {name}"));
+    let site = Site::new()
+        .with("lsf.conf", "LSF_LIVE_CONFDIR=live")
+        .with("lsf.cluster.farm", admins("ann"))
+        .with("live/lsf.cluster.farm", admins("bob"))
+        .with("lsbatch/farm/configdir/lsb.params", section("Parameters", "DEFAULT_QUEUE = q"))
+        .with("lsbatch/farm/configdir/lsb.queues", "Begin Queue")
+        .with("live/lsbatch/farm/configdir/lsb.queues", QUEUE);
+    let cluster = site.warns(&["lsbatch/farm/configdir/lsb.queues: /", "lsf.cluster.farm: /"]);
+    assert_eq!((cluster.administrators, cluster.queues.len()), (list("bob"), 1));
+    assert_eq!(cluster.parameters.default_queues, [named("q")]);
+    let loaded = site.load().unwrap().configuration;
+    assert_eq!(reload(&loaded, Timestamp(0)).unwrap().configuration, loaded);
+}
+
+#[test]
 fn files_without_effect_are_named() {
-    let unread = ["lsb.resources", "lsb.modules", "lsb.hosts.old", "lsb.queues"];
+    let unread = ["lsf.sudoers", "lsb.modules", "lsb.hosts.old", "lsb.queues", "lsb.user"];
     let site = unread.iter().fold(Site::new(), |site, name| site.with(name, "x"));
-    site.with("lsbatch/farm/configdir/lsb.queues", QUEUE)
-        .warns(&["lsb.queues: a file of this name", "lsb.resources: this file is not supported"]);
+    site.with("lsbatch/farm/configdir/lsb.queues", QUEUE).warns(&[
+        "lsb.queues: /",
+        "lsb.user: this file is not supported here, and is ignored; did you mean lsb.users?",
+        "lsf.sudoers: this file is not supported",
+    ]);
     Site::new()
         .with("lsbatch/old/configdir/lsb.queues", QUEUE)
         .warns(&["lsbatch/old/configdir: the cluster is named farm"]);

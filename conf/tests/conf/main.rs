@@ -1,9 +1,18 @@
 //! Loads whole directories of files, as a master does.
 
+mod accounts;
+mod check;
 mod directives;
+mod farm;
+mod guarantees;
 mod hosts;
 mod layouts;
+mod limits;
+mod parameters;
+mod policies;
 mod queues;
+mod resources;
 mod robustness;
 mod samples;
 mod site;
+mod users;

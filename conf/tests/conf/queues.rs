@@ -1,83 +1,144 @@
+//! What a queue or an application admits, and how its section is read.
+
 use std::time::Duration;
 
-use muster_model::Members::{AllExcept, Only};
-use muster_model::testing::named;
-use muster_model::{MemoryEnforcement, Parameters, QueueConfig, QueueLimit, Size, SizeUnit};
+use muster_model::requirement::Requirement;
+use muster_model::testing::{list, named};
+use muster_model::{
+    Amount, ClusterConfig, JobLimits, Number, QueueConfig, QueueLimit, Resource, Size, SlotLimits,
+    Slots, TaskLimit,
+};
 
-use crate::site::{Site, names};
+use crate::site::{Site, section};
 
-const EVERY_KEYWORD: &str = "PRIORITY = 43 # high\nnice=-5\nUSERS = ann CORP\\bob\n\
-    HOSTS = N[1-3].example.com ~n2\nADMINISTRATORS = cy\nRUNLIMIT = 90 3:30\n\
-    MEMLIMIT = 512 infinit\nDESCRIPTION = a = \"#b\" \\\n  c";
+fn minutes(count: u64) -> Option<Duration> {
+    Some(Duration::from_mins(count))
+}
+
+fn tasks(numbers: [u32; 3]) -> Option<TaskLimit> {
+    let [minimum, default, maximum] = numbers.map(Slots);
+    Some(TaskLimit { minimum, default, maximum })
+}
+
+fn requirement(text: &str, cluster: &ClusterConfig) -> Requirement {
+    Requirement::parse(&[text.into()], cluster).unwrap()
+}
 
 #[test]
-fn every_keyword_of_a_queue_takes_effect() {
-    let site = Site::new().with("lsf.conf", "LSF_UNIT_FOR_LIMITS=MB").with_queue(EVERY_KEYWORD);
-    let minutes = |count| Some(Duration::from_mins(count));
+fn a_queue_says_whose_jobs_it_takes_and_how_large() {
+    let body = "PRIORITY = 43 # high\nnice=-5\nUSERS = ann CORP\\bob\nADMINISTRATORS = cy\n\
+        HOSTS = N[1-2].example.com+3 gpu* ~gpu2\nRUNLIMIT = 90 3:30\nMEMLIMIT = 512 infinit\n\
+        DESCRIPTION = a = \"#b\" \\\n  c\nINTERACTIVE = only\nEXCLUSIVE = y\nTASKLIMIT = 2 4 8\n\
+        RESRSV_LIMIT = [mem=1,2GB] [ut=0.5]\nQJOB_LIMIT = 9\nUJOB_LIMIT = 8\nHJOB_LIMIT = 7\n\
+        PJOB_LIMIT = 0.5";
+    let site = Site::new().with("lsf.conf", "LSF_UNIT_FOR_LIMITS=MB").with_queue(body);
+    let [total, per_user, per_host] = [9, 8, 7].map(|count| Some(Slots(count)));
     let expected = QueueConfig {
-        name: named("q"),
         description: "a = \"#b\" c".into(),
         priority: 43,
         nice: -5,
-        users: Only(names(r"ann CORP\bob")),
-        hosts: Only(names("n1 n3")),
-        administrators: names("cy"),
-        run_limit: QueueLimit { default: minutes(90), maximum: minutes(210) },
-        memory_limit: QueueLimit { default: Some(Size(512 << 20)), maximum: None },
+        users: list(r"ann CORP\bob"),
+        hosts: list("n1+3 n2+3 gpu* ~gpu2"),
+        administrators: list("cy"),
+        interactive: Some(true),
+        allows_exclusive: true,
+        job_limits: JobLimits {
+            run: QueueLimit { default: minutes(90), maximum: minutes(210) },
+            memory: QueueLimit { default: Some(Size(512 << 20)), maximum: None },
+            tasks: tasks([2, 4, 8]),
+        },
+        rusage_ranges: vec![
+            (Resource::FreeMemory, Amount(1 << 20), Amount(2 << 30)),
+            (Resource::Utilisation, Amount(0), Amount(500)),
+        ],
+        slot_limits: SlotLimits { total, per_user, per_host, per_processor: Some(Number(0.5)) },
+        ..QueueConfig::new(named("q"))
     };
-    assert_eq!(site.warns(&[]).queues, [expected]);
+    assert_eq!(site.queue(&[]), expected);
 }
 
 #[test]
-fn what_editors_leave_changes_nothing() {
-    let site = Site::new().with_queue(EVERY_KEYWORD);
-    let clean = site.warns(&[]);
-    let text = format!("BEGIN\tqueue \nQueue_Name\t=q\n{EVERY_KEYWORD}\nend  Queue");
-    let text =
-        [b"\xEF\xBB\xBF# caf\xE9 \x95\x5C\r\n", text.replace('\n', "\r\n").as_bytes()].concat();
-    assert_eq!(site.with("lsb.queues", text).warns(&[]), clean);
+fn a_bare_memory_limit_is_in_kilobytes_and_fewer_task_limits_imply_the_rest() {
+    let limits = |body| Site::new().with_queue(body).queue(&[]).job_limits;
+    assert_eq!(limits("MEMLIMIT = 512").memory.maximum, Some(Size(512 << 10)));
+    assert_eq!(limits("PROCLIMIT = 8").tasks, tasks([1, 1, 8]));
+    assert_eq!(limits("PROCLIMIT = 2 8").tasks, tasks([2, 2, 8]));
 }
 
 #[test]
-fn every_parameter_takes_effect() {
-    let lsf_conf = "LSF_MASTER_LIST=\"m1 M2\"\nMUSTER_ADMIN_HOSTS=desk\nLSF_ROOT_USER=N\n\
-        LSF_ROOT_USER=Y\nLSB_MEMLIMIT_ENFORCE=y\nLSF_UNIT_FOR_LIMITS=GB\nLSF_LIM_PORT=1";
-    let lsb_params = "Begin Parameters\nDEFAULT_QUEUE=q\nDEFAULT_PROJECT=chip\nCLEAN_PERIOD=5\n\
-        MUSTER_JOURNAL_DAYS=2\nMAX_JOB_ARRAY_SIZE=7\nJOB_TERMINATE_INTERVAL=3\n\
-        RESOURCE_RESERVE_PER_TASK=yes\nJOB_DEP_LAST_SUB=1\nMBD_SLEEP_TIME=10\nEnd Parameters";
-    let site = Site::new().with_queue("").with("lsf.conf", lsf_conf).with("lsb.params", lsb_params);
-    let cluster = site.warns(&[]);
-    let expected = Parameters {
-        default_queues: vec![named("q")],
-        default_project: named("chip"),
-        clean_period: Duration::from_secs(5),
-        journal_retention: Duration::from_hours(48),
-        max_array_index: 7,
-        terminate_interval: Duration::from_secs(3),
-        reserve_per_task: true,
-        depend_on_newest: true,
-        size_unit: Some(SizeUnit::Giga),
-        memory_enforcement: MemoryEnforcement::Job,
-        allow_root: true,
+fn a_requirement_keeps_its_text_and_may_name_the_sites_resources() {
+    let text = "select[big && rack==a] rusage[lic=1] span[hosts=1]";
+    let cluster = Site::with_resources().with_queue(&format!("RES_REQ = \"{text}\"")).warns(&[]);
+    let found = &cluster.queues[0].requirement;
+    assert_eq!((found.text.as_str(), &found.meaning), (text, &requirement(text, &cluster)));
+}
+
+#[test]
+fn a_requirement_that_no_host_can_meet_holds_back_only_its_own_queue() {
+    for (text, meaning, warning) in [
+        (
+            "bigg",
+            "select[0]",
+            "its jobs will pend until lsf.shared defines \"bigg\"; did you mean big?",
+        ),
+        ("rusage[vcs=1]", "select[0]", "its jobs will pend until lsf.shared defines \"vcs\""),
+        ("rusage[ngpus_physical=1]", "select[0]", "\"rusage[ngpus_physical=]\" is not supported"),
+        ("big affinity[core(1)] span[hosts=1]", "big span[hosts=1]", "affinity[] is not supported"),
+        ("cu[type=rack]", "", "cu[] is not supported"),
+    ] {
+        let site = Site::with_resources().with_queue(&format!("RES_REQ = {text}"));
+        let cluster = site.warns(&[&format!("lsb.queues:3: RES_REQ: {warning}")]);
+        assert_eq!(cluster.queues[0].requirement.meaning, requirement(meaning, &cluster), "{text}");
+    }
+}
+
+#[test]
+fn an_application_has_limits_a_requirement_and_an_estimate() {
+    let cluster = Site::farm().warns(&[]);
+    let (spice, lint) = (&cluster.applications["spice"], &cluster.applications["lint"]);
+    let limits = JobLimits {
+        run: QueueLimit { default: None, maximum: minutes(480) },
+        memory: QueueLimit { default: None, maximum: Some(Size(8 << 30)) },
+        tasks: tasks([2, 2, 4]),
     };
-    assert_eq!((cluster.parameters, cluster.admin_hosts), (expected, names("m1 m2 desk")));
+    assert_eq!(
+        (spice.job_limits, spice.estimate, lint.estimate),
+        (limits, minutes(45), minutes(2))
+    );
+    assert_eq!(spice.requirement.meaning, requirement("rusage[mem=2GB] span[hosts=1]", &cluster));
+    assert_eq!(spice.immunity.after_preemptions, Some(1));
+}
+
+#[test]
+fn an_application_needs_a_name_of_its_own() {
+    let profiles = ["NAME = sim\nRUNTIME = 1", "NAME = sim\nRUNTIME = 2", "RUNTIME = 3"];
+    let site = Site::new()
+        .with("lsb.applications", profiles.map(|body| section("Application", body)).concat())
+        .with("lsb.params", section("Parameters", "DEFAULT_APPLICATION = sin"));
+    let cluster = site.warns(&[
+        "lsb.applications:6: NAME: an earlier profile has it",
+        "lsb.applications:9: the Application has no NAME",
+        "lsb.params:2: DEFAULT_APPLICATION = \"sin\": there is no application \"sin\"; did you mean",
+    ]);
+    let estimates: Vec<_> = cluster.applications.values().map(|it| it.estimate).collect();
+    assert_eq!((estimates, cluster.parameters.default_application), (vec![minutes(1)], None));
 }
 
 #[test]
 fn harmless_mistakes_are_skipped_with_a_warning() {
-    let body = "PRIORITY = high\nNICE = 1\nNICE = 2\nBACKFILL = Y\nwhat\nEnd Qeue\nNICE = 3\n\
-        Begin Queue\nNICE = 4\nBegin Queue\nQUEUE_NAME = q\nJOB_ACCEPT_INTERVAL = 2";
+    let body = "PRIORITY = high\nNICE = 1\nNICE = 2\nRERUNNABLE = Y\nwhat\nEnd Qeue\nNICE = 3\n\
+        Begin Queue\nNICE = 4\nBegin Queue\nQUEUE_NAME = q\nNEW_JOB_SCHED_DELAY = 2";
     let cluster = Site::new().with_queue(body).warns(&[
         "lsb.queues:3: PRIORITY = \"high\": expected a whole number",
         "lsb.queues:5: NICE is repeated",
-        "lsb.queues:6: \"BACKFILL\" is not supported",
+        "lsb.queues:6: LSF's \"RERUNNABLE\" is not supported",
         "lsb.queues:7: \"what\" is not KEYWORD = value",
         "lsb.queues:8: End does not name",
         "lsb.queues:9: \"NICE = 3\" is outside any section",
         "lsb.queues:10: the queue has no valid QUEUE_NAME",
         "lsb.queues:12: an earlier queue is named q",
         "lsb.queues:12: the section before this one has no End",
-        "lsb.queues:14: JOB_ACCEPT_INTERVAL = \"2\": only 0",
+        "lsb.queues:14: NEW_JOB_SCHED_DELAY = \"2\": only 0",
     ]);
     assert_eq!(cluster.queues, [QueueConfig { nice: 2, ..QueueConfig::new(named("q")) }]);
 }
@@ -97,6 +158,14 @@ fn a_restriction_that_cannot_be_read_is_an_error() {
         "RUNLIMIT = 20 10",
         "MEMLIMIT = 4 GB",
         "MEMLIMIT = 0",
+        "TASKLIMIT = 4 2",
+        "UJOB_LIMIT = -1",
+        "INTERACTIVE = never",
+        "RES_REQ = select[mem >]",
+        "RESRSV_LIMIT = [mem=2,1]",
+        "RUN_WINDOW = 20:00",
+        "r1m = 0,7",
+        "FAIRSHARE = USER_SHARES[[ann 1]]",
     ] {
         Site::new().with_queue(line).refuses(&["lsb.queues:3: "]);
     }
@@ -114,40 +183,6 @@ fn all_problems_show_at_once() {
         text.replace(site.path().to_str().unwrap(), ""),
         "/lsb.queues:4: USERS = \"\": the value is missing\n\
          /lsf.conf:1: LSF_UNIT_FOR_LIMITS = \"MiB\": expected a unit such as KB, MB or GB\n\
-         /lsb.queues:3: \"A\" is not supported; ignored (warning)"
+         /lsb.queues:3: unknown keyword \"A\"; ignored (warning)"
     );
-}
-
-#[test]
-fn a_user_group_is_never_taken_for_a_user() {
-    let groups = "Begin UserGroup\nGROUP_NAME GROUP_MEMBER\ntemps (bob)\nEnd UserGroup";
-    let users = |list| {
-        let site = Site::new().with("lsb.users", groups).with_queue(list);
-        let warnings = ["lsb.queues:3: USERS: ", "lsb.users: this file is not supported"];
-        site.warns(&warnings).queues.remove(0).users
-    };
-    assert_eq!(users("USERS = temps ann"), Only(names("ann")));
-    assert_eq!(users("USERS = all ~temps"), Only(names("")));
-    assert_eq!(users("USERS = all ~ann"), AllExcept(names("ann")));
-}
-
-#[test]
-fn the_queue_default_is_invented_when_no_other_is_the_default() {
-    let queues = |site: Site, warnings| {
-        let cluster = site.warns(warnings);
-        let all: Vec<_> = cluster.queues.iter().map(|queue| queue.name.as_str()).collect();
-        format!("{} -> {}", all.join(" "), cluster.parameters.default_queues[0])
-    };
-    let with_default = |list| {
-        let text = format!("Begin Parameters\nDEFAULT_QUEUE = {list}\nEnd Parameters");
-        Site::new().with_queue("").with("lsb.params", text)
-    };
-    let unknown = ["lsb.params:2: DEFAULT_QUEUE: there is no queue x"];
-    assert_eq!(queues(Site::new(), &[]), "default -> default");
-    assert_eq!(
-        queues(Site::new().with_queue("").with("lsb.params", ""), &[]),
-        "q default -> default"
-    );
-    assert_eq!(queues(with_default("x q"), &unknown), "q -> q");
-    assert_eq!(queues(with_default("x"), &unknown), "q default -> default");
 }

@@ -1,9 +1,10 @@
 //! Real sites' files, which are kept beside the repository.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use muster_model::SlotLimit;
+use muster_conf::{Keyword, Treatment};
+use muster_model::{HostPolicy, SlotLimit};
 
 use crate::site::Site;
 
@@ -26,27 +27,68 @@ fn filled_in(sample: &Path) -> Site {
     site
 }
 
-#[test]
-fn every_sample_loads() {
+fn samples() -> Option<PathBuf> {
     let samples = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/samples/lsf-conf");
     if !samples.is_dir() {
-        return eprintln!("skipped: there are no samples in {}", samples.display());
+        eprintln!("skipped: there are no samples in {}", samples.display());
+        return None;
     }
-    for (sample, default_queue, queues, warning) in [
-        ("aws-eda-workshop", "verif", 3, "\"RC_HOSTS\" is not supported"),
-        ("azure-cyclecloud", "ondemand", 6, "\"FAIRSHARE\" is not supported"),
-        ("jhlava", "normal", 1, "\"LSB_MAILTO\" is not supported"),
-        ("lsf-docker-boinc", "default", 1, "lsb.applications: this file is not supported"),
+    Some(samples)
+}
+
+#[test]
+fn every_sample_loads() {
+    let Some(samples) = samples() else { return };
+    for (sample, default_queue, queues, unsupported) in [
+        ("aws-eda-workshop", "verif", 3, "RC_ACCOUNT RC_HOSTS"),
+        ("azure-cyclecloud", "ondemand", 6, "RC_MAX_REQUESTS RC_HOSTS"),
+        ("jhlava", "normal", 1, "LSB_MAILTO"),
+        ("lsf-docker-boinc", "default", 1, "CONTAINER ENV_VARS"),
     ] {
-        let loaded = filled_in(&samples.join(sample)).load().unwrap_or_else(|it| panic!("{it}"));
-        let cluster = loaded.configuration.cluster;
+        let site = filled_in(&samples.join(sample));
+        let cluster = site.load().unwrap_or_else(|it| panic!("{it}")).configuration.cluster;
         assert_eq!(cluster.parameters.default_queues[0].as_str(), default_queue);
-        assert_eq!(
-            (cluster.queues.len(), cluster.slots.default),
-            (queues, Some(SlotLimit::PerCpu))
-        );
-        let warnings: Vec<_> = loaded.warnings.iter().map(ToString::to_string).collect();
-        assert!(warnings.iter().any(|it| it.contains(warning)), "{warnings:#?}");
-        assert!(warnings.iter().all(|it| it.contains("supported")), "{warnings:#?}");
+        assert_eq!(cluster.queues.len(), queues);
+        assert_eq!(cluster.hosts.default, Some(HostPolicy::new(SlotLimit::PerCpu)));
+        let keywords = site.check().keywords.into_iter();
+        let found = keywords.filter(|it| it.treatment == Treatment::Unsupported).map(|it| it.name);
+        assert_eq!(found.collect::<Vec<_>>().join(" "), unsupported);
     }
+}
+
+#[test]
+fn every_keyword_of_every_sample_is_honoured_needless_or_warned_about() {
+    let Some(samples) = samples() else { return };
+    for sample in samples.read_dir().unwrap() {
+        let site = filled_in(&sample.unwrap().path());
+        let (warnings, checked) = (site.load().unwrap().warnings, site.check());
+        assert_eq!((checked.errors, checked.warnings), (vec![], warnings.clone()));
+        assert!(!warnings.iter().any(|it| it.message().starts_with("unknown")), "{warnings:#?}");
+        for file in site.path().read_dir().unwrap().map(|entry| entry.unwrap().path()) {
+            let listed: Vec<_> = checked.keywords.iter().filter(|it| it.file == file).collect();
+            for word in keywords(&fs::read_to_string(&file).unwrap()) {
+                assert!(listed.iter().any(|it| it.name.eq_ignore_ascii_case(word)), "{word}");
+            }
+        }
+        for Keyword { file, line, name, treatment, .. } in &checked.keywords {
+            let mut there =
+                warnings.iter().filter(|it| (it.file(), it.line()) == (file, Some(*line)));
+            let is_warned =
+                there.any(|it| it.message().contains(&format!("{name}\" is not supported")));
+            assert_eq!(is_warned, *treatment == Treatment::Unsupported, "{name}");
+        }
+    }
+}
+
+/// The keywords and the columns in `text`, found without the reader under test.
+fn keywords(text: &str) -> Vec<&str> {
+    let lines = text.lines().filter_map(|line| line.split('#').next()).map(str::trim);
+    let lines: Vec<_> = [""].into_iter().chain(lines.filter(|line| !line.is_empty())).collect();
+    let pairs = lines.array_windows();
+    let words = pairs.flat_map(|[before, line]| match line.split_once('=') {
+        Some((word, _)) if !word.contains('(') => vec![word.trim()],
+        None if before.starts_with("Begin") => line.split_whitespace().collect(),
+        _ => Vec::new(),
+    });
+    words.collect()
 }

@@ -1,0 +1,78 @@
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use muster_model::Timestamp;
+
+use super::*;
+use crate::{Treatment, check};
+
+const PAGE: &str = include_str!("../../../docs/configuration.md");
+
+/// The lines of the page under the heading of `scope`.
+fn documentation(scope: &Scope) -> impl Iterator<Item = &'static str> {
+    let heading = match scope.section {
+        "" => format!("### {}", scope.file),
+        section => format!("### {}: {section}", scope.file),
+    };
+    let lines = PAGE.lines().skip_while(move |line| *line != heading).skip(1);
+    lines.take_while(|line| !line.starts_with('#'))
+}
+
+/// The keywords that one line lists: a row of a table, or an item that begins with a verdict.
+fn listed(line: &'static str) -> Vec<(Support, String)> {
+    let (verdict, list) = match line.strip_prefix("| `").and_then(|row| row.split_once(" |")) {
+        Some((cell, _)) => ("", format!("`{cell}")),
+        None => line.split_once(": ").map_or((line, String::new()), |(it, list)| (it, list.into())),
+    };
+    let only = verdict.strip_prefix("- Needless with only `").and_then(|it| it.strip_suffix('`'));
+    let keyword = |item: &str| {
+        let support = match verdict {
+            "" if item.ends_with(" **!**") => Support::Guard,
+            "" => Support::Honoured,
+            "- Needless" => Support::Needless,
+            "- Unsupported" => Support::Unsupported,
+            _ => Support::Only(only?),
+        };
+        Some((support, item.split('`').nth(1)?.to_owned()))
+    };
+    list.split(", ").filter_map(keyword).collect()
+}
+
+#[test]
+fn the_documentation_lists_exactly_what_the_table_does() {
+    for scope in SCOPES {
+        let documented: BTreeSet<_> = documentation(scope).flat_map(listed).collect();
+        let table = scope.entries().map(|(support, name)| (support, name.to_owned())).collect();
+        let differences: Vec<_> = documented.symmetric_difference(&table).collect();
+        assert!(differences.is_empty(), "{} {}: {differences:?}", scope.file, scope.section);
+    }
+    for name in UNSUPPORTED_SECTIONS.map(|(_, section)| section).into_iter().chain(NEEDLESS_FILES) {
+        assert!(PAGE.contains(&format!("`{name}`")), "{name}");
+    }
+}
+
+/// The farm's own tests show that each of its keywords has an effect.
+#[test]
+fn the_farm_has_every_keyword_that_is_honoured_in_a_section() {
+    let farm = check(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/farm"), Timestamp(0));
+    for scope in SCOPES.into_iter().filter(|scope| !scope.section.is_empty()) {
+        let is_there = |name: &str| {
+            farm.keywords.iter().any(|it| {
+                it.file.file_name().unwrap().to_str().unwrap().starts_with(scope.file)
+                    && (it.section, it.treatment) == (Some(scope.section), Treatment::Honoured)
+                    && (it.name == name || name == INDICES && scope.support(&it.name).is_none())
+            })
+        };
+        let honoured = scope.entries().filter(|(support, _)| support.has_effect());
+        let missing: Vec<_> = honoured.filter(|(_, name)| !is_there(name)).collect();
+        assert_eq!(missing, [], "{}", scope.section);
+    }
+}
+
+#[test]
+fn no_keyword_is_listed_twice() {
+    for scope in SCOPES {
+        let mut seen = BTreeSet::new();
+        assert_eq!(scope.entries().find(|(_, name)| !seen.insert(*name)), None);
+    }
+}
