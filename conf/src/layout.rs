@@ -69,7 +69,7 @@ impl Layout {
     }
 }
 
-/// `LSF_LIVE_CONFDIR`, if it lies in the directory of `conf`, or did on the machine that it is from.
+/// `LSF_LIVE_CONFDIR`, if it lies in the directory of `conf`, or did on its own machine.
 pub fn live_inside(conf: &LsfConf) -> Option<PathBuf> {
     let named = |key| Some(conf.get(key)?.to_path_lossy().into_owned());
     let live = named("LSF_LIVE_CONFDIR")?;

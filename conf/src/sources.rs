@@ -15,6 +15,9 @@ const TOTAL_BYTES: usize = 16 << 20;
 /// The most lines in all files together, counted likewise.
 const TOTAL_LINES: usize = 500_000;
 
+/// The most files, counted likewise. Small ones that include each other reach it first.
+const TOTAL_FILES: usize = 10_000;
+
 /// The files of one reading.
 #[derive(Default)]
 pub struct Sources {
@@ -24,6 +27,7 @@ pub struct Sources {
     paths: BTreeSet<PathBuf>,
     bytes: usize,
     lines: usize,
+    files: usize,
     has_failed: bool,
 }
 
@@ -48,6 +52,7 @@ impl Sources {
     }
 
     fn keep(&mut self, path: &Path) -> io::Result<Vec<u8>> {
+        self.files += 1;
         self.check_totals()?;
         let text = match &self.logged {
             Some(files) => files.get(path).cloned().ok_or(io::ErrorKind::NotFound)?,
@@ -89,6 +94,10 @@ impl Sources {
     fn check_totals(&self) -> io::Result<()> {
         if self.bytes >= TOTAL_BYTES || self.lines > TOTAL_LINES {
             return Err(too_large());
+        }
+        if self.files > TOTAL_FILES {
+            let message = format!("the files and includes pass the limit of {TOTAL_FILES}");
+            return Err(io::Error::other(message));
         }
         Ok(())
     }

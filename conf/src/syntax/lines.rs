@@ -30,7 +30,7 @@ pub enum Directive {
 
 /// The lines of the file at `path`, which holds `text`.
 pub fn split(path: &Path, text: &[u8]) -> Vec<Line> {
-    let file = Place::file(path);
+    let (file, text) = (Place::file(path), with_plain_blanks(text));
     let pieces = text.lines().flat_map(|line| line.trim_ascii_end().split_str("\r"));
     // Joining files with `cat` leaves marks on later lines too.
     let pieces = pieces.map(|piece| piece.strip_prefix(BYTE_ORDER_MARK).unwrap_or(piece));
@@ -48,6 +48,16 @@ pub fn split(path: &Path, text: &[u8]) -> Vec<Line> {
         }
     }
     lines
+}
+
+/// Text that was pasted from a page or a mail has no-break spaces, which nobody can see.
+fn with_plain_blanks(text: &[u8]) -> Vec<u8> {
+    let is_odd_blank = |letter: char| letter.is_whitespace() && !letter.is_ascii();
+    let plain = |line: &[u8]| match line.to_str() {
+        Ok(line) if !line.is_ascii() => line.replace(is_odd_blank, " ").into(),
+        _ => line.to_vec(),
+    };
+    bstr::concat(text.lines_with_terminator().map(plain))
 }
 
 /// Parts `text` after its leading letters, digits and underscores.

@@ -1,6 +1,5 @@
-//! The site that uses every keyword.
+//! The site that uses every honoured keyword outside `lsf.conf`.
 
-use bstr::ByteSlice;
 use muster_conf::{Keyword, Treatment};
 use muster_model::{ClusterConfig, Timestamp};
 
@@ -47,11 +46,12 @@ fn a_keyword_is_honoured_if_and_only_if_it_changes_the_configuration() {
 
 #[test]
 fn what_editors_leave_changes_nothing() {
-    let edits: [fn(&str) -> Vec<u8>; 7] = [
+    let edits: [fn(&str) -> Vec<u8>; 8] = [
+        |text| text.replace(' ', "\u{a0}").into(),
         |text| text.replace('\n', " \t\r\n").into(),
         |text| text.replace('\n', "\r").into(),
         |text| format!("\u{feff}{}", text.trim_end()).into(),
-        |text| [b"# caf\xE9 \x95\x5C\n".as_bytes(), text.as_bytes()].concat(),
+        |text| [b"# caf\xE9 \x95\x5C\n".as_slice(), text.as_bytes()].concat(),
         |text| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
         |text| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_be_bytes).collect(),
         |text| text.replace("  ", "\t").replace("Begin ", "BEGIN\t").replace("End ", "end ").into(),

@@ -148,7 +148,7 @@ fn a_restriction_that_cannot_be_read_is_an_error() {
     for line in [
         "USERS ann",
         "USERS =",
-        "\u{a0}USERS = ann",
+        "\u{200b}USERS = ann",
         "USERS = all ~ann,bob",
         "USERS = all ~ann\u{200b}",
         "USERS = ~ann all",

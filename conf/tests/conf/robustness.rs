@@ -10,8 +10,8 @@ use proptest::sample::Index;
 use crate::accounts::Directory;
 use crate::site::{Site, farm_files, section};
 
-/// Room for an unoptimised build on a busy machine. Input that passes no limit would take hours.
-const QUICK: Duration = Duration::from_secs(30);
+/// Room for an unoptimised build on a busy machine.
+const QUICK: Duration = Duration::from_secs(10);
 
 #[track_caller]
 fn is_soon_refused(site: &Site, limit: &str) {
@@ -26,9 +26,12 @@ fn includes_are_bounded() {
     let circle = site().with("0", "#INCLUDE 1").with("1", "#INCLUDE 0");
     is_soon_refused(&circle, "\"0\" includes itself, so #INCLUDE would nest past the limit of 16");
     let disguised = site().with("d/x", "").with("0", "#INCLUDE d/../0\n".repeat(3));
-    is_soon_refused(&disguised, "limit of 16");
+    is_soon_refused(&disguised, "deeper than the limit of 16");
     let link = |site: Site, n: u32| site.with(n.to_string(), format!("#INCLUDE {}", n + 1));
-    is_soon_refused(&(0..20).fold(site(), link), "limit of 16");
+    is_soon_refused(&(0..20).fold(site(), link), "deeper than the limit of 16");
+    let fan =
+        |site: Site, n: u32| site.with(n.to_string(), format!("#INCLUDE {}\n", n + 1).repeat(9));
+    is_soon_refused(&(0..12).fold(site().with("12", ""), fan), "includes pass the limit of 10000");
     let bomb = site().with("0", "#INCLUDE 1\n".repeat(900)).with("1", "#INCLUDE 2\n".repeat(900));
     is_soon_refused(&bomb.with("2", "#".repeat(1 << 20)), "limit of 16 MiB");
 }

@@ -32,7 +32,7 @@ impl Site {
         Self::new().with("lsf.shared", section("Resource", rows))
     }
 
-    /// The site that uses every keyword.
+    /// The site that uses every honoured keyword outside `lsf.conf`.
     pub fn farm() -> Self {
         farm_files().into_iter().fold(Self::empty(), |site, (name, text)| site.with(name, text))
     }
