@@ -1,24 +1,37 @@
 //! State in, plan out.
 //!
 //! A pass has four stages, and each has a module. `order` says who is next, `admit` whether it may
-//! run now, and `place` where. What cannot be placed is passed over, together with the rest of its
-//! bucket, in `pass`: that is the only way of making room so far.
+//! run now, `place` where, and `room` when, or in whose place, if not now. Before them `police`
+//! stops the attempts that may not go on.
 //!
-//! All that the [`Scheduler`] keeps is derived from the state and the hosts' load.
+//! Whatever can run out, be it slots, memory, a licence or a limit, is a stock on the `timeline`.
+//! So a policy is only a rule for which stocks a job needs, and any policies combine.
+//!
+//! Three words are kept apart. An *allotment* is what `rusage` sets aside for an attempt. An
+//! *earmark* is what is kept for a pending job. A *reservation* is what `brsvadd` makes.
+//!
+//! All that the [`Scheduler`] keeps is derived from the state, the hosts' load and the time.
 
 mod admit;
-mod buckets;
 mod farm;
 mod order;
 mod pass;
 mod place;
+mod police;
 mod reason;
+mod room;
 mod scheduler;
+mod survey;
+mod timeline;
 
 #[cfg(test)]
 mod tests;
 
-pub use farm::Loads;
+pub use farm::{Loads, Sharing, master_host, reporter};
 pub use pass::Budget;
 pub use reason::{Obstacle, Reason};
+pub use room::Earmark;
 pub use scheduler::Scheduler;
+pub use survey::{
+    AccountLine, Closure, CounterLine, HostSurvey, Prediction, SharedPool, Shortage, Survey, Why,
+};

@@ -1,7 +1,11 @@
 //! Why a job waits.
 
+use std::fmt;
+
+use muster_model::{Counted, Limit, Origin, Resource};
+
 /// One cause of waiting.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Reason {
     /// What is in the way.
     pub obstacle: Obstacle,
@@ -10,46 +14,148 @@ pub struct Reason {
 }
 
 /// What can keep an element from starting.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-#[expect(missing_docs, reason = "`text` says what each means")]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[expect(missing_docs, reason = "`Display` says what each means")]
 pub enum Obstacle {
     Unscheduled,
+    Requeued,
     Held,
     QueueGone,
     DependencyUnmet,
     DependencyImpossible,
     ArrayLimit,
+    QueueInactive,
+    QueueWindow,
+    PastRunWindow,
+    NoShare,
+    ReservationInactive,
+    ReservationOver,
+    AlternativeDelayed,
+    VictimsEnding,
     NotInQueue,
+    NotAsked,
+    NotInReservation,
+    NotInPartition,
     NotSelected,
     LoadUnknown,
+    HostClosed,
+    HostWindow,
+    JustStarted,
     SlotsFull,
-    MemoryShort,
+    HostExclusive,
+    NotAlone,
+    Earmarked,
+    Booked,
+    ReservationFull,
+    Short(Resource),
+    /// The words for one limit.
+    Limit(String),
+    /// The name of the pool.
+    Guaranteed(String),
+    Threshold(Resource),
     TooFewSlots,
     TooFewSlotsOnOneHost,
     TooFewHosts,
 }
 
 impl Obstacle {
-    /// In LSF's words, where LSF has them.
-    pub fn text(self) -> &'static str {
-        match self {
+    /// That `limit` allows only `most`.
+    pub(crate) fn limit(limit: &Limit, counted: &Counted, most: &str) -> Self {
+        let keyword = limit.name.split(' ').next().unwrap_or_default();
+        Self::Limit(String::from(match (limit.origin, keyword) {
+            (Origin::Queue, "QJOB_LIMIT") => "The queue has reached its job slot limit",
+            (Origin::Queue, "UJOB_LIMIT") => {
+                "User has reached the per-user job slot limit of the queue"
+            }
+            (Origin::Queue, "HJOB_LIMIT") => "Queue's per-host job slot limit reached",
+            (Origin::Queue, _) => "Queue's per-CPU job slot limit reached",
+            (Origin::User, "MAX_JOBS") => "The user has reached his/her job slot limit",
+            (Origin::User, "JL/P") => "User's per-CPU job slot limit reached",
+            (Origin::User, _) => "The user has reached his/her limit of hosts",
+            (Origin::Group, "MAX_JOBS") => {
+                "One of the user's groups has reached its job slot limit"
+            }
+            (Origin::Group, "JL/P") => "User group's per-CPU job slot limit reached",
+            (Origin::Group, _) => "One of the user's groups has reached its limit of hosts",
+            (Origin::Host, _) => "Host's per-user job slot limit reached",
+            (Origin::Section, _) => {
+                let (what, name) = (noun(counted), &limit.name);
+                let text = format!(
+                    "Resource ({what}) limit has been reached (Limit Name: {name}, Limit Value: {most})"
+                );
+                return Self::Limit(text);
+            }
+        }))
+    }
+}
+
+pub(crate) fn noun(counted: &Counted) -> &str {
+    match counted {
+        Counted::Slots => "slots",
+        Counted::Jobs => "jobs",
+        Counted::Hosts => "hosts",
+        Counted::Resource(resource) => resource.name(),
+    }
+}
+
+/// In LSF's words, where LSF has them.
+impl fmt::Display for Obstacle {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(match self {
             Self::Unscheduled => "New job is waiting for scheduling",
+            Self::Requeued => "Requeued job is waiting for rescheduling",
             Self::Held => "The job was suspended by the user while pending",
             Self::QueueGone => "The job's queue is no longer in the configuration",
             Self::DependencyUnmet => "Job dependency condition not satisfied",
             Self::DependencyImpossible => "Dependency condition invalid or never satisfied",
             Self::ArrayLimit => "The job array has reached its running element limit",
+            Self::QueueInactive => "The queue is inactivated by the administrator",
+            Self::QueueWindow => "The queue is inactivated by its time windows",
+            Self::PastRunWindow => "Job will not finish before queue's run window is closed",
+            Self::NoShare => "User has no share in the fairshare queue",
+            Self::ReservationInactive => "The advance reservation is not active",
+            Self::ReservationOver => "The advance reservation has ended or was deleted",
+            Self::AlternativeDelayed => {
+                "The job has not yet waited for as long as its resource requirement says"
+            }
+            Self::VictimsEnding => "Waiting for preempted jobs to end",
             Self::NotInQueue => "Not usable to the queue",
+            Self::NotAsked => "Not specified in job submission",
+            Self::NotInReservation => "Not part of the advance reservation",
+            Self::NotInPartition => "User has no share in the host partition",
             Self::NotSelected => "Job's resource requirements not satisfied",
             Self::LoadUnknown => "Load information unavailable",
+            Self::HostClosed => "Closed by LSF administrator",
+            Self::HostWindow => "Dispatch windows closed",
+            Self::JustStarted => "Just started a job recently",
             Self::SlotsFull => "Job slot limit reached",
-            Self::MemoryShort => "Job requirements for reserving resource (mem) not satisfied",
+            Self::HostExclusive => "Running an exclusive job",
+            Self::NotAlone => "Job's requirement for exclusive execution not satisfied",
+            Self::Earmarked => "Job slots are reserved for another pending job",
+            Self::Booked => "Job slots are held by an advance reservation",
+            Self::ReservationFull => "The advance reservation's job slots are in use",
+            Self::Short(resource) => {
+                return write!(
+                    formatter,
+                    "Job requirements for reserving resource ({resource}) not satisfied"
+                );
+            }
+            Self::Limit(text) => text,
+            Self::Guaranteed(pool) => {
+                return write!(
+                    formatter,
+                    "Resources are kept for the owners of guaranteed pool <{pool}>"
+                );
+            }
+            Self::Threshold(resource) => {
+                return write!(formatter, "Load index ({resource}) is beyond threshold");
+            }
             Self::TooFewSlots => "Not enough job slot(s)",
             Self::TooFewSlotsOnOneHost => {
                 "Not enough processors to meet the job's spanning requirement"
             }
             Self::TooFewHosts => "Not enough hosts to meet the job's spanning requirement",
-        }
+        })
     }
 }
 

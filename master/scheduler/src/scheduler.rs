@@ -1,109 +1,184 @@
-//! Follows the state's changes, and begins a pass when there have been any.
+//! Follows the state's changes, and begins a pass when there have been any or one is due.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 use std::sync::Arc;
+use std::time::Duration;
 
-use muster_model::{ElementId, HostName, Job, JobId};
-use muster_state::{Change, Placement, State};
+use muster_model::{Elapsed, HostName, JobId, Stamp};
+use muster_state::{Change, Decision, State};
 
-use crate::buckets::{Buckets, Shape};
 use crate::farm::Farm;
-use crate::pass::{Pass, Slice};
-use crate::place::Search;
-use crate::{Budget, Loads, Obstacle, Reason, admit};
+use crate::order::{Buckets, Shape};
+use crate::pass::{Outcome, Pass, Slice};
+use crate::{Budget, Earmark, Loads, Reason, Survey, police};
 
-/// Decides what starts where, and says why the rest waits.
+/// Decides what starts where and what must stop, and says why the rest waits.
 #[derive(Debug, Default)]
 pub struct Scheduler {
     pub(crate) buckets: Buckets,
-    pub(crate) farm: Farm,
+    /// `None` when it has to be made anew.
+    farm: Option<Farm>,
     pass: Option<Pass>,
-    news: News,
+    /// Of the latest pass that was finished.
+    outcome: Outcome,
+    /// Whether anything has happened since the latest pass began.
+    has_news: bool,
+    /// The jobs that have changed since then.
+    progressed: BTreeSet<JobId>,
+    /// Those that had changed before, and that no pass has yet got to.
+    unreviewed: BTreeSet<JobId>,
+    /// The times at which a pass is due though nothing has happened.
+    alarms: BTreeSet<Elapsed>,
     /// Worked out when somebody asks, and good until the next pass.
     reasons: BTreeMap<Arc<Shape>, Vec<Reason>>,
-}
-
-/// What has happened since the latest pass began.
-#[derive(Debug, Default, PartialEq, Eq)]
-struct News {
-    progressed: BTreeSet<JobId>,
-    has_loads: bool,
-    has_other_hosts: bool,
 }
 
 impl Scheduler {
     /// A scheduler for `state`. It must then see each of its changes.
     pub fn new(state: &State) -> Self {
         let waiting = state.jobs().from(JobId(0)).filter(|job| !job.waiting.pending.is_empty());
-        let progressed = waiting.map(|job| job.id).collect();
-        let news = News { progressed, has_loads: false, has_other_hosts: true };
-        Self { news, ..Self::default() }
+        Self { unreviewed: waiting.map(|job| job.id).collect(), has_news: true, ..Self::default() }
     }
 
     /// Takes in one change that led to `state`.
     pub fn observe(&mut self, state: &State, change: &Change) {
-        self.news.progressed.extend(change.progressed_job());
+        self.progressed.extend(change.progressed_job());
         match change {
-            Change::Configured => *self = Self::new(state),
-            Change::Host(_) => self.news.has_other_hosts = true,
-            Change::Started(element) | Change::Ended(element) => self.on_holding(state, *element),
-            _ => {}
+            Change::Configured => {
+                *self = Self { outcome: mem::take(&mut self.outcome), ..Self::new(state) }
+            }
+            Change::Reserved(_) => (self.farm, self.pass) = (None, None),
+            Change::Host(host) => self.observe_load(host),
+            // What is left of the pass must not start anything on a host that is closed.
+            Change::Locked(host) => {
+                self.pass = None;
+                self.observe_load(host);
+            }
+            Change::Started(element) | Change::Controlled(element) | Change::Ended(element) => {
+                self.farm.iter_mut().for_each(|farm| _ = farm.stale.elements.insert(*element));
+            }
+            // Any act of an administrator has made a plan that was in flight stale.
+            Change::Switched(_) | Change::Deed(_) => self.pass = None,
+            _ if change.progressed_job().is_some() => {}
+            _ => return,
         }
+        self.has_news = true;
     }
 
     /// Takes in that the load of `host` has changed, or is no longer known.
     pub fn observe_load(&mut self, host: &HostName) {
-        self.farm.mark_stale(host);
-        self.news.has_loads = true;
+        self.farm.iter_mut().for_each(|farm| _ = farm.stale.hosts.insert(host.clone()));
+        self.has_news = true;
+    }
+
+    /// Takes in what time it is.
+    pub fn observe_time(&mut self, now: Stamp) {
+        while self.alarms.first().is_some_and(|alarm| *alarm <= now.elapsed) {
+            self.alarms.pop_first();
+            self.has_news = true;
+        }
+        self.has_news |= self.farm.as_ref().is_some_and(|farm| farm.is_due(now))
+            || self.buckets.next_due().is_some_and(|due| due <= now.wall);
     }
 
     /// Whether [`plan`](Self::plan) has anything to look at.
     pub fn has_work(&self) -> bool {
-        self.pass.is_some() || self.news != News::default()
+        self.pass.is_some() || self.has_news
     }
 
-    /// Carries on with the pass, or begins one. The placements must be applied or refused before the
+    /// Carries on with the pass, or begins one. The decisions must be applied or refused before the
     /// next call.
-    pub fn plan(&mut self, state: &State, loads: &Loads, budget: Budget) -> Vec<Placement> {
-        let pass = self.pass.take().unwrap_or_else(|| self.begin_pass(state, loads));
-        let (buckets, farm) = (&mut self.buckets, &mut self.farm);
-        let mut slice = Slice { state, buckets, farm, budget, placements: Vec::new() };
-        self.pass = slice.run(pass);
-        slice.placements
-    }
-
-    /// Why the pending elements of `job` wait. Never empty.
-    pub fn explain(&mut self, state: &State, job: &Job) -> Vec<Reason> {
-        if let Err(obstacle) = admit::allowance(state, job) {
-            return vec![obstacle.into()];
-        }
-        let queue = state.config().and_then(|config| config.queue(&job.spec.queue));
-        let (Some(queue), Some(shape)) = (queue, self.buckets.shape_of(job.id)) else {
-            return vec![Obstacle::Unscheduled.into()];
+    pub fn plan(
+        &mut self,
+        state: &State,
+        loads: &Loads,
+        now: Stamp,
+        budget: Budget,
+    ) -> Vec<Decision> {
+        // A window that has closed in the middle of a pass is obeyed at once.
+        self.pass
+            .take_if(|_| self.farm.as_ref().is_some_and(|farm| !farm.calendar.is_current(now)));
+        let decisions =
+            if self.pass.is_none() { self.begin_pass(state, loads, now) } else { Vec::new() };
+        let (Some(farm), Some(pass)) = (&mut self.farm, &mut self.pass) else { return decisions };
+        farm.now = now;
+        let mut slice = Slice {
+            state,
+            farm,
+            buckets: &mut self.buckets,
+            pass,
+            earmarks: &mut self.outcome.earmarks,
+            unreviewed: &mut self.unreviewed,
+            decisions,
+            started: BTreeMap::new(),
         };
-        let explain = || Search::new(&mut self.farm, queue, &shape.demand).explain(&self.farm);
-        self.reasons.entry(shape.clone()).or_insert_with(explain).clone()
+        let is_over = slice.run(budget);
+        let Slice { decisions, started, .. } = slice;
+        if !started.is_empty() {
+            self.alarms.extend(accept_intervals(farm).map(|interval| now.elapsed + interval));
+        }
+        if let Some(pass) = self.pass.take_if(|_| is_over) {
+            self.end_pass(pass.outcome);
+        }
+        decisions
     }
 
-    fn on_holding(&mut self, state: &State, id: ElementId) {
-        let attempt = state.jobs().get(id.job).and_then(|job| job.element(id.index)?.attempt());
-        for share in attempt.iter().flat_map(|attempt| &attempt.shares) {
-            self.farm.mark_stale(&share.host);
+    /// The farm as the scheduler sees it. Between passes that is as the state has it.
+    ///
+    /// # Panics
+    /// Before the first configuration.
+    pub fn survey<'a>(&'a mut self, state: &'a State, loads: &Loads, now: Stamp) -> Survey<'a> {
+        if self.pass.is_none() {
+            self.refresh(state, loads, now);
+        }
+        let farm = self.farm.as_mut().expect("there is a configuration");
+        Survey {
+            state,
+            farm,
+            buckets: &self.buckets,
+            outcome: &self.outcome,
+            reasons: &mut self.reasons,
         }
     }
 
-    fn begin_pass(&mut self, state: &State, loads: &Loads) -> Pass {
-        let News { mut progressed, has_other_hosts, .. } = mem::take(&mut self.news);
-        if has_other_hosts {
-            self.farm = Farm::new(state, loads);
-        } else {
-            self.farm.refresh(state, loads);
+    fn refresh(&mut self, state: &State, loads: &Loads, now: Stamp) {
+        match self.farm.as_mut().filter(|farm| farm.is_sound(state, now)) {
+            Some(farm) => farm.refresh(state, loads, now),
+            None => {
+                self.farm = Farm::new(state, loads, now);
+                self.reasons.clear();
+                self.has_news = true;
+            }
         }
-        self.reasons.clear();
+        self.has_news |= self.farm.as_ref().is_some_and(|farm| !farm.unpoliced.elements.is_empty());
+    }
+
+    fn begin_pass(&mut self, state: &State, loads: &Loads, now: Stamp) -> Vec<Decision> {
+        self.refresh(state, loads, now);
+        self.has_news = false;
+        let Some(farm) = &mut self.farm else { return Vec::new() };
+        let progressed = mem::take(&mut self.progressed);
         let dependents = progressed.iter().flat_map(|job| state.jobs().dependents(*job));
-        let mut dependents = dependents.collect();
-        progressed.append(&mut dependents);
-        Pass::Reviewing(progressed)
+        self.unreviewed.extend(dependents.chain(self.buckets.due(now.wall)));
+        self.unreviewed.extend(progressed);
+        self.pass = Some(Pass::default());
+        police::police(farm)
     }
+
+    fn end_pass(&mut self, outcome: Outcome) {
+        let expiry = |earmark: &Earmark| {
+            let queue = self.farm.as_ref()?.queue(&earmark.payer.queue)?;
+            Some(earmark.since + queue.earmarking?.longest)
+        };
+        self.alarms.extend(outcome.earmarks.values().filter_map(expiry).min());
+        self.has_news |= !outcome.resting.is_empty();
+        self.outcome = outcome;
+        self.reasons.clear();
+    }
+}
+
+fn accept_intervals(farm: &Farm) -> impl Iterator<Item = Duration> {
+    let of_queues = farm.config().queues.iter().filter_map(|queue| queue.accept_interval);
+    of_queues.chain([farm.config().parameters.accept_interval]).filter(|it| !it.is_zero())
 }

@@ -1,0 +1,167 @@
+//! Which stocks a job draws on when it takes slots on a host. Every policy that counts is here.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use muster_model::requirement::{Allotment, Per};
+use muster_model::{Amount, Counted, JobSpec, Reservation, Resource, ServiceClassName};
+
+use super::{CounterId, Farm, Host, Tenure, guarantees};
+use crate::timeline::{Outlook, Row, Stock};
+
+/// What about a job decides its needs.
+#[derive(Clone, Debug)]
+pub(crate) struct Asker {
+    counters: Arc<[CounterId]>,
+    service_class: Option<ServiceClassName>,
+    pub(crate) reservation: Option<Arc<Reservation>>,
+    is_exclusive: bool,
+}
+
+/// One share that is being thought of.
+#[derive(Clone, Copy)]
+pub(crate) struct Asking<'a> {
+    pub(crate) asker: &'a Asker,
+    /// `None` asks for just the needs that are the same on every host.
+    pub(crate) host: Option<&'a Host>,
+    pub(crate) allotments: &'a [Allotment],
+    /// How long the attempt has run.
+    pub(crate) run: Duration,
+    pub(crate) outlook: Outlook,
+    /// See [`Farm::allowances`]. Empty where only amounts matter.
+    pub(crate) allowances: &'a [Option<u64>],
+}
+
+/// What a share needs of one stock.
+#[derive(Clone, Debug)]
+pub(crate) struct Need {
+    pub(crate) stock: Stock,
+    pub(crate) capacity: u64,
+    pub(crate) amount: u64,
+    pub(crate) rule: Rule,
+}
+
+/// How a [`Need`] is counted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Rule {
+    /// As `rusage` is: for each slot, each share, or the first share of a part.
+    For(Per),
+    /// Once, however many shares meet it.
+    Once,
+    /// For each slot, and nothing else may hold any of the stock.
+    Alone,
+    /// The capacity is for the hosts on which the row is taken at all.
+    Hosts,
+    /// Once. On this host the guarantee at this position may serve no other owner.
+    Apart(usize),
+}
+
+impl Farm {
+    pub(crate) fn asker(&mut self, job: &JobSpec, is_running: bool) -> Asker {
+        let is_within = !is_running || matches!(self.calendar.tenure(job), Tenure::Within);
+        let reservation = job.reservation.as_ref().filter(|_| is_within);
+        Asker {
+            counters: self.meters.of(job, &self.configuration.cluster),
+            service_class: job.service_class.clone(),
+            reservation: reservation.and_then(|it| self.calendar.reservation(&it.name)).cloned(),
+            is_exclusive: job.demand.is_exclusive,
+        }
+    }
+
+    pub(crate) fn needs<'a>(&'a self, asking: Asking<'a>) -> impl Iterator<Item = Need> {
+        let on_host = move |host: &'a Host| host.guarantees.iter().map(move |it| (host, *it));
+        let guarantees = asking.host.into_iter().flat_map(on_host);
+        let slots = asking.host.into_iter().flat_map(move |host| slot_needs(asking.asker, host));
+        slots
+            .chain(asking.allotments.iter().filter_map(move |it| self.resource_need(asking, it)))
+            .chain(asking.asker.counters.iter().filter_map(move |it| self.limit_need(asking, *it)))
+            .chain(guarantees.flat_map(move |(host, it)| self.guarantee_needs(asking, host, it)))
+            .filter(|need| need.amount > 0)
+    }
+
+    /// What the amounts of `row` are of.
+    pub(crate) fn counted(&self, row: &Row) -> Counted {
+        match row {
+            Row::Slots | Row::Unreserved | Row::Reserved(_) => Counted::Slots,
+            Row::Resource(resource) => Counted::Resource(resource.clone()),
+            Row::Counter(id) => self.meters.get(*id).counted.clone(),
+            Row::Guaranteed(it) | Row::Owned(it, _) => {
+                self.config().guarantees[*it].counted.clone()
+            }
+        }
+    }
+
+    fn resource_need(&self, asking: Asking, allotment: &Allotment) -> Option<Need> {
+        let (stock, capacity) = self.supply(&allotment.resource, asking.host, asking.outlook)?;
+        let (Amount(amount), _) = allotment.after(asking.run);
+        Some(Need { stock, capacity, amount, rule: Rule::For(allotment.per) })
+    }
+
+    fn limit_need(&self, asking: Asking, counter: CounterId) -> Option<Need> {
+        let meter = Some(self.meters.get(counter)).filter(|meter| meter.covers(asking.host))?;
+        let (amount, rule) = asking.count(meter.counted)?;
+        let stock = match asking.host.filter(|_| meter.is_for_each_host()) {
+            Some(host) => Stock::on(Row::Counter(counter), host.id),
+            None => Stock::whole(Row::Counter(counter)),
+        };
+        Some(Need { stock, capacity: meter.capacity(asking.host), amount, rule })
+    }
+
+    fn guarantee_needs(
+        &self,
+        asking: Asking,
+        host: &Host,
+        position: usize,
+    ) -> impl Iterator<Item = Need> + use<> {
+        let guarantee = &self.config().guarantees[position];
+        let owner = guarantees::owner(guarantee, asking.asker.service_class.as_ref());
+        let allowance = asking.allowances.get(position).copied().flatten();
+        let needs = |(amount, rule)| {
+            let stock =
+                |row| if rule == Rule::Hosts { Stock::on(row, host.id) } else { Stock::whole(row) };
+            let own_rule = match rule {
+                Rule::Hosts => allowance.map_or(Rule::Once, |_| Rule::Apart(position)),
+                _ => rule,
+            };
+            let capacity = allowance.unwrap_or(u64::MAX);
+            let own = stock(Row::Owned(position, owner));
+            [
+                Need { stock: stock(Row::Guaranteed(position)), capacity, amount, rule },
+                Need { stock: own, capacity: u64::MAX, amount, rule: own_rule },
+            ]
+        };
+        asking.count(&guarantee.counted).map(needs).into_iter().flatten()
+    }
+}
+
+impl Asking<'_> {
+    /// Limits and guarantees go by the most that `rusage` asks for, also past its `duration`.
+    fn count(&self, counted: &Counted) -> Option<(u64, Rule)> {
+        let of = |resource: &Resource| self.allotments.iter().find(|it| it.resource == *resource);
+        match counted {
+            Counted::Slots => Some((1, Rule::For(Per::Task))),
+            Counted::Jobs => Some((1, Rule::Once)),
+            Counted::Hosts => Some((1, Rule::Hosts)),
+            Counted::Resource(resource) => of(resource).map(|it| (it.peak().0, Rule::For(it.per))),
+        }
+    }
+}
+
+fn slot_needs(asker: &Asker, host: &Host) -> impl Iterator<Item = Need> + use<> {
+    let need = |row, slots: u32, rule| Need {
+        stock: Stock::on(row, host.id),
+        capacity: slots.into(),
+        amount: 1,
+        rule,
+    };
+    let (slots, each) = (host.profile.slots.0, Rule::For(Per::Task));
+    let rule = if asker.is_exclusive { Rule::Alone } else { each };
+    let side = match &asker.reservation {
+        Some(reservation) => {
+            let reserved = reservation.hosts.get(&host.name).map_or(0, |slots| slots.0);
+            Some(need(Row::Reserved(reservation.name.clone()), reserved, each))
+        }
+        None => host.has_reservation.then(|| need(Row::Unreserved, slots, rule)),
+    };
+    [need(Row::Slots, slots, rule)].into_iter().chain(side)
+}

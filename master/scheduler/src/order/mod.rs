@@ -1,0 +1,184 @@
+//! The first stage: who is next?
+//!
+//! Queues go by priority. At each priority the suspended attempts come first, then the jobs that
+//! had an earmark in the last pass, and then the blocks of pending jobs, in file order. A queue
+//! with fairshare or a formula is a block of its own, and the others together are one.
+
+mod buckets;
+mod lane;
+mod ticket;
+mod tree;
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::mem;
+use std::sync::Arc;
+
+use muster_model::{Account, Consumption, Elapsed, ElementId, Factors, JobId, QueueName};
+use muster_state::State;
+
+pub(crate) use self::buckets::Buckets;
+pub(crate) use self::lane::Lane;
+pub(crate) use self::ticket::{Shape, Ticket, Waiter};
+pub(crate) use self::tree::Branch;
+use crate::farm::{Farm, Sharing};
+use crate::room::Earmarks;
+
+/// A bucket's claim to be served, on behalf of one job. The greatest goes first.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Turn {
+    queue_priority: u32,
+    ticket: Reverse<Ticket>,
+    pub(crate) shape: Arc<Shape>,
+}
+
+/// Who is next.
+pub(crate) enum Next {
+    Suspended(ElementId),
+    Earmarked(JobId),
+    /// [`Order::settle`] must follow. With a partition, the job may use only that one's hosts.
+    Pending(Turn, Option<usize>),
+}
+
+/// What a pass has yet to serve.
+#[derive(Debug)]
+pub(crate) struct Order {
+    steps: BTreeMap<(Reverse<u32>, Step), Vec<Turn>>,
+    block: Option<Block>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Step {
+    /// The oldest attempt first.
+    Suspended(Elapsed, ElementId),
+    /// In their earlier order.
+    Earmarked(usize, JobId),
+    /// By the position of its first queue. Its turns go round each partition, and then anywhere.
+    Block(usize, Reach),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Reach {
+    Partition(usize),
+    Anywhere,
+}
+
+#[derive(Debug)]
+struct Block {
+    root: Branch,
+    factors: Factors,
+    reach: Reach,
+    /// The accounts of the turn that is being served.
+    path: Vec<Account>,
+}
+
+impl Turn {
+    pub(crate) fn job(&self) -> JobId {
+        self.ticket.0.job
+    }
+
+    /// The turn of the next job in the same bucket.
+    pub(crate) fn next(self, buckets: &Buckets) -> Option<Self> {
+        Some(Self { ticket: Reverse(buckets.after(&self.shape, self.ticket.0)?), ..self })
+    }
+}
+
+impl Order {
+    pub(crate) fn new(farm: &Farm, buckets: &Buckets, earmarks: &Earmarks) -> Self {
+        let config = farm.config();
+        let lane = |queue: &QueueName| {
+            farm.queue_position(queue).map(|it| (farm.lanes[it], &config.queues[it]))
+        };
+        let level = |queue: &QueueName| Reverse(lane(queue).map_or(0, |(lane, _)| lane.level));
+        let mut steps = BTreeMap::<_, Vec<_>>::new();
+        for element in &farm.tenants.suspended {
+            let tenant = &farm.tenants.all[element];
+            let step = Step::Suspended(tenant.attempt.started.elapsed, *element);
+            steps.insert((level(&tenant.spec.queue), step), Vec::new());
+        }
+        for (job, earmark) in earmarks {
+            steps.insert(
+                (level(&earmark.payer.queue), Step::Earmarked(earmark.position, *job)),
+                Vec::new(),
+            );
+        }
+        for (shape, ticket) in buckets.heads() {
+            let Some((lane, queue)) = lane(&shape.queue) else { continue };
+            let turn = Turn {
+                queue_priority: queue.priority,
+                ticket: Reverse(ticket),
+                shape: shape.clone(),
+            };
+            for reach in (0..lane.partitions).map(Reach::Partition).chain([Reach::Anywhere]) {
+                steps
+                    .entry((Reverse(lane.level), Step::Block(lane.block, reach)))
+                    .or_default()
+                    .push(turn.clone());
+            }
+        }
+        Self { steps, block: None }
+    }
+
+    pub(crate) fn pop(&mut self, state: &State, farm: &Farm) -> Option<Next> {
+        loop {
+            if let Some(Block { root, path, reach, .. }) = &mut self.block
+                && let Some(turn) = root.pop(path)
+            {
+                let partition = if let Reach::Partition(it) = reach { Some(*it) } else { None };
+                return Some(Next::Pending(turn, partition));
+            }
+            match self.steps.pop_first()? {
+                ((_, Step::Suspended(_, element)), _) => return Some(Next::Suspended(element)),
+                ((_, Step::Earmarked(_, job)), _) => return Some(Next::Earmarked(job)),
+                // Made only now, so that it is charged with all that the pass has done so far.
+                ((_, Step::Block(queue, reach)), turns) => {
+                    self.block = Some(Block::new(state, farm, queue, reach, turns))
+                }
+            }
+        }
+    }
+
+    /// Takes in what the last turn took, and which turn of its bucket follows, if any.
+    pub(crate) fn settle(&mut self, next: Option<Turn>, used: &Consumption) {
+        let Block { root, path, factors, .. } = self.block.as_mut().expect("a turn was popped");
+        root.settle(&mem::take(path), next, used, factors);
+    }
+}
+
+impl Block {
+    fn new(state: &State, farm: &Farm, queue: usize, reach: Reach, turns: Vec<Turn>) -> Self {
+        let config = farm.config();
+        let sharing = match reach {
+            Reach::Partition(it) => Sharing::Partition(config.hosts.partitions[it].name.clone()),
+            Reach::Anywhere => Sharing::Queue(config.queues[queue].name.clone()),
+        };
+        let (shares, factors) = sharing.terms(config).unzip();
+        let mut root = charged_tree(state, farm, &sharing);
+        for turn in turns {
+            let Shape { user, group, is_lifted, .. } = &*turn.shape;
+            let shares = shares.filter(|_| !is_lifted);
+            let path =
+                shares.map_or(Some(Vec::new()), |it| it.path(user, group.as_ref(), &config.users));
+            path.into_iter().for_each(|path| root.add(&path, turn.clone()));
+            farm.spend();
+        }
+        let factors = factors.copied().unwrap_or_default();
+        root.rank(&factors);
+        Self { root, factors, reach, path: Vec::new() }
+    }
+}
+
+/// The accounts of `sharing` that have used anything.
+pub(crate) fn charged_tree(state: &State, farm: &Farm, sharing: &Sharing) -> Branch {
+    let (mut root, config) = (Branch::default(), farm.config());
+    let Some((shares, factors)) = sharing.terms(config) else { return root };
+    let earmarked =
+        farm.promised.consumptions().filter(|(payer, _)| farm.is_charged(payer, sharing));
+    for (payer, used) in farm.consumptions(state, sharing, factors).chain(earmarked) {
+        if let Some(path) = shares.path(&payer.user, payer.group.as_ref(), &config.users) {
+            root.charge(&path, &used);
+        }
+        farm.spend();
+    }
+    root
+}

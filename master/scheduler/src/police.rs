@@ -1,0 +1,130 @@
+//! Stops the attempts that may not go on, and says when a suspended one may.
+
+use std::cmp::Reverse;
+use std::mem;
+use std::time::Duration;
+
+use muster_model::{ElementId, Eviction, QueueConfig, SuspensionCause, Termination};
+use muster_state::Decision;
+
+use crate::farm::{Changed, Farm, Host, HostId, HostValues, Tenant, Tenure};
+use crate::timeline::{INSTANT, Outlook, Window};
+
+/// An attempt has its place already, so it yields to no earmark: one might be waiting for it to end.
+const RESUMING: Window = Window {
+    outlook: Outlook::Resuming,
+    length: Duration::ZERO,
+    booked_length: INSTANT,
+    earmarks: 0,
+};
+
+/// Looks at the attempts and the loads that have changed. When a window or a reservation turns, the
+/// farm is made anew, and so that is all of them.
+pub(crate) fn police(farm: &mut Farm) -> Vec<Decision> {
+    let Changed { hosts, elements } = mem::take(&mut farm.unpoliced);
+    let mut decisions: Vec<_> =
+        elements.into_iter().filter_map(|it| enforce_calendar(farm, it)).collect();
+    let hosts: Vec<_> = hosts.iter().filter_map(|name| Some(farm.hosts.named(name)?.id)).collect();
+    decisions.extend(hosts.into_iter().filter_map(|host| relieve(farm, host)));
+    decisions
+}
+
+pub(crate) fn resume(farm: &mut Farm, element: ElementId) -> Option<Decision> {
+    let tenant = farm.tenants.all.get(&element).filter(|tenant| tenant.attempt.kill.is_none())?;
+    let is_for_load = tenant.attempt.suspension?.cause == SuspensionCause::Load;
+    let queue = farm.queue(&tenant.spec.queue);
+    let is_ready = |host: &Host| {
+        let is_calm = !is_for_load || (may_act(farm, host) && is_calm(farm, host, queue));
+        (host.load.is_some() || !host.is_member) && is_calm
+    };
+    let may_resume = queue.is_none_or(|queue| is_in_window(farm, queue))
+        && tenant.hosts.iter().all(|host| is_ready(&farm.hosts[*host]))
+        && has_room(farm, tenant);
+    if may_resume && is_for_load {
+        tenant.hosts.clone().into_iter().for_each(|host| note_act(farm, host));
+    }
+    may_resume.then(|| farm.resume(element))
+}
+
+fn enforce_calendar(farm: &mut Farm, element: ElementId) -> Option<Decision> {
+    let tenant = farm.tenants.all.get(&element).filter(|tenant| tenant.attempt.kill.is_none())?;
+    let is_bound = tenant.spec.reservation.as_ref().is_some_and(|it| !it.is_open);
+    if is_bound && !matches!(farm.calendar.tenure(&tenant.spec), Tenure::Within) {
+        return Some(farm.end(element, Termination::Deadline));
+    }
+    let closed = farm.queue(&tenant.spec.queue).filter(|queue| !is_in_window(farm, queue));
+    let is_cleared = || tenant.attempt.shares.iter().any(|share| farm.calendar.clears(&share.host));
+    let (cause, eviction) = match closed {
+        Some(queue) => (SuspensionCause::Window, queue.evictions.window),
+        None => is_cleared().then_some((SuspensionCause::Reservation, Eviction::Suspend))?,
+    };
+    (tenant.is_busy() || eviction != Eviction::Suspend)
+        .then(|| farm.evict(element, cause, eviction))
+}
+
+/// Stops one attempt on a host that is too busy: the youngest of the lowest queue.
+fn relieve(farm: &mut Farm, id: HostId) -> Option<Decision> {
+    let host = &farm.hosts[id];
+    let load = host.load.as_ref().filter(|_| may_act(farm, host))?;
+    let queues =
+        host.tenants.iter().filter_map(|(queue, elements)| Some((farm.queue(queue)?, elements)));
+    let strained = queues.filter(|(queue, _)| is_strained(farm, host, queue));
+    let tenants =
+        strained.flat_map(|(queue, elements)| elements.iter().map(move |it| (queue, *it)));
+    let is_busy = |element: &ElementId| farm.tenants.all[element].is_busy();
+    let (queue, element) =
+        tenants.filter(|(_, it)| is_busy(it)).min_by_key(|(queue, element)| {
+            (queue.priority, Reverse((farm.tenants.all[element].attempt.started.elapsed, *element)))
+        })?;
+    // With nobody else to disturb, stopping the only job would help no one.
+    let is_alone = host.elements().filter(is_busy).count() == 1;
+    if is_alone && (load.logins == 0 || load.idle_minutes >= 1.0) {
+        return None;
+    }
+    let eviction = queue.evictions.load;
+    note_act(farm, id);
+    Some(farm.evict(element, SuspensionCause::Load, eviction))
+}
+
+fn is_in_window(farm: &Farm, queue: &QueueConfig) -> bool {
+    queue.run_windows.is_open(farm.now.wall, farm.config().zone)
+}
+
+fn is_strained(farm: &Farm, host: &Host, queue: &QueueConfig) -> bool {
+    let values = HostValues::measured(farm, host);
+    host.thresholds().iter().chain(&queue.thresholds).any(|it| values.passes(it, it.stop))
+        || queue.stop_condition.as_ref().is_some_and(|it| it.meaning.truth(&values) == Some(true))
+}
+
+fn is_calm(farm: &Farm, host: &Host, queue: Option<&QueueConfig>) -> bool {
+    let (values, Some(queue)) = (HostValues::measured(farm, host), queue) else { return true };
+    let mut thresholds = host.thresholds().iter().chain(&queue.thresholds);
+    let is_low = match &queue.resume_condition {
+        Some(condition) => condition.meaning.truth(&values) == Some(true),
+        None => !thresholds.any(|threshold| values.passes(threshold, threshold.schedule)),
+    };
+    is_low && !is_strained(farm, host, queue)
+}
+
+/// The load needs time to show what the last act did.
+fn may_act(farm: &Farm, host: &Host) -> bool {
+    let interval = farm.config().parameters.load_interval;
+    host.last_load_act.is_none_or(|last| farm.now.elapsed.since(last) >= interval)
+}
+
+fn note_act(farm: &mut Farm, host: HostId) {
+    let now = farm.now.elapsed;
+    farm.hosts.update(host, |host| host.last_load_act = Some(now));
+}
+
+/// Whether what it lent or gave back is there again.
+fn has_room(farm: &Farm, tenant: &Tenant) -> bool {
+    let allowances = farm.allowances(&tenant.spec, &RESUMING);
+    let mut draft = farm.redraft(&tenant.asker, &tenant.attempt, &tenant.hosts, &allowances);
+    for kept in tenant.claims.iter().filter(|claim| !claim.is_lent) {
+        draft.drawn.remove(&kept.stock);
+    }
+    let mut wanted = draft.drawn.iter();
+    wanted
+        .all(|(stock, it)| it.claimed() <= it.capacity.saturating_sub(farm.taken(stock, &RESUMING)))
+}

@@ -1,0 +1,124 @@
+//! Finds what to keep for a job that cannot start yet: LSF's slot and resource reservation.
+//!
+//! Each pass makes the earmarks anew, so they follow whatever has happened. A job keeps to the hosts
+//! that it had, or what came free on them would go to others each time that it moved.
+
+use std::collections::BTreeMap;
+
+use muster_model::{Consumption, Counted, Elapsed, HostName, JobId, Share, Slots};
+use muster_state::Payer;
+
+use crate::farm::{Draft, Farm, Host};
+use crate::place::{Offer, Offers, Reach, Search, Wish, fit};
+use crate::timeline::{Claim, NEVER, Outlook, Row, Stock};
+
+/// What is kept for a pending job.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Earmark {
+    /// Whose job it is.
+    pub payer: Payer,
+    /// Where it is to run.
+    pub shares: Vec<Share>,
+    /// How many of those slots are idle on each host: LSF's `RSV`.
+    pub gathered: BTreeMap<HostName, Slots>,
+    /// When it is to start. `None` if it waits for jobs with no known end.
+    pub start: Option<Elapsed>,
+    /// When it began to gather.
+    pub since: Elapsed,
+    pub(crate) position: usize,
+}
+
+pub(crate) type Earmarks = BTreeMap<JobId, Earmark>;
+
+/// Makes the next earmark of the pass. `None` if the job could not start even once all others end.
+pub(crate) fn earmark(farm: &mut Farm, wish: &Wish, earlier: Option<&Earmark>) -> Option<Earmark> {
+    let shares = earlier.map_or(&[][..], |earlier| &earlier.shares);
+    let planned =
+        earliest(farm, wish, farm.now.elapsed, shares).map(|(start, draft)| (Some(start), draft));
+    let (start, draft) = planned.or_else(|| Some((None, gather(farm, wish, shares)?)))?;
+    let first =
+        draft.shares.first().and_then(|share| farm.hosts.named(&share.host)?.profile.partition);
+    let earmark = Earmark {
+        payer: Payer {
+            queue: wish.spec.queue.clone(),
+            partition: first.map(|position| farm.config().hosts.partitions[position].name.clone()),
+            user: wish.spec.user.clone(),
+            group: wish.spec.group.clone(),
+        },
+        gathered: gathered(farm, wish, &draft),
+        shares: draft.shares.clone(),
+        start,
+        since: earlier.map_or(farm.now.elapsed, |earlier| earlier.since),
+        position: farm.promised.count(),
+    };
+    let claims: Vec<_> = draft.claims().filter(|claim| is_kept(farm, wish, claim)).collect();
+    let end = start.zip(wish.spec.limits.run).map_or(NEVER, |(start, limit)| start + limit);
+    farm.earmark(wish, claims.into_iter(), start.unwrap_or(farm.now.elapsed)..end);
+    farm.charge_pledge(earmark.payer.clone(), earmark.consumption());
+    Some(earmark)
+}
+
+/// The first time after `after` at which the job has room, if attempts end when they are due.
+/// It takes the busiest hosts, which leaves idle slots to others meanwhile.
+pub(crate) fn earliest(
+    farm: &Farm,
+    wish: &Wish,
+    after: Elapsed,
+    shares: &[Share],
+) -> Option<(Elapsed, Draft)> {
+    farm.timeline.earliest(after, &wish.window(farm, Outlook::Now), |start| {
+        let hosts = |_| hosts_of(farm, shares).chain(farm.hosts.ranked().rev());
+        Search::new(farm, wish, Outlook::At(start)).place_on(Reach::Least, hosts)
+    })
+}
+
+/// What is free now, and then the least busy hosts for the rest.
+fn gather(farm: &Farm, wish: &Wish, shares: &[Share]) -> Option<Draft> {
+    let (now, drained) =
+        (Search::new(farm, wish, Outlook::Now), Search::new(farm, wish, Outlook::Drained));
+    let hosts = || hosts_of(farm, shares).chain(farm.hosts.ranked());
+    let offers = |searches: &[_]| -> Offers {
+        let offers_of = move |search| hosts().map(move |host| Offer { search, host });
+        Box::new(searches.to_vec().into_iter().flat_map(offers_of))
+    };
+    wish.choices().find_map(|choice| {
+        let from =
+            |searches: &[_]| fit(choice, &wish.spec.demand, Reach::Least, &|_| offers(searches));
+        let whole = from(&[&drained])?;
+        // A job that waits for a limit or a licence gathers that first, and leaves no host idle.
+        let gate = now.gate(choice);
+        let is_gated = now.shortfalls(&gate).next().is_some();
+        Some(if is_gated { gate } else { from(&[&now, &drained]).unwrap_or(whole) })
+    })
+}
+
+fn hosts_of<'a>(farm: &'a Farm, shares: &'a [Share]) -> impl Iterator<Item = &'a Host> {
+    shares.iter().filter_map(|share| farm.hosts.named(&share.host))
+}
+
+fn gathered(farm: &Farm, wish: &Wish, draft: &Draft) -> BTreeMap<HostName, Slots> {
+    let search = Search::new(farm, wish, Outlook::Now);
+    let idle = |host: &Host| {
+        let stock = Stock::on(Row::Slots, host.id);
+        let free = u64::from(host.profile.slots.0).saturating_sub(search.taken(&stock));
+        (host.name.clone(), Slots(free.min(draft.amount(&stock)) as u32))
+    };
+    hosts_of(farm, &draft.shares).map(idle).filter(|(_, slots)| *slots > Slots::ZERO).collect()
+}
+
+/// `SLOT_RESERVE` keeps no memory or other resource.
+fn is_kept(farm: &Farm, wish: &Wish, claim: &Claim) -> bool {
+    let is_resource = matches!(farm.counted(&claim.stock.row), Counted::Resource(_));
+    !is_resource || wish.queue(farm).earmarking.is_some_and(|it| it.covers_resources)
+}
+
+impl Earmark {
+    /// How many of its slots are idle.
+    pub fn slots(&self) -> Slots {
+        self.gathered.values().copied().sum()
+    }
+
+    pub(crate) fn consumption(&self) -> Consumption {
+        Consumption { earmarked_slots: self.slots().0.into(), ..Default::default() }
+    }
+}

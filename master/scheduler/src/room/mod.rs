@@ -1,0 +1,92 @@
+//! The fourth stage: if not now, when, or in whose place?
+
+mod earmark;
+mod preempt;
+mod victims;
+
+use std::ops::Range;
+
+use muster_model::{Consumption, Elapsed};
+use muster_state::Payer;
+
+pub use self::earmark::Earmark;
+pub(crate) use self::earmark::{Earmarks, earliest, earmark};
+pub(crate) use self::preempt::preempt;
+pub(crate) use self::victims::Prey;
+use crate::farm::Farm;
+use crate::place::Wish;
+use crate::timeline::{Claim, NEVER, Promise, Purpose, Stock};
+
+/// What the latest pass has promised to pending jobs, in order.
+#[derive(Debug, Default)]
+pub(crate) struct Promised(Vec<Pledge>);
+
+#[derive(Debug)]
+struct Pledge {
+    purpose: Purpose,
+    level: u32,
+    stocks: Vec<Stock>,
+    charge: Option<(Payer, Consumption)>,
+}
+
+impl Promised {
+    pub(crate) fn count(&self) -> usize {
+        self.0.len()
+    }
+
+    /// How many were made at `level` or above.
+    pub(crate) fn through_level(&self, level: u32) -> usize {
+        self.0.partition_point(|pledge| pledge.level >= level)
+    }
+
+    pub(crate) fn consumptions(&self) -> impl Iterator<Item = (&Payer, Consumption)> {
+        self.0
+            .iter()
+            .filter_map(|pledge| pledge.charge.as_ref())
+            .map(|(payer, used)| (payer, *used))
+    }
+}
+
+impl Farm {
+    /// Keeps `claims` for `wish`, behind all earlier earmarks.
+    pub(crate) fn earmark(
+        &mut self,
+        wish: &Wish,
+        claims: impl Iterator<Item = Claim>,
+        time: Range<Elapsed>,
+    ) {
+        self.pledge(wish, Purpose::Earmark(self.promised.count()), claims, time);
+    }
+
+    /// Keeps `claims` for a preemptor whose victims have yet to end.
+    pub(crate) fn hand_over(&mut self, wish: &Wish, claims: impl Iterator<Item = Claim>) {
+        self.pledge(wish, Purpose::Handover, claims, self.now.elapsed..NEVER);
+    }
+
+    /// Counts the latest pledge in fairshare.
+    pub(crate) fn charge_pledge(&mut self, payer: Payer, used: Consumption) {
+        self.promised.0.last_mut().expect("a pledge was just made").charge = Some((payer, used));
+    }
+
+    /// Takes back all but the first `kept` pledges.
+    pub(crate) fn withdraw_pledges(&mut self, kept: usize) {
+        for Pledge { purpose, stocks, .. } in self.promised.0.drain(kept..) {
+            stocks.iter().for_each(|stock| self.timeline.withdraw(stock, purpose));
+        }
+    }
+
+    fn pledge(
+        &mut self,
+        wish: &Wish,
+        purpose: Purpose,
+        claims: impl Iterator<Item = Claim>,
+        time: Range<Elapsed>,
+    ) {
+        let mut stocks = Vec::new();
+        for Claim { stock, amount, .. } in claims {
+            self.timeline.promise(stock.clone(), Promise { purpose, time: time.clone(), amount });
+            stocks.push(stock);
+        }
+        self.promised.0.push(Pledge { purpose, level: wish.level(self), stocks, charge: None });
+    }
+}

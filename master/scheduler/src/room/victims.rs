@@ -1,0 +1,229 @@
+//! Whose place a job may take, and what each of them would give up.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use muster_model::{
+    Elapsed, ElementId, Eviction, JobSpec, Number, QueueConfig, QueueName, Slots, SuspensionCause,
+};
+
+use crate::farm::{Farm, Host, HostId, Tenant};
+use crate::place::{Search, Wish};
+use crate::timeline::{Claim, Outlook, Row, Stock};
+
+/// The queues whose attempts one job may stop.
+pub(crate) struct Prey {
+    pub(crate) cause: SuspensionCause,
+    queues: BTreeMap<QueueName, (Class, Eviction)>,
+}
+
+/// What it costs to have an attempt's place. The lowest is taken first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Class {
+    Suspended,
+    /// It is being killed already, so the preemptor need only wait.
+    Ending,
+    /// By the preference for its queue, and then that queue's priority.
+    Running(Reverse<u32>, u32),
+}
+
+#[derive(Debug)]
+pub(super) struct Victim {
+    pub(super) element: ElementId,
+    pub(super) class: Class,
+    pub(super) eviction: Eviction,
+    /// What it would give up.
+    pub(super) claims: Vec<Claim>,
+    pub(super) until: Elapsed,
+    pub(super) hosts: Vec<HostId>,
+    /// Whether it holds something that the job lacks on every host.
+    pub(super) opens_gate: bool,
+}
+
+/// The victims that one try looks at, the most useful first.
+pub(super) struct Field {
+    pub(super) victims: Vec<Victim>,
+    /// The job's candidates on which they have shares, best first.
+    pub(super) hosts: Vec<HostId>,
+    /// Whether a wider try would find no more.
+    pub(super) is_whole: bool,
+}
+
+impl Prey {
+    /// `None` if `job` can preempt nothing that is on the farm.
+    pub(crate) fn of(
+        farm: &Farm,
+        job: &JobSpec,
+        queue: &QueueConfig,
+        waited: Duration,
+    ) -> Option<Self> {
+        let reservation =
+            job.reservation.as_ref().and_then(|it| farm.calendar.reservation(&it.name));
+        let terms = |victim: &QueueConfig| match reservation {
+            Some(reservation) => reservation.suspends.then_some((0, Eviction::Suspend)),
+            None if waited < queue.preemption.delay => None,
+            None => Some((queue.preempts(victim)?, victim.evictions.preemption)),
+        };
+        let prey = |victim: &QueueConfig| {
+            let (preference, eviction) = terms(victim)?;
+            Some((
+                victim.name.clone(),
+                (Class::Running(Reverse(preference), victim.priority), eviction),
+            ))
+        };
+        let queues: BTreeMap<_, _> = farm.config().queues.iter().filter_map(prey).collect();
+        let cause =
+            reservation.map_or(SuspensionCause::Preemption, |_| SuspensionCause::Reservation);
+        (!queues.is_empty()).then_some(Self { cause, queues })
+    }
+
+    /// The class of the queue that is preempted first.
+    pub(super) fn cheapest(&self) -> Option<Class> {
+        self.queues.values().map(|(class, _)| *class).min()
+    }
+
+    /// The victims on the best `width` hosts that have any, and those that hold what no host has.
+    pub(super) fn field(&self, farm: &Farm, wish: &Wish, width: usize) -> Field {
+        let search = Search::new(farm, wish, Outlook::Now);
+        let gates: Vec<_> = wish.choices().map(|choice| search.gate(choice)).collect();
+        let lacking: BTreeMap<_, _> = gates
+            .iter()
+            .flat_map(|it| search.shortfalls(it))
+            .map(|(stock, it)| (stock, it.amount))
+            .collect();
+        let mut hosts = self.hosts(&search);
+        let is_whole = hosts.len() <= width;
+        hosts.truncate(width);
+        let mut elements: BTreeSet<_> =
+            hosts.iter().flat_map(|host| self.tenants_on(&farm.hosts[*host])).collect();
+        if lacking.keys().any(|stock| farm.yields(&stock.row, Eviction::Kill)) {
+            let holds =
+                |tenant: &Tenant| tenant.claims.iter().any(|it| lacking.contains_key(&it.stock));
+            let all = farm.tenants.all.iter().inspect(|_| farm.spend());
+            elements.extend(all.filter(|(_, tenant)| holds(tenant)).map(|(element, _)| *element));
+        }
+        let mut victims: Vec<_> =
+            elements.into_iter().filter_map(|it| self.victim(farm, it, &lacking)).collect();
+        let position: BTreeMap<_, _> = hosts.iter().zip(0_usize..).collect();
+        victims.sort_by_cached_key(|victim| {
+            let attempt = &farm.tenants.all[&victim.element].attempt;
+            let host = victim.hosts.iter().filter_map(|host| position.get(host)).min().copied();
+            let worth = Number(worth(wish, victim, &lacking));
+            let is_running = matches!(victim.class, Class::Running(..));
+            let youth = Reverse((attempt.started.elapsed, victim.element));
+            (
+                is_running,
+                Reverse(worth),
+                victim.class,
+                attempt.slots(),
+                host.unwrap_or(usize::MAX),
+                youth,
+            )
+        });
+        Field { victims, hosts, is_whole }
+    }
+
+    /// First those where attempts have stopped already, since they may need no further victim.
+    fn hosts(&self, search: &Search) -> Vec<HostId> {
+        let (farm, wish) = (search.farm, search.wish);
+        let Some(piece) = wish.choices().flat_map(|choice| choice.pieces()).next() else {
+            return Vec::new();
+        };
+        let ranked = search.ranked(piece.part, farm.hosts.ranked()).inspect(|_| farm.spend());
+        let mut hosts: Vec<_> = ranked
+            .filter(|host| {
+                host.is_open() && wish.is_candidate(host) && self.tenants_on(host).next().is_some()
+            })
+            .collect();
+        hosts.sort_by_key(|host| host.slack == Slots::ZERO || host.busy >= host.profile.slots);
+        hosts.into_iter().map(|host| host.id).collect()
+    }
+
+    fn tenants_on<'a>(&'a self, host: &'a Host) -> impl Iterator<Item = ElementId> {
+        let queues = host.tenants.iter().filter(|(queue, _)| self.queues.contains_key(*queue));
+        queues.flat_map(|(_, elements)| elements).copied()
+    }
+
+    fn victim(
+        &self,
+        farm: &Farm,
+        element: ElementId,
+        lacking: &BTreeMap<&Stock, u64>,
+    ) -> Option<Victim> {
+        let tenant = &farm.tenants.all[&element];
+        let &(running, eviction) = self.queues.get(&tenant.spec.queue)?;
+        let is_for_reservation = self.cause == SuspensionCause::Reservation;
+        let (class, eviction) = match (tenant.attempt.suspension, tenant.attempt.kill) {
+            _ if tenant.asker.reservation.is_some() => return None,
+            (Some(_), _) => (Class::Suspended, Eviction::Suspend),
+            (_, Some(_)) => (Class::Ending, Eviction::Kill),
+            _ if !is_for_reservation && is_spared(farm, tenant) => return None,
+            _ => (running, eviction),
+        };
+        farm.spend();
+        let claims: Vec<_> = tenant
+            .claims
+            .iter()
+            .filter(|it| self.takes(farm, &it.stock.row, eviction))
+            .cloned()
+            .collect();
+        let opens_gate = claims.iter().any(|claim| lacking.contains_key(&claim.stock));
+        Some(Victim {
+            element,
+            class,
+            eviction,
+            claims,
+            until: tenant.until,
+            hosts: tenant.hosts.clone(),
+            opens_gate,
+        })
+    }
+
+    /// A reservation is owed its slots, and not what limits would forgive a preempted job.
+    fn takes(&self, farm: &Farm, row: &Row, eviction: Eviction) -> bool {
+        farm.yields(row, eviction)
+            && (self.cause == SuspensionCause::Preemption || !matches!(row, Row::Counter(_)))
+    }
+}
+
+fn is_spared(farm: &Farm, Tenant { spec, attempt, .. }: &Tenant) -> bool {
+    let (config, scope) = (farm.config(), &farm.config().parameters.preemption);
+    let application = spec.application.as_ref().and_then(|name| config.applications.get(name));
+    let levels = application
+        .map(|it| it.immunity)
+        .into_iter()
+        .chain(farm.queue(&spec.queue).map(|it| it.immunity));
+    let immunity = levels.rfold(scope.immunity, |fallback, own| own.or(fallback));
+    let length = spec.limits.estimate.or(spec.limits.run);
+    (spec.demand.is_exclusive && !scope.takes_exclusive)
+        || (attempt.is_backfilled && !scope.takes_backfilled)
+        || spec.service_class.is_some()
+        || immunity.spares(attempt.preemptions, attempt.run_time(farm.now.elapsed), length)
+}
+
+/// How much of the job's need `victim` meets, where each thing counts as 1 when it is wholly met.
+/// So of two victims that would each do, the larger is worth no more.
+fn worth(wish: &Wish, victim: &Victim, lacking: &BTreeMap<&Stock, u64>) -> f64 {
+    let demand = &wish.spec.demand;
+    let mut given = BTreeMap::<_, (u64, u64)>::new();
+    for Claim { stock, amount, .. } in &victim.claims {
+        let wanted = match &stock.row {
+            _ if lacking.contains_key(stock) => Some(lacking[stock]),
+            Row::Slots => Some(demand.min_slots.0.into()),
+            Row::Resource(resource) if resource.is_size() => {
+                let allotments = demand.requirement.parts().flat_map(|part| &part.allotments);
+                allotments
+                    .filter(|it| it.resource == *resource)
+                    .map(|it| it.per.multiply(it.peak(), demand.min_slots).0)
+                    .max()
+            }
+            _ => None,
+        };
+        if let Some(wanted) = wanted {
+            let (sum, _) = given.entry(&stock.row).or_insert((0, wanted));
+            *sum = sum.saturating_add(*amount);
+        }
+    }
+    given.into_values().map(|(sum, wanted)| sum.min(wanted) as f64 / wanted.max(1) as f64).sum()
+}

@@ -1,0 +1,225 @@
+//! Why a job waits, in LSF's words, and whether it could ever run.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use muster_model::requirement::Span;
+use muster_model::{Amount, Counted, Job, JobSpec, SizeUnit};
+
+use super::Survey;
+use crate::farm::{Drawn, Farm, Host};
+use crate::order::Shape;
+use crate::place::{Choice, Hindrance, Reach, Search, Wish};
+use crate::timeline::{Outlook, Row, Stock, Window};
+use crate::{Obstacle, Reason, admit, reason};
+
+impl Survey<'_> {
+    /// Why the pending elements of `job` wait. Never empty. Each host is counted once.
+    pub fn explain(&mut self, job: &Job) -> Vec<Reason> {
+        let shape = match self.shape_of(job) {
+            Ok(shape) => shape,
+            Err(obstacle) => return vec![obstacle.into()],
+        };
+        // A job with an earmark does not see what the rest of its bucket sees.
+        let is_typical = !self.outcome.earmarks.contains_key(&job.id);
+        if let Some(known) = self.reasons.get(&shape).filter(|_| is_typical) {
+            return known.clone();
+        }
+        let wish = self.wish(job, &shape);
+        let Some(reasons) = reasons(&self.search(job, &wish)) else {
+            return vec![unscheduled(job).into()];
+        };
+        if is_typical {
+            self.reasons.insert(shape, reasons.clone());
+        }
+        reasons
+    }
+
+    /// Why no host that has joined could run `job`, even with nothing else to do.
+    pub fn impossibility(&mut self, job: &JobSpec) -> Option<String> {
+        let wish = Wish::new(self.farm, &Arc::new(job.clone()), Duration::MAX)?;
+        let search = Search::new(self.farm, &wish, Outlook::Ever);
+        if search.place_on(Reach::Least, |_| self.farm.hosts.all().iter()).is_some() {
+            return None;
+        }
+        let choice = wish.choices().next()?;
+        let gate = search.gate(choice);
+        let allows = |(stock, drawn): (&Stock, &Drawn)| {
+            let (farm, row) = (search.farm, &stock.row);
+            format!(
+                "it needs {}, and {} has {}",
+                farm.show(row, drawn.amount),
+                farm.title(row),
+                farm.show(row, drawn.capacity)
+            )
+        };
+        let on_hosts = || {
+            let counts = count_hosts(self.farm, |host| Some(describe(&search, host, choice)));
+            let causes = counts.into_iter().map(|(cause, hosts)| {
+                format!("{cause} ({hosts} {})", if hosts == 1 { "host" } else { "hosts" })
+            });
+            Some(causes.collect::<Vec<_>>().join("; ")).filter(|text| !text.is_empty())
+        };
+        let short = search.shortfalls(&gate).next().map(allows);
+        Some(short.or_else(on_hosts).unwrap_or_else(|| "no host takes jobs".into()))
+    }
+
+    /// The bucket of a job that nothing but a lack of room keeps waiting.
+    pub(super) fn shape_of(&self, job: &Job) -> Result<Arc<Shape>, Obstacle> {
+        let (config, spec) = (self.farm.config(), &job.spec);
+        self.farm.queue(&spec.queue).ok_or(Obstacle::QueueGone)?;
+        admit::allowance(self.state, job)?;
+        admit::queue(self.state, self.farm, spec)?;
+        let fairshare = config.fairshare(&spec.queue).filter(|_| !job.standing().is_lifted);
+        if fairshare.is_some_and(|(_, it)| {
+            it.shares.path(&spec.user, spec.group.as_ref(), &config.users).is_none()
+        }) {
+            return Err(Obstacle::NoShare);
+        }
+        if self.outcome.handovers.contains_key(&job.id) {
+            return Err(Obstacle::VictimsEnding);
+        }
+        self.buckets.shape_of(job.id).cloned().ok_or_else(|| unscheduled(job))
+    }
+
+    pub(super) fn wish(&mut self, job: &Job, shape: &Shape) -> Wish {
+        let mut wish = Wish::new(self.farm, &job.spec, shape.waited).expect("its queue was found");
+        wish.has_earmark = self.outcome.earmarks.contains_key(&job.id);
+        wish
+    }
+
+    /// It sees only the earmarks that were made before the job's turn.
+    pub(super) fn search<'s>(&'s self, job: &Job, wish: &'s Wish) -> Search<'s> {
+        let own = self.outcome.earmarks.get(&job.id).map(|earmark| earmark.position);
+        let earmarks =
+            own.unwrap_or_else(|| self.farm.promised.through_level(wish.level(self.farm)));
+        Search::within(self.farm, wish, Window { earmarks, ..wish.window(self.farm, Outlook::Now) })
+    }
+}
+
+fn unscheduled(job: &Job) -> Obstacle {
+    if job.waiting.requeued.is_empty() { Obstacle::Unscheduled } else { Obstacle::Requeued }
+}
+
+/// `None` if the job has room. It goes by the first alternative.
+fn reasons(search: &Search) -> Option<Vec<Reason>> {
+    if search.place().is_some() {
+        return None;
+    }
+    let (farm, Some(choice)) = (search.farm, search.wish.choices().next()) else {
+        return Some(vec![Obstacle::AlternativeDelayed.into()]);
+    };
+    let gate = search.gate(choice);
+    let short = search
+        .shortfalls(&gate)
+        .map(|(stock, it)| obstacle(search, Hindrance::Short(stock.clone(), it.capacity)));
+    let mut reasons: Vec<Reason> = short.map(Reason::from).collect();
+    if reasons.is_empty() {
+        let counts =
+            count_hosts(farm, |host| Some(obstacle(search, hindrance(search, host, choice))));
+        reasons.extend(counts.into_iter().map(|(obstacle, hosts)| Reason { obstacle, hosts }));
+    }
+    Some(if reasons.is_empty() { vec![Obstacle::TooFewSlots.into()] } else { reasons })
+}
+
+pub(super) fn count_hosts<Cause: Ord, Causes: IntoIterator<Item = Cause>>(
+    farm: &Farm,
+    causes: impl Fn(&Host) -> Causes,
+) -> BTreeMap<Cause, u32> {
+    let mut counts = BTreeMap::new();
+    let hosts = farm.hosts.all().iter().filter(|host| host.takes_jobs());
+    hosts.flat_map(causes).for_each(|cause| *counts.entry(cause).or_default() += 1);
+    counts
+}
+
+/// The one thing to say of `host`. If it could give some slots, that is why it gives no more.
+fn hindrance<'a>(search: &'a Search, host: &'a Host, choice: Choice<'a>) -> Hindrance<'a> {
+    let of_part = |part| (search.hindrances(host, part).next(), part);
+    let parts = choice.alternative.parts.iter().map(of_part);
+    // Of a compound, the part that comes nearest to fitting.
+    let (first, part) = parts
+        .max_by_key(|(first, _)| (first.is_none(), first.clone()))
+        .expect("an alternative has a part");
+    let too_few = match part.span.unwrap_or(Span::Any) {
+        Span::Any => Obstacle::TooFewSlots,
+        Span::OneHost => Obstacle::TooFewSlotsOnOneHost,
+        _ => Obstacle::TooFewHosts,
+    };
+    first.or_else(|| search.tightest(host, part)).unwrap_or(Hindrance::Plain(too_few))
+}
+
+/// Names the condition itself, where LSF has one sentence for all.
+fn describe(search: &Search, host: &Host, choice: Choice) -> String {
+    words(search, hindrance(search, host, choice))
+}
+
+pub(super) fn words(search: &Search, hindrance: Hindrance) -> String {
+    match hindrance {
+        Hindrance::Unselected(condition) => format!("select[{condition}] does not hold"),
+        other => obstacle(search, other).to_string(),
+    }
+}
+
+fn obstacle(search: &Search, hindrance: Hindrance) -> Obstacle {
+    let farm = search.farm;
+    let (stock, capacity) = match hindrance {
+        Hindrance::Plain(obstacle) => return obstacle,
+        Hindrance::Unselected(_) => return Obstacle::NotSelected,
+        Hindrance::Short(stock, capacity) => (stock, capacity),
+    };
+    let held = farm.timeline.held(&stock);
+    match &stock.row {
+        Row::Slots if held > 0 && search.wish.spec.demand.is_exclusive => Obstacle::NotAlone,
+        Row::Slots if farm.host_of(&stock).is_some_and(|host| farm.runs_exclusive(host)) => {
+            Obstacle::HostExclusive
+        }
+        Row::Slots if held < capacity => Obstacle::Earmarked,
+        Row::Slots => Obstacle::SlotsFull,
+        Row::Unreserved => Obstacle::Booked,
+        Row::Reserved(_) => Obstacle::ReservationFull,
+        Row::Resource(resource) => Obstacle::Short(resource.clone()),
+        Row::Counter(id) => {
+            let meter = farm.meters.get(*id);
+            Obstacle::limit(meter.limit, meter.counted, &number(meter.counted, capacity))
+        }
+        Row::Guaranteed(it) | Row::Owned(it, _) => {
+            Obstacle::Guaranteed(farm.config().guarantees[*it].name.clone())
+        }
+    }
+}
+
+fn number(counted: &Counted, amount: u64) -> String {
+    match counted {
+        Counted::Resource(it) if it.is_size() => {
+            format!("{:.0} MB", amount as f64 / SizeUnit::Mega.bytes())
+        }
+        Counted::Resource(resource) => resource.value(Amount(amount)).to_string(),
+        _ => amount.to_string(),
+    }
+}
+
+impl Farm {
+    /// An amount of `row`, as in `4 slots` or `512 MB of mem`.
+    pub(super) fn show(&self, row: &Row, amount: u64) -> String {
+        let counted = self.counted(row);
+        let (number, noun) = (number(&counted, amount), reason::noun(&counted));
+        match counted {
+            Counted::Resource(_) => format!("{number} of {noun}"),
+            _ if amount == 1 => format!("1 {}", noun.trim_end_matches('s')),
+            _ => format!("{number} {noun}"),
+        }
+    }
+
+    pub(super) fn title(&self, row: &Row) -> String {
+        match row {
+            Row::Slots | Row::Unreserved => "the host".into(),
+            Row::Reserved(name) => format!("advance reservation <{name}>"),
+            Row::Resource(resource) => format!("resource <{resource}>"),
+            Row::Counter(id) => format!("limit <{}>", self.meters.get(*id).limit.name),
+            Row::Guaranteed(it) | Row::Owned(it, _) => {
+                format!("guaranteed pool <{}>", self.config().guarantees[*it].name)
+            }
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! Predicts a job's start by giving each job ahead of it the first room that it would have.
+
+use std::collections::BTreeMap;
+
+use muster_model::{Consumption, Elapsed, Job, JobId, Timestamp};
+
+use super::Survey;
+use crate::farm::Tenure;
+use crate::order::{Next, Order, Shape};
+use crate::place::Wish;
+use crate::room::{self, Earmarks};
+use crate::timeline::{INSTANT, NEVER};
+use crate::{Obstacle, admit};
+
+/// The most work for one prediction, in looks at a host: a few tenths of a second.
+const MOST_WORK: u64 = 1_000_000;
+
+/// What each element ahead costs besides, since its promise makes every later look dearer.
+const ELEMENT_WORK: u64 = 2_000;
+
+/// When a job will start, if each job runs until its limit or estimate and nothing else changes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Prediction {
+    /// At this time, after this many pending elements.
+    At(Timestamp, u64),
+    /// Not before this: more is ahead of it than was looked at, or it waits for a window.
+    NotBefore(Timestamp),
+    /// It waits for something that has no known end.
+    Unknown,
+}
+
+impl Survey<'_> {
+    pub(super) fn predict(&mut self, job: &Job) -> Prediction {
+        let now = self.farm.now;
+        let shape = match (self.shape_of(job), self.outcome.earmarks.get(&job.id)) {
+            (Err(obstacle), _) => {
+                return self
+                    .opening(job, &obstacle)
+                    .map_or(Prediction::Unknown, Prediction::NotBefore);
+            }
+            (_, Some(earmark)) => {
+                let ahead = earmark.position as u64;
+                return earmark
+                    .start
+                    .map_or(Prediction::Unknown, |it| Prediction::At(now.wall_at(it), ahead));
+            }
+            (Ok(shape), None) => shape,
+        };
+        let kept = self.farm.promised.count();
+        let ahead = self.book_those_ahead(job.id);
+        let wish = self.wish(job, &shape);
+        let start =
+            room::earliest(self.farm, &wish, now.elapsed, &[]).map(|(start, _)| self.wall(start));
+        self.farm.withdraw_pledges(kept);
+        self.farm.take_work();
+        match (start, ahead) {
+            (None, _) => Prediction::Unknown,
+            (Some(start), Some(ahead)) => Prediction::At(start, ahead),
+            (Some(start), None) => Prediction::NotBefore(start),
+        }
+    }
+
+    /// The timeline's first instant after now stands for now.
+    fn wall(&self, start: Elapsed) -> Timestamp {
+        let now = self.farm.now;
+        if start <= now.elapsed + INSTANT { now.wall } else { now.wall_at(start) }
+    }
+
+    /// When the window or the reservation that `job` waits for next opens.
+    fn opening(&self, job: &Job, obstacle: &Obstacle) -> Option<Timestamp> {
+        let (queue, zone, now) =
+            (self.farm.queue(&job.spec.queue)?, self.farm.config().zone, self.farm.now.wall);
+        let opens = |from| {
+            [&queue.dispatch_windows, &queue.run_windows]
+                .map(|it| Some(it.next_open(from, zone)?.start))
+                .into_iter()
+                .max()?
+        };
+        match (obstacle, self.farm.calendar.tenure(&job.spec)) {
+            (Obstacle::QueueWindow, _) => opens(now),
+            (Obstacle::PastRunWindow, _) => opens(queue.run_windows.next_edge(now, zone)?),
+            (Obstacle::ReservationInactive, Tenure::Before(start)) => Some(start),
+            _ => None,
+        }
+    }
+
+    /// Returns how many elements are ahead, unless there are too many to look at.
+    fn book_those_ahead(&mut self, target: JobId) -> Option<u64> {
+        let mut order = Order::new(self.farm, self.buckets, &Earmarks::new());
+        let (mut booked, mut work) = (BTreeMap::<JobId, u64>::new(), 0);
+        booked.extend(self.outcome.earmarks.keys().map(|job| (*job, 1)));
+        while work < MOST_WORK {
+            let Next::Pending(turn, partition) = order.pop(self.state, self.farm)? else {
+                continue;
+            };
+            if turn.job() == target {
+                return Some(booked.values().sum());
+            }
+            let (job, count) =
+                (self.state.jobs().get(turn.job()), booked.entry(turn.job()).or_default());
+            let allowed = |job: &Job| {
+                admit::allowance(self.state, job)
+                    .map_or(0, |it| job.waiting.pending.len().min(it.count.into()))
+            };
+            let used = job
+                .filter(|job| allowed(job) > *count)
+                .map(|job| self.book(job, &turn.shape, partition));
+            *count += u64::from(matches!(used, Some(Some(_))));
+            work += self.farm.take_work() + ELEMENT_WORK;
+            match used {
+                None => order.settle(turn.next(self.buckets), &Consumption::default()),
+                Some(used) => order.settle(used.map(|_| turn), &used.unwrap_or_default()),
+            }
+        }
+        None
+    }
+
+    /// `None` if it would wait for something that has no known end.
+    fn book(&mut self, job: &Job, shape: &Shape, partition: Option<usize>) -> Option<Consumption> {
+        admit::queue(self.state, self.farm, &job.spec).ok()?;
+        let mut wish = Wish::new(self.farm, &job.spec, shape.waited)?;
+        wish.partition = partition;
+        let (start, draft) = room::earliest(self.farm, &wish, self.farm.now.elapsed, &[])?;
+        let end = job.spec.limits.length().map_or(NEVER, |length| start + length);
+        self.farm.earmark(&wish, draft.claims(), start..end);
+        Some(Consumption { slots: job.spec.demand.min_slots.0.into(), ..Consumption::default() })
+    }
+}

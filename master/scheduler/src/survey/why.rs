@@ -1,0 +1,136 @@
+//! The whole story of why one job waits.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+
+use muster_model::{Counted, ElementId, HostName, Job, UserName};
+
+use super::explain::{count_hosts, words};
+use super::{Prediction, Survey};
+use crate::Reason;
+use crate::place::{Choice, Hindrance, Search};
+use crate::timeline::{Column, Row, Stock};
+
+/// The most attempts that are named as holding one thing.
+const NAMED_HOLDERS: usize = 20;
+
+/// Why a job waits, in full.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Why {
+    /// What `bjobs -p` says.
+    pub reasons: Vec<Reason>,
+    /// Why no host could ever run it, if none could.
+    pub impossibility: Option<String>,
+    /// How many hosts take jobs.
+    pub hosts: u32,
+    /// How many of them fail each condition. A host counts for each that it fails.
+    pub conditions: Vec<(String, u32)>,
+    /// The limits and pools that it waits for.
+    pub shortages: Vec<Shortage>,
+    /// When it is likely to start.
+    pub prediction: Prediction,
+}
+
+/// A limit or a pool that has too little left. Amounts are in words, such as `4 slots`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Shortage {
+    /// Such as `limit <sim_cap>`.
+    pub title: String,
+    /// The first host on which it is short, if it is counted on each.
+    pub host: Option<HostName>,
+    /// What running and suspended attempts hold.
+    pub used: String,
+    /// What there is, or what it allows.
+    pub most: String,
+    /// The attempts that hold the most.
+    pub holders: Vec<(ElementId, UserName, String)>,
+    /// How many further attempts hold some.
+    pub other_holders: u64,
+}
+
+impl Survey<'_> {
+    /// Why the pending elements of `job` wait. It looks at every host and attempt.
+    pub fn why(&mut self, job: &Job) -> Why {
+        let mut why = Why {
+            reasons: self.explain(job),
+            impossibility: self.impossibility(&job.spec),
+            hosts: self.farm.hosts.all().iter().filter(|host| host.takes_jobs()).count() as u32,
+            conditions: Vec::new(),
+            shortages: Vec::new(),
+            prediction: Prediction::Unknown,
+        };
+        if why.impossibility.is_none() {
+            why.prediction = self.predict(job);
+        }
+        if let Ok(shape) = self.shape_of(job) {
+            let wish = self.wish(job, &shape);
+            let search = self.search(job, &wish);
+            if let Some(choice) = wish.choices().next() {
+                why.conditions = conditions(&search, choice);
+                why.shortages = shortages(&search, choice);
+            }
+        }
+        why
+    }
+}
+
+fn conditions(search: &Search, choice: Choice) -> Vec<(String, u32)> {
+    let counts = count_hosts(search.farm, |host| {
+        let hindrances =
+            choice.alternative.parts.iter().flat_map(|part| search.hindrances(host, part));
+        hindrances.map(|hindrance| words(search, hindrance)).collect::<BTreeSet<_>>()
+    });
+    let mut conditions: Vec<_> = counts.into_iter().collect();
+    conditions.sort_by_key(|(_, hosts)| Reverse(*hosts));
+    conditions
+}
+
+fn shortages(search: &Search, choice: Choice) -> Vec<Shortage> {
+    let gate = search.gate(choice);
+    let everywhere = search.shortfalls(&gate).map(|(stock, drawn)| (stock.clone(), drawn.capacity));
+    let hosts =
+        search.farm.hosts.all().iter().filter(|it| it.is_open() && search.wish.is_candidate(it));
+    let parts = &choice.alternative.parts;
+    let on_hosts = hosts.flat_map(|host| {
+        parts
+            .iter()
+            .flat_map(move |it| search.hindrances(host, it).chain(search.tightest(host, it)))
+    });
+    let on_hosts = on_hosts.filter_map(|it| {
+        if let Hindrance::Short(stock, size) = it { Some((stock, size)) } else { None }
+    });
+    let mut by_row = BTreeMap::new();
+    for (stock, capacity) in everywhere.chain(on_hosts) {
+        let is_shared = matches!(stock.column, Column::Pool(_));
+        if is_shared || matches!(stock.row, Row::Counter(_) | Row::Guaranteed(_) | Row::Reserved(_))
+        {
+            by_row.entry(stock.row.clone()).or_insert((stock, capacity));
+        }
+    }
+    by_row.into_values().map(|(stock, capacity)| shortage(search, &stock, capacity)).collect()
+}
+
+fn shortage(search: &Search, stock: &Stock, capacity: u64) -> Shortage {
+    let (farm, row) = (search.farm, &stock.row);
+    let counts_hosts = farm.counted(row) == Counted::Hosts;
+    let is_part = |other: &Stock| other == stock || (counts_hosts && other.row == *row);
+    let mut holders = Vec::new();
+    for (element, tenant) in &farm.tenants.all {
+        let amount: u64 =
+            tenant.claims.iter().filter(|it| is_part(&it.stock)).map(|it| it.amount).sum();
+        holders.extend((amount > 0).then_some((Reverse(amount), *element, &tenant.spec.user)));
+    }
+    holders.sort();
+    let held = farm.timeline.stocks(row).filter(|it| is_part(it)).map(|it| farm.timeline.held(it));
+    let named = holders.iter().take(NAMED_HOLDERS);
+    Shortage {
+        title: farm.title(row),
+        host: farm.host_of(stock).filter(|_| !counts_hosts).map(|host| host.name.clone()),
+        used: farm.show(row, held.map(|held| if counts_hosts { held.min(1) } else { held }).sum()),
+        most: farm.show(row, capacity),
+        holders: named
+            .map(|(amount, element, user)| (*element, (*user).clone(), farm.show(row, amount.0)))
+            .collect(),
+        other_holders: holders.len().saturating_sub(NAMED_HOLDERS) as u64,
+    }
+}

@@ -1,0 +1,300 @@
+//! How much of each counted thing is taken, now and at every time to come.
+
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+use std::mem;
+use std::ops::Bound::{Excluded, Included};
+use std::ops::Range;
+use std::time::Duration;
+
+use muster_model::{Elapsed, ReservationName, Resource};
+
+use crate::farm::{CounterId, HostId};
+
+/// The end of what has no known end.
+pub(crate) const NEVER: Elapsed = Elapsed(u64::MAX);
+
+/// The shortest length of time.
+pub(crate) const INSTANT: Duration = Duration::from_millis(1);
+
+/// One thing that can run out, in one place.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Stock {
+    pub(crate) row: Row,
+    pub(crate) column: Column,
+}
+
+/// What a stock is of.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Row {
+    Slots,
+    /// The same slots again, on a host with a reservation. The reservation's jobs do not count
+    /// here, since its booking does.
+    Unreserved,
+    Reserved(ReservationName),
+    Resource(Resource),
+    Counter(CounterId),
+    /// What all jobs hold of the guarantee at this position.
+    Guaranteed(usize),
+    /// What the jobs of one of its owners hold of it, or those of nobody.
+    Owned(usize, Option<usize>),
+}
+
+/// Where a stock is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Column {
+    Whole,
+    Pool(usize),
+    Host(HostId),
+}
+
+/// What one attempt holds of one stock.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Claim {
+    pub(crate) stock: Stock,
+    pub(crate) amount: u64,
+    /// Its attempt is suspended, so a job that may preempt it can have this meanwhile.
+    pub(crate) is_lent: bool,
+}
+
+/// What is kept of one stock for work that has not started.
+#[derive(Clone, Debug)]
+pub(crate) struct Promise {
+    pub(crate) purpose: Purpose,
+    pub(crate) time: Range<Elapsed>,
+    pub(crate) amount: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    /// One time of a reservation.
+    Booking,
+    /// A preemptor waits for its victims to end.
+    Handover,
+    /// The earmark at this position in the pass.
+    Earmark(usize),
+}
+
+/// The time that a question is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Window {
+    pub(crate) outlook: Outlook,
+    /// For how long earmarks are in the way.
+    pub(crate) length: Duration,
+    /// For how long bookings are.
+    pub(crate) booked_length: Duration,
+    /// How many of the pass's earmarks count.
+    pub(crate) earmarks: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Outlook {
+    Now,
+    /// Now, for a suspended attempt, which need not wait for what others have lent.
+    Resuming,
+    /// When every attempt that is due to end by then has.
+    At(Elapsed),
+    /// When every attempt has ended.
+    Drained,
+    /// On an empty farm, with every host up and open.
+    Ever,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Timeline {
+    /// Has none for a stock that is wholly free.
+    cells: BTreeMap<Stock, Cell>,
+    /// When anything comes free.
+    ends: Moments,
+    /// When any promise begins.
+    onsets: Moments,
+}
+
+#[derive(Debug, Default)]
+struct Cell {
+    held: u64,
+    lent: u64,
+    releases: Moments,
+    promises: Vec<Promise>,
+}
+
+/// A weight for each of some known times.
+#[derive(Debug, Default)]
+struct Moments(BTreeMap<Elapsed, u64>);
+
+impl Stock {
+    pub(crate) fn on(row: Row, host: HostId) -> Self {
+        Self { row, column: Column::Host(host) }
+    }
+
+    pub(crate) fn whole(row: Row) -> Self {
+        Self { row, column: Column::Whole }
+    }
+}
+
+impl Timeline {
+    pub(crate) fn hold(&mut self, claims: &[Claim], until: Elapsed) {
+        for claim in claims {
+            let cell = self.cells.entry(claim.stock.clone()).or_default();
+            // Wrapping, so that a release undoes even an absurd amount exactly.
+            cell.held = cell.held.wrapping_add(claim.amount);
+            cell.lent = cell.lent.wrapping_add(claim.amount * u64::from(claim.is_lent));
+            cell.releases.add(until, claim.amount);
+        }
+        self.ends.add(until, 1);
+    }
+
+    pub(crate) fn release(&mut self, claims: &[Claim], until: Elapsed) {
+        for claim in claims {
+            self.shrink(&claim.stock, |cell| {
+                cell.held = cell.held.wrapping_sub(claim.amount);
+                cell.lent = cell.lent.wrapping_sub(claim.amount * u64::from(claim.is_lent));
+                cell.releases.remove(until, claim.amount);
+            });
+        }
+        self.ends.remove(until, 1);
+    }
+
+    pub(crate) fn promise(&mut self, stock: Stock, promise: Promise) {
+        self.onsets.add(promise.time.start, 1);
+        self.ends.add(promise.time.end, 1);
+        self.cells.entry(stock).or_default().promises.push(promise);
+    }
+
+    pub(crate) fn withdraw(&mut self, stock: &Stock, purpose: Purpose) {
+        let mut withdrawn = Vec::new();
+        self.shrink(stock, |cell| {
+            withdrawn.extend(cell.promises.extract_if(.., |it| it.purpose == purpose));
+        });
+        for promise in withdrawn {
+            self.onsets.remove(promise.time.start, 1);
+            self.ends.remove(promise.time.end, 1);
+        }
+    }
+
+    /// What attempts hold now.
+    pub(crate) fn held(&self, stock: &Stock) -> u64 {
+        self.cells.get(stock).map_or(0, |cell| cell.held)
+    }
+
+    /// The most that is taken at any time in `window`.
+    pub(crate) fn taken(&self, stock: &Stock, window: &Window, now: Elapsed) -> u64 {
+        self.cells.get(stock).map_or(0, |cell| cell.taken(window, now))
+    }
+
+    /// The stocks of `row` of which anything is held or promised.
+    pub(crate) fn stocks(&self, row: &Row) -> impl Iterator<Item = &Stock> {
+        let from = self.cells.range(Stock::whole(row.clone())..);
+        from.map(|(stock, _)| stock).take_while(move |stock| stock.row == *row)
+    }
+
+    /// The first time after `after` at which `attempt` succeeds for a job with this window.
+    ///
+    /// As the start moves later, more is free, until the job's end runs into a promise. So between
+    /// two such points the answer can be found by halving.
+    pub(crate) fn earliest<Found>(
+        &self,
+        after: Elapsed,
+        window: &Window,
+        attempt: impl Fn(Elapsed) -> Option<Found>,
+    ) -> Option<(Elapsed, Found)> {
+        let mut low = after + INSTANT;
+        let at = |time| Some((time, attempt(time)?));
+        at(low).or_else(|| {
+            self.collisions(low, window).into_iter().find_map(|high| {
+                let from = mem::replace(&mut low, high);
+                Some(self.first_success(from, at(self.ends.last_within(from..high)?)?, at))
+            })
+        })
+    }
+
+    /// The last starts after `low` that still keep clear of each promise, in order.
+    fn collisions(&self, low: Elapsed, window: &Window) -> Vec<Elapsed> {
+        let lengths = [window.length, window.booked_length].map(|it| (Elapsed(0) + it).0);
+        let onsets = self.onsets.0.keys();
+        let starts = onsets.flat_map(|onset| lengths.map(|it| Elapsed(onset.0.saturating_sub(it))));
+        let mut starts: Vec<_> = starts.filter(|start| *start > low).chain([NEVER]).collect();
+        starts.sort();
+        starts.dedup();
+        starts
+    }
+
+    fn first_success<Found>(
+        &self,
+        mut failed: Elapsed,
+        mut best: (Elapsed, Found),
+        at: impl Fn(Elapsed) -> Option<(Elapsed, Found)>,
+    ) -> (Elapsed, Found) {
+        while best.0.0 - failed.0 > 1 {
+            let middle = Elapsed(failed.0.midpoint(best.0.0));
+            match self.ends.last_within(failed..middle).and_then(&at) {
+                Some(earlier) => best = earlier,
+                None => failed = middle,
+            }
+        }
+        best
+    }
+
+    fn shrink(&mut self, stock: &Stock, change: impl FnOnce(&mut Cell)) {
+        let Some(cell) = self.cells.get_mut(stock) else { return };
+        change(cell);
+        if cell.held == 0 && cell.promises.is_empty() {
+            self.cells.remove(stock);
+        }
+    }
+}
+
+impl Cell {
+    fn taken(&self, window: &Window, now: Elapsed) -> u64 {
+        let (held, from) = match window.outlook {
+            Outlook::Ever => return 0,
+            Outlook::Now => (self.held, now),
+            Outlook::Resuming => (self.held.wrapping_sub(self.lent), now),
+            Outlook::At(time) => (self.held, time),
+            Outlook::Drained => (0, now),
+        };
+        let is_in_the_way = |promise: &&Promise| match promise.purpose {
+            Purpose::Booking => promise.time.start < from + window.booked_length,
+            Purpose::Handover => true,
+            Purpose::Earmark(position) => {
+                position < window.earmarks && promise.time.start < from + window.length
+            }
+        };
+        let promises = self.promises.iter().filter(is_in_the_way);
+        let at = |time: Elapsed| {
+            // What is overdue is still held now, but is taken to end the next instant.
+            let released = if time > now { self.releases.through(time) } else { 0 };
+            let promised = promises.clone().filter(|it| it.time.contains(&time));
+            promised.map(|it| it.amount).fold(held.saturating_sub(released), u64::saturating_add)
+        };
+        let onsets = promises.clone().map(|it| it.time.start).filter(|start| *start > from);
+        onsets.map(at).fold(at(from), u64::max)
+    }
+}
+
+impl Moments {
+    fn add(&mut self, time: Elapsed, weight: u64) {
+        if time < NEVER {
+            let sum = self.0.entry(time).or_default();
+            *sum = sum.wrapping_add(weight);
+        }
+    }
+
+    fn remove(&mut self, time: Elapsed, weight: u64) {
+        if let Entry::Occupied(mut sum) = self.0.entry(time) {
+            *sum.get_mut() = sum.get().wrapping_sub(weight);
+            if *sum.get() == 0 {
+                sum.remove();
+            }
+        }
+    }
+
+    fn through(&self, time: Elapsed) -> u64 {
+        self.0.range(..=time).map(|(_, weight)| *weight).fold(0, u64::saturating_add)
+    }
+
+    /// The last time after the start of `range` and up to its end.
+    fn last_within(&self, range: Range<Elapsed>) -> Option<Elapsed> {
+        self.0.range((Excluded(range.start), Included(range.end))).next_back().map(|(it, _)| *it)
+    }
+}
