@@ -77,18 +77,19 @@ fn gather(farm: &Farm, wish: &Wish, shares: &[Share]) -> Option<Draft> {
     let (now, drained) =
         (Search::new(farm, wish, Outlook::Now), Search::new(farm, wish, Outlook::Drained));
     let hosts = || hosts_of(farm, shares).chain(farm.hosts.ranked());
-    let offers = |searches: &[_]| -> Offers {
-        let offers_of = move |search| hosts().map(move |host| Offer { search, host });
-        Box::new(searches.to_vec().into_iter().flat_map(offers_of))
-    };
+    let offers = |search| hosts().map(move |host| Offer { search, host });
     wish.choices().find_map(|choice| {
-        let from =
-            |searches: &[_]| fit(choice, &wish.spec.demand, Reach::Least, &|_| offers(searches));
-        let whole = from(&[&drained])?;
+        let demand = &wish.spec.demand;
+        let whole = fit(choice, demand, Reach::Least, &|_| Box::new(offers(&drained)))?;
+        let both = |_| -> Offers { Box::new(offers(&now).chain(offers(&drained))) };
         // A job that waits for a limit or a licence gathers that first, and leaves no host idle.
         let gate = now.gate(choice);
         let is_gated = now.shortfalls(&gate).next().is_some();
-        Some(if is_gated { gate } else { from(&[&now, &drained]).unwrap_or(whole) })
+        Some(if is_gated {
+            gate
+        } else {
+            fit(choice, demand, Reach::Least, &both).unwrap_or(whole)
+        })
     })
 }
 

@@ -1,1 +1,14 @@
-//! Tests.
+//! The policies as stories, and all of them at random against rules that are written out apart.
+
+mod cluster;
+mod earmarks;
+mod limits;
+mod order;
+mod passes;
+mod placement;
+mod policing;
+mod preemption;
+mod random;
+mod reservations;
+mod rules;
+mod why;
