@@ -25,3 +25,15 @@ impl Reply {
         Self::last(reply::Body::Refusal(Refusal { message: message.to_string() }))
     }
 }
+
+impl From<view_request::Body> for request::Body {
+    fn from(body: view_request::Body) -> Self {
+        Self::View(ViewRequest { body: Some(body) })
+    }
+}
+
+impl From<view_reply::Body> for reply::Body {
+    fn from(body: view_reply::Body) -> Self {
+        Self::View(ViewReply { body: Some(body) })
+    }
+}

@@ -265,6 +265,6 @@ fn changes(body: &request::Body) -> bool {
     use request::Body::*;
     match body {
         Submit(_) | Control(_) | Reconfigure(_) | Revoke(_) => true,
-        Jobs(_) | Wait(_) | Follow(_) | Queues(_) | Hosts(_) | Cluster(_) => false,
+        Jobs(_) | Wait(_) | Follow(_) | View(_) | Cluster(_) => false,
     }
 }

@@ -1,11 +1,10 @@
 //! LSF's commands. Each is a table of options and a function from those options to a report.
 
 pub mod client;
+pub(crate) mod views;
 
-mod bhosts;
 mod bjobs;
 mod bkill;
-mod bqueues;
 mod bresume;
 mod bsub;
 mod bwait;
@@ -30,11 +29,10 @@ use self::site::Site;
 const VERSION: &str =
     concat!("Muster, LSF-compatible 10.1.0.15, release ", env!("CARGO_PKG_VERSION"));
 
-const COMMANDS: [Command; 8] = [
-    bhosts::COMMAND,
+/// All but the views.
+const COMMANDS: &[Command] = &[
     bjobs::COMMAND,
     bkill::COMMAND,
-    bqueues::COMMAND,
     bresume::COMMAND,
     bsub::COMMAND,
     bwait::COMMAND,
@@ -42,11 +40,14 @@ const COMMANDS: [Command; 8] = [
 ];
 
 /// The name of every command.
-pub const NAMES: [&str; COMMANDS.len()] = {
-    let mut names = [""; COMMANDS.len()];
+pub const NAMES: [&str; COMMANDS.len() + views::COMMANDS.len()] = {
+    let mut names = [""; _];
     let mut position = 0;
     while position < names.len() {
-        names[position] = COMMANDS[position].name;
+        names[position] = match position.checked_sub(COMMANDS.len()) {
+            None => COMMANDS[position].name,
+            Some(view) => views::COMMANDS[view].name,
+        };
         position += 1;
     }
     names
@@ -63,10 +64,14 @@ struct Command {
 
 /// Runs the command `name`, if there is one. `arguments` does not include the name.
 pub fn run(name: &str, arguments: Vec<OsString>) -> Option<ExitCode> {
-    let command = COMMANDS.iter().find(|command| command.name == name)?;
+    let command = all().find(|command| command.name == name)?;
     let words = arguments.into_iter().map(|word| word.into_vec().into()).collect();
     let report = command.answer(words).unwrap_or_else(|failure| command.explain(failure));
     Some(report.print().into())
+}
+
+fn all() -> impl Iterator<Item = &'static Command> {
+    COMMANDS.iter().chain(views::COMMANDS)
 }
 
 impl Command {
@@ -126,7 +131,7 @@ mod tests {
 
     #[test]
     fn help_and_version_go_to_stderr() {
-        for command in &COMMANDS {
+        for command in all() {
             let help = answer(command, &["-h"]);
             assert!(help.stderr.starts_with(&format!("Usage: {} ", command.name)));
             assert_eq!((help.stdout.as_str(), help.code), ("", 0));
@@ -136,7 +141,7 @@ mod tests {
 
     #[test]
     fn every_option_of_every_table_is_read_as_itself() {
-        for command in &COMMANDS {
+        for command in all() {
             for option in command.syntax.options {
                 let parsed = command.syntax.parse(words(&[&format!("-{}", option.name), "1"]));
                 match parsed {
@@ -158,7 +163,7 @@ mod tests {
             line in prop::collection::vec(
                 prop::string::bytes_regex(r"-?(?s-u:[aeoJKnpwW -]|.){0,5}").unwrap(), 0..5),
         ) {
-            for command in &COMMANDS {
+            for command in all() {
                 let _ = command.syntax.parse(line.iter().cloned().map(BString::from).collect());
             }
         }

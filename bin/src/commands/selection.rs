@@ -35,7 +35,8 @@ impl Selection {
     }
 }
 
-fn parse_reference(word: &BStr) -> Result<JobReference, Failure> {
+/// Reads `123`, or `123[1-5]`.
+pub fn parse_reference(word: &BStr) -> Result<JobReference, Failure> {
     let text = word.to_str_lossy();
     let text = text.trim();
     let (id, bracket) = text.split_at(text.find('[').unwrap_or(text.len()));

@@ -51,7 +51,12 @@ impl<'a> Draft<'a> {
         }
         let loaded = draft.rehearse(before.is_some())?;
         if let Some(slots) = options.slots.map(Slots)
-            && loaded.configuration.cluster.slots.default != Some(SlotLimit::Fixed(slots))
+            && loaded
+                .configuration
+                .cluster
+                .hosts
+                .default
+                .is_none_or(|row| row.slots != SlotLimit::Fixed(slots))
         {
             draft.warnings.push("--slots has no effect, since lsb.hosts says otherwise".into());
         }

@@ -9,6 +9,7 @@ mod home;
 mod layout;
 mod platform;
 mod probe;
+mod reach;
 mod revoke;
 mod start;
 mod status;
@@ -25,6 +26,7 @@ use muster_model::HostName;
 
 use self::home::Home;
 use crate::commands;
+use crate::commands::views::why;
 
 /// An LSF-compatible workload manager.
 #[derive(Parser)]
@@ -56,18 +58,25 @@ enum Verb {
         /// The host's name
         host: HostName,
     },
+    /// Explain why a job waits
+    Why {
+        /// The job's ID, or ID[index]
+        job: String,
+    },
 }
 
 /// Runs the verb in `arguments`, which begin with the program's name.
 pub fn run(arguments: &[OsString]) -> ExitCode {
     let Arguments { dir, verb } = Arguments::parse_from(arguments);
     let home = || Home::locate(dir.as_deref());
+    let client = || reach::client(dir.as_deref());
     let output = match verb {
         Verb::Up(options) => home().and_then(|home| up::run(&home, &options)),
         Verb::Env => home().and_then(|home| env::run(&home)),
         Verb::Status { json } => home().and_then(|home| status::run(&home, json)),
         Verb::Down => home().and_then(|home| down::run(&home)),
-        Verb::Revoke { host } => revoke::run(dir.as_deref(), &host),
+        Verb::Revoke { host } => client().and_then(|client| revoke::run(&client, &host)),
+        Verb::Why { job } => client().and_then(|client| why::run(&client, &job)),
     };
     let printed = output.and_then(|text| match io::stdout().write_all(text.as_bytes()) {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail, ensure};
 use muster_messages::{ClusterQuery, HostQuery, HostStatus, HostView, ReconfigureRequest};
-use muster_messages::{reply, request};
+use muster_messages::{ViewReply, reply, request, view_reply, view_request};
 use muster_model::HostName;
 
 use super::daemon::{self, Daemon, Started};
@@ -18,7 +18,7 @@ use crate::commands::client::{Client, ClientError};
 const PATIENCE: Duration = Duration::from_secs(120);
 const PAUSE: Duration = Duration::from_millis(5);
 
-/// Returns when the daemons answer, the live files are in force and every host is open.
+/// Returns when the daemons answer, the live files are in force and every host has reported.
 pub fn bring_up(home: &Home, layout: &Layout) -> anyhow::Result<()> {
     let mut watch = Watch {
         home,
@@ -35,7 +35,7 @@ pub fn bring_up(home: &Home, layout: &Layout) -> anyhow::Result<()> {
     }
     let reconfigure = request::Body::Reconfigure(ReconfigureRequest {});
     watch.ask(layout.own_host(), reconfigure).context("cannot put the files in force")?;
-    let hosts = watch.until("every host to be open", Watch::open_hosts)?;
+    let hosts = watch.until("every host to report", Watch::reporting_hosts)?;
     if !hosts.iter().any(|host| host.takes_jobs && host.max_slots != Some(0)) {
         tell(format_args!("warning: lsb.hosts gives no slot to {}", layout.own_host()));
     }
@@ -102,16 +102,18 @@ impl Watch<'_> {
         Ok((2 * silent.len() < standings.len() && !is_starting).then_some(silent))
     }
 
-    fn open_hosts(&mut self) -> anyhow::Result<Option<Vec<HostView>>> {
+    fn reporting_hosts(&mut self) -> anyhow::Result<Option<Vec<HostView>>> {
         let layout = self.layout;
-        let answer = self.ask(layout.own_host(), request::Body::Hosts(HostQuery {}))?;
-        let reply::Body::Hosts(list) = answer else { bail!(ClientError::UnexpectedReply) };
-        let is_open = |host: &HostName| {
-            let view = list.hosts.iter().find(|view| view.name == host.as_str());
-            view.is_some_and(|view| {
-                matches!(view.status(), HostStatus::Ok | HostStatus::ClosedFull)
-            })
+        let query = view_request::Body::Hosts(HostQuery::default());
+        let answer = self.ask(layout.own_host(), query.into())?;
+        let reply::Body::View(ViewReply { body: Some(view_reply::Body::Hosts(list)) }) = answer
+        else {
+            bail!(ClientError::UnexpectedReply)
         };
-        Ok(layout.hosts.iter().all(is_open).then_some(list.hosts))
+        let reports = |host: &HostName| {
+            let view = list.hosts.iter().find(|view| view.name == host.as_str());
+            view.is_some_and(|view| view.status() != HostStatus::Unavail)
+        };
+        Ok(layout.hosts.iter().all(reports).then_some(list.hosts))
     }
 }

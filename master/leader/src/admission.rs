@@ -5,7 +5,7 @@ use std::time::Duration;
 use bstr::{BString, ByteSlice};
 use muster_messages::Submission;
 use muster_model::dependency::Dependency;
-use muster_model::requirement::{Defaults, Per, Requirement, Span};
+use muster_model::requirement::Requirement;
 use muster_model::{
     BlobId, ClusterConfig, Demand, JobName, JobNameError, JobSpec, Limits, MemoryEnforcement,
     MemoryLimit, OutputFile, Program, ProjectName, QueueConfig, QueueLimit, Size, Slots, bounds,
@@ -14,6 +14,7 @@ use muster_state::{Blob, RequestKey, State, Submit};
 use sha2::{Digest, Sha256};
 
 use crate::conditions;
+use crate::names::Names;
 use crate::rights::Caller;
 
 /// The most jobs that a master holds, finished ones included. An array counts as one.
@@ -60,6 +61,11 @@ impl Admission<'_> {
             from_host: self.caller.host.name.clone(),
             queue: queue.name.clone(),
             project: self.project()?,
+            group: None,
+            application: None,
+            service_class: None,
+            reservation: None,
+            priority: 0,
             name,
             array: array.flatten(),
             demand: self.demand()?,
@@ -74,24 +80,25 @@ impl Admission<'_> {
         let named = &self.submission.queues;
         let defaults = self.config.parameters.default_queues.iter().filter(|_| named.is_empty());
         let names = named.iter().map(String::as_str).chain(defaults.map(|name| name.as_str()));
-        let queues: Vec<_> =
-            names.map(|name| find_queue(self.config, name)).collect::<Result<_, _>>()?;
+        let queues: Vec<_> = names
+            .map(|name| Names { config: self.config, hosts: self.state.hosts() }.queue(name))
+            .collect::<Result<_, _>>()?;
         let verdicts = queues.into_iter().map(|queue| Ok((queue, self.limits_in(queue)?)));
         let best = verdicts.min_by_key(Result::is_err);
         best.unwrap_or_else(|| Err("The cluster has no default queue".into()))
     }
 
     fn limits_in(&self, queue: &QueueConfig) -> Result<Limits, String> {
-        if !queue.users.contains(&self.caller.user) {
+        if !self.config.lists_user(&queue.users, &self.caller.user) {
             return Err("User cannot use the queue".into());
         }
         let run = self.submission.run_limit_seconds.map(|it| it.min(u32::MAX.into()));
-        let run = limited("RUNLIMIT", run.map(Duration::from_secs), queue.run_limit)?;
+        let run = limited("RUNLIMIT", run.map(Duration::from_secs), queue.job_limits.run)?;
         let (size, is_hard) = self.memory_limit()?.unzip();
         let kills = is_hard == Some(true)
             || self.config.parameters.memory_enforcement == MemoryEnforcement::Job;
-        let memory = limited("MEMLIMIT", size, queue.memory_limit)?;
-        Ok(Limits { run, memory: memory.map(|size| MemoryLimit { size, kills }) })
+        let memory = limited("MEMLIMIT", size, queue.job_limits.memory)?;
+        Ok(Limits { run, memory: memory.map(|size| MemoryLimit { size, kills }), estimate: None })
     }
 
     /// The size, and whether a `!` follows it.
@@ -130,18 +137,18 @@ impl Admission<'_> {
         if min_slots > MOST_SLOTS {
             return Err("Too many processors requested".into());
         }
-        let parameters = &self.config.parameters;
-        let life = self.state.hosts().life(&self.caller.host.name);
-        let defaults = Defaults {
-            unit: parameters.requirement_unit(),
-            per: if parameters.reserve_per_task { Per::Task } else { Per::Host },
-            local_type: life.map_or("", |life| &life.facts.host_type),
-        };
-        let Requirement { select, memory, span } =
-            Requirement::parse(&self.submission.requirements, defaults)
-                .map_err(|error| error.to_string())?;
-        let (min_slots, max_slots) = (Slots(min_slots), Slots(max_slots.min(MOST_SLOTS)));
-        Ok(Demand { min_slots, max_slots, select, memory, span: span.unwrap_or(Span::Any) })
+        let requirement = Requirement::parse(&self.submission.requirements, self.config)
+            .map_err(|error| error.to_string())?;
+        let host = &self.caller.host.name;
+        let life = self.state.hosts().life(host);
+        Ok(Demand {
+            max_slots: Slots(max_slots.min(MOST_SLOTS)),
+            requirement,
+            local_type: life
+                .map(|it| self.config.hosts.type_of(host, &it.facts))
+                .unwrap_or_default(),
+            ..Demand::slots(Slots(min_slots))
+        })
     }
 
     fn dependency(&self) -> Result<Option<Dependency>, String> {
@@ -149,14 +156,6 @@ impl Admission<'_> {
         let condition = conditions::parse(text, &self.caller.user, self.state.jobs(), self.config)?;
         Ok(Some(Dependency { text: text.clone(), condition }))
     }
-}
-
-pub(crate) fn find_queue<'a>(
-    config: &'a ClusterConfig,
-    name: &str,
-) -> Result<&'a QueueConfig, String> {
-    let queue = name.parse().ok().and_then(|name| config.queue(&name));
-    queue.ok_or_else(|| format!("{name}: No such queue"))
 }
 
 fn limited<Amount: Copy + Ord>(

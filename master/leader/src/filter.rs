@@ -1,77 +1,97 @@
 //! Which jobs a command means when it names none by ID.
 
+use std::sync::Arc;
+
 use bstr::{BString, ByteSlice};
 use muster_messages::JobFilter;
 use muster_model::{
-    ArrayIndex, ClusterConfig, HostName, IndexSet, Job, ProjectName, QueueName, UserName, bounds,
+    ArrayIndex, ClusterConfig, Configuration, HostName, IndexSet, Item, Job, List, Pattern,
+    ProjectName, QueueName, UserName, bounds, fits_wildcard,
 };
-use muster_state::Hosts;
+use muster_state::{State, Whose};
 
-use crate::admission::find_queue;
+use crate::names::Names;
 
 /// Every part that is set must match.
 #[derive(Debug)]
 pub(crate) struct Filter {
-    user: Option<UserName>,
+    /// A walk goes on with the groups that it began with.
+    configuration: Arc<Configuration>,
+    users: List<UserName>,
     queue: Option<QueueName>,
     project: Option<ProjectName>,
-    host: Option<HostName>,
+    hosts: Option<List<HostName>>,
     name: Option<BString>,
     pub(crate) indices: Option<IndexSet>,
 }
 
 impl Filter {
-    pub(crate) fn new(
-        asked: JobFilter,
-        caller: &UserName,
-        config: &ClusterConfig,
-        hosts: &Hosts,
-    ) -> Result<Self, String> {
-        let user = match asked.user.as_deref() {
-            None => Some(caller.clone()),
-            Some("all") => None,
-            Some(name) => Some(name.parse().map_err(|_| format!("{name}: Unknown user"))?),
-        };
-        let queue = asked.queue.map(|name| find_queue(config, &name)).transpose()?;
-        let project = asked.project.map(|name| name.parse().or(Err("Bad project name")));
-        let host = asked.host.map(|name| find_host(&name, config, hosts)).transpose()?;
+    pub(crate) fn new(asked: JobFilter, caller: &UserName, state: &State) -> Result<Self, String> {
+        let configuration = state.configuration().ok_or("The cluster has no configuration")?;
+        let names = Names { config: &configuration.cluster, hosts: state.hosts() };
         if asked.name.as_ref().is_some_and(|name| name.len() > bounds::TEXT_BYTES) {
             return Err(format!("Job name is longer than {} characters", bounds::TEXT_BYTES));
         }
         let (name, indices) = asked.name.as_deref().map(split_indices).unzip();
-        let (queue, indices) = (queue.map(|queue| queue.name.clone()), indices.flatten());
-        Ok(Self { user, queue, project: project.transpose()?, host, name, indices })
+        Ok(Self {
+            configuration: configuration.clone(),
+            users: match &asked.user {
+                Some(word) => users(word, names.config)?,
+                None => List::only([caller.clone()]),
+            },
+            queue: asked.queue.map(|name| queue(&name, names, state)).transpose()?,
+            project: asked.project.map(|it| it.parse().or(Err("Bad project name"))).transpose()?,
+            hosts: asked.host.map(|word| names.host_list(&word)).transpose()?,
+            name,
+            indices: indices.flatten(),
+        })
     }
 
     /// Whether it may take some of a job's elements and leave others.
     pub(crate) fn picks_elements(&self) -> bool {
-        self.indices.is_some() || self.host.is_some()
+        self.indices.is_some() || self.hosts.is_some()
     }
 
     pub(crate) fn takes_job(&self, job: &Job) -> bool {
         let spec = &job.spec;
-        self.user.as_ref().is_none_or(|user| *user == spec.user)
+        self.configuration.cluster.lists_user(&self.users, &spec.user)
             && self.queue.as_ref().is_none_or(|queue| *queue == spec.queue)
             && self.project.as_ref().is_none_or(|project| *project == spec.project)
-            && self.name.as_ref().is_none_or(|pattern| matches(pattern, spec.shown_name()))
+            && self.name.as_ref().is_none_or(|pattern| fits_wildcard(pattern, spec.shown_name()))
     }
 
     /// For an element of a job that it takes.
     pub(crate) fn takes_element(&self, job: &Job, index: ArrayIndex) -> bool {
-        let is_on = |host: &HostName| {
+        let is_on = |hosts: &List<HostName>| {
             let attempt = job.element(index).and_then(|element| element.attempt());
-            attempt.is_some_and(|attempt| attempt.shares.iter().any(|share| share.host == *host))
+            let mut shares = attempt.into_iter().flat_map(|attempt| &attempt.shares);
+            shares.any(|share| self.configuration.cluster.lists_host(hosts, &share.host))
         };
         self.indices.as_ref().is_none_or(|indices| indices.contains(index))
-            && self.host.as_ref().is_none_or(is_on)
+            && self.hosts.as_ref().is_none_or(is_on)
     }
 }
 
-fn find_host(name: &str, config: &ClusterConfig, hosts: &Hosts) -> Result<HostName, String> {
-    let is_known =
-        |host: &HostName| hosts.get(host).is_some() || config.slots.named.contains_key(host);
-    let host = name.parse().ok().filter(is_known);
-    host.ok_or_else(|| format!("{name}: Bad host name, host group name or cluster name"))
+/// The leader knows no accounts, so a word means both the user and the group of that name.
+fn users(word: &str, config: &ClusterConfig) -> Result<List<UserName>, String> {
+    if word == "all" {
+        return Ok(List::all());
+    }
+    let mut users = List::only([word.parse().map_err(|_| format!("{word}: Unknown user"))?]);
+    if let Some((group, _)) = config.users.groups.get_key_value(word) {
+        let pattern = Pattern::Group(group.clone());
+        users.push(Item { pattern, is_excluded: false, preference: 0 });
+    }
+    Ok(users)
+}
+
+/// A queue that has been removed keeps its name for as long as it has work.
+fn queue(name: &str, names: Names, state: &State) -> Result<QueueName, String> {
+    let totals = state.jobs().all_totals();
+    match name.parse::<QueueName>() {
+        Ok(queue) if totals.contains_key(&Whose::Queue(queue.clone())) => Ok(queue),
+        _ => Ok(names.queue(name)?.name.clone()),
+    }
 }
 
 /// A bracket that holds no index list belongs to the name, which may be a command line.
@@ -81,31 +101,4 @@ fn split_indices(text: &[u8]) -> (BString, Option<IndexSet>) {
         Some((name.into(), Some(list.to_str().ok()?.parse().ok()?)))
     };
     split().unwrap_or_else(|| (text.into(), None))
-}
-
-/// `*` stands for any text.
-fn matches(pattern: &[u8], text: &[u8]) -> bool {
-    let Some((first, later)) = pattern.split_once_str("*") else { return pattern == text };
-    let (middle, last) = later.rsplit_once_str("*").unwrap_or((b"", later));
-    let between = text.strip_prefix(first).and_then(|rest| rest.strip_suffix(last));
-    between.is_some_and(|between| {
-        let mut parts = middle.split_str("*");
-        parts.try_fold(between, |rest, part| Some(&rest[rest.find(part)? + part.len()..])).is_some()
-    })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_star_stands_for_any_text() {
-        let holds = |pattern: &str| matches(pattern.as_bytes(), b"sim_a_run");
-        for pattern in ["sim_a_run", "*", "sim*", "*run", "s*_*_*n", "sim_a_run*", "**a**"] {
-            assert!(holds(pattern), "{pattern}");
-        }
-        for pattern in ["", "sim", "*sim", "sim_a*a_run", "*_*_*_*", "*run*sim*"] {
-            assert!(!holds(pattern), "{pattern}");
-        }
-    }
 }

@@ -1,9 +1,9 @@
 //! What a slave is told of an attempt.
 
 use muster_messages::{Control, Signal, Start};
-use muster_model::{ArrayIndex, Attempt, ClusterConfig, Job};
+use muster_model::{ArrayIndex, Attempt, ClusterConfig, Job, Resource};
 
-use crate::views;
+use crate::job_views;
 
 /// With no script or environment yet.
 pub(crate) fn start(
@@ -29,15 +29,15 @@ pub(crate) fn start(
         submit_time: job.submitted.0,
         script: Vec::new(),
         environment: Vec::new(),
-        files: Some(views::files(&spec.program)),
-        hosts: views::shares(attempt),
+        files: Some(job_views::files(&spec.program)),
+        hosts: job_views::shares(attempt),
         max_slots: spec.demand.max_slots.0,
         index_end: run.map_or(0, |run| run.last().0),
         index_step: run.map_or(0, |run| run.step()),
         run_limit_seconds: spec.limits.run.map(|limit| limit.as_secs()),
         memory_limit_bytes: spec.limits.memory.map(|limit| limit.size.0),
         memory_limit_kills: spec.limits.memory.is_some_and(|limit| limit.kills),
-        reserved_memory_bytes: attempt.shares[0].memory.0,
+        reserved_memory_bytes: attempt.shares[0].allotted(&Resource::FreeMemory).0,
         nice: config.queue(&spec.queue).map_or(0, |queue| queue.nice),
         terminate_interval_seconds: config.parameters.terminate_interval.as_secs(),
     }

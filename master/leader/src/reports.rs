@@ -33,6 +33,7 @@ pub(crate) fn life(hello: &Hello) -> Result<Life, Closing> {
             cpus: facts.cpus,
             memory: Size(facts.memory_bytes),
             swap: Size(facts.swap_bytes),
+            ..HostFacts::default()
         },
     })
 }
@@ -53,13 +54,14 @@ pub(crate) fn load(load: muster_messages::Load) -> Load {
         free_swap: Size(load.free_swap_bytes),
         free_tmp: Size(load.free_tmp_bytes),
         reserved_memory_in_use: Size(load.reserved_memory_in_use_bytes),
+        ..Load::default()
     }
 }
 
 pub(crate) fn outcome(result: AttemptResult, attempt: &Attempt) -> Outcome {
     let termination = match result.cause() {
         Cause::Unspecified => None,
-        Cause::Killed => attempt.kill.or(Some(Termination::Administrator)),
+        Cause::Killed => Some(attempt.kill.map_or(Termination::Administrator, |it| it.termination)),
         Cause::RunLimit => Some(Termination::RunLimit),
         Cause::MemoryLimit => Some(Termination::MemoryLimit),
         Cause::Shutdown => Some(Termination::Administrator),

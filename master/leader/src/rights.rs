@@ -21,14 +21,14 @@ impl Caller {
 
     pub(crate) fn administers(&self, config: &ClusterConfig) -> bool {
         self.is_at_admin_host(config)
-            && (self.is_root() || config.administrators.contains(&self.user))
+            && (self.is_root() || config.lists_user(&config.administrators, &self.user))
     }
 
     pub(crate) fn may_control(&self, config: &ClusterConfig, job: &JobSpec) -> bool {
         let administers_queue = || {
             let queue = config.queue(&job.queue);
             self.is_at_admin_host(config)
-                && queue.is_some_and(|queue| queue.administrators.contains(&self.user))
+                && queue.is_some_and(|queue| config.lists_user(&queue.administrators, &self.user))
         };
         self.user == job.user || self.administers(config) || administers_queue()
     }

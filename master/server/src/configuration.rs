@@ -29,7 +29,7 @@ pub(crate) fn read_aside(
 fn read(envdir: &Path, source: &ConfigSource) -> Outcome {
     let loaded = match source {
         ConfigSource::Disk => muster_conf::load(envdir, wall_time()),
-        ConfigSource::Logged(present) => muster_conf::reload(&present.sources, wall_time()),
+        ConfigSource::Logged(present) => muster_conf::reload(present, wall_time()),
     };
     let loaded = loaded.map_err(|problems| {
         tracing::error!("the configuration is not usable:\n{problems}");

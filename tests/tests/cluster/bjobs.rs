@@ -103,7 +103,7 @@ fn missing_jobs_give_lsfs_notices_and_exit_codes() {
 
 #[test]
 fn a_finished_job_is_forgotten_after_the_clean_period_but_not_by_the_journal() {
-    let parameters = "Begin Parameters\nCLEAN_PERIOD = 1\nEnd Parameters";
+    let parameters = "Begin Parameters\nJOB_ACCEPT_INTERVAL = 0\nCLEAN_PERIOD = 1\nEnd Parameters";
     let cluster = Setup::default().file("lsb.params", parameters).start();
     let job = cluster.submit("true");
     cluster.await_output(&format!("bjobs {job} 2>&1"), &format!("Job <{job}> is not found\n"));

@@ -38,7 +38,8 @@ fn a_filter_takes_the_newest_job_and_zero_takes_all() {
 
 #[test]
 fn a_stubborn_job_gets_int_term_and_kill_in_every_process() {
-    let parameters = "Begin Parameters\nJOB_TERMINATE_INTERVAL = 1\nEnd Parameters";
+    let parameters =
+        "Begin Parameters\nJOB_ACCEPT_INTERVAL = 0\nJOB_TERMINATE_INTERVAL = 1\nEnd Parameters";
     let cluster = Setup::default().file("lsb.params", parameters).start();
     let script = "setsid sh -c 'trap \"\" INT TERM; echo $$ >stray; exec sleep 600' &\n\
                   trap 'echo INT >>caught' INT; trap 'echo TERM >>caught' TERM; echo $$ >pid\n\

@@ -55,7 +55,7 @@ impl Leading<'_> {
                 };
                 let replaces = self.state.config_version();
                 self.propose(
-                    Command::Configure { replaces, by, configuration },
+                    Command::Configure { replaces, by, comment: String::new(), configuration },
                     Purpose::Configure,
                 );
             }

@@ -54,7 +54,7 @@ impl Leading<'_> {
         let (earlier, next_part) = recall(self.state, key);
         let walk = if request.jobs.is_empty() {
             let asked = request.filter.unwrap_or_default();
-            let filter = Filter::new(asked, &caller.user, self.config(), self.state.hosts())?;
+            let filter = Filter::new(asked, &caller.user, self.state)?;
             self.walk_matches(filter, request.every_match, &earlier)
         } else {
             Walk::named(request.jobs)?

@@ -2,13 +2,13 @@
 
 use muster_messages::{ElementView, JobPage, JobQuery, JobState, Message, Reply, reply};
 use muster_model::{ArrayIndex, Element, Job, JobId, Status};
-use muster_scheduler::Obstacle;
+use muster_scheduler::{Obstacle, Reason};
 
 use super::{Call, Leading};
 use crate::filter::Filter;
 use crate::rights::Caller;
 use crate::walk::{self, SLICE_STEPS, Step, Walk};
-use crate::{CallId, HostProof, views};
+use crate::{CallId, HostProof, job_views};
 
 /// A page ends with the element that takes it past this.
 const PAGE_BYTES: usize = 64 << 10;
@@ -32,7 +32,7 @@ impl Leading<'_> {
         states.dedup();
         let walk = if query.jobs.is_empty() {
             let asked = query.filter.unwrap_or_default();
-            let filter = Filter::new(asked, &caller.user, self.config(), self.state.hosts())?;
+            let filter = Filter::new(asked, &caller.user, self.state)?;
             Walk::matching(filter, JobId(0), walk::newest(self.state.jobs()))
         } else {
             Walk::named(query.jobs)?
@@ -81,7 +81,7 @@ impl Leading<'_> {
         match page.jobs.last_mut().filter(|view| view.job == job.id.0) {
             Some(view) => view.elements.push(element),
             None => {
-                let mut view = views::job(job, self.config());
+                let mut view = job_views::job(job, self.config());
                 bytes += view.encoded_len();
                 view.elements.push(element);
                 page.jobs.push(view);
@@ -93,12 +93,15 @@ impl Leading<'_> {
     pub(super) fn element_view(&mut self, job: &Job, index: ArrayIndex) -> ElementView {
         let state = self.job_state(job, index);
         let reasons = match state {
-            JobState::Pend => self.leader.scheduler.explain(self.state, job),
-            JobState::Psusp => vec![Obstacle::Held.into()],
+            JobState::Pend => {
+                let loads = self.leader.sessions.loads();
+                self.leader.scheduler.survey(self.state, loads, self.now).explain(job)
+            }
+            JobState::Psusp => vec![Reason { obstacle: Obstacle::Held, hosts: 0 }],
             _ => Vec::new(),
         };
-        let pending_reasons = reasons.into_iter().map(views::pending_reason).collect();
-        ElementView { pending_reasons, ..views::element(job, index, state, self.now.elapsed) }
+        let pending_reasons = reasons.into_iter().map(job_views::pending_reason).collect();
+        ElementView { pending_reasons, ..job_views::element(job, index, state, self.now.elapsed) }
     }
 
     fn job_state(&self, job: &Job, index: ArrayIndex) -> JobState {

@@ -10,6 +10,7 @@ mod proposals;
 mod requests;
 mod sessions;
 mod tidying;
+mod viewing;
 mod waiting;
 
 use std::collections::BTreeMap;
@@ -179,15 +180,16 @@ impl<'a> Leading<'a> {
     }
 
     fn schedule(&mut self) {
+        self.leader.scheduler.observe_time(self.now);
         if !self.leader.is_busy() {
             return;
         }
         let Leader { scheduler, sessions, term, .. } = &mut *self.leader;
-        let placements = scheduler.plan(self.state, sessions.loads(), SLICE_BUDGET);
-        if !placements.is_empty() {
-            let plan = Plan { term: *term, config: self.state.config_version(), placements };
+        let decisions = scheduler.plan(self.state, sessions.loads(), self.now, SLICE_BUDGET);
+        if !decisions.is_empty() {
+            let plan = Plan { term: *term, revision: self.state.revision(), decisions };
             self.leader.has_plan_in_flight = true;
-            self.propose(Command::Start(plan), Purpose::Plan);
+            self.propose(Command::Plan(plan), Purpose::Plan);
         }
     }
 

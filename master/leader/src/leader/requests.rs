@@ -11,7 +11,7 @@ use super::proposals::Purpose;
 use super::{Call, Leading};
 use crate::admission::Admission;
 use crate::rights::{Caller, PERMISSION_DENIED};
-use crate::{CallId, Closing, HostProof, MasterName, views};
+use crate::{CallId, Closing, HostProof, MasterName};
 
 /// A request whose envelope is sound.
 pub(super) struct Asked {
@@ -62,8 +62,7 @@ impl Leading<'_> {
             Body::Follow(request) => self.follow(call, request.job),
             Body::Reconfigure(_) => self.reconfigure(call, caller),
             Body::Revoke(request) => self.revoke(call, &caller, key, &request.host),
-            Body::Queues(_) => self.show(call, Self::queues),
-            Body::Hosts(_) => self.show(call, Self::hosts),
+            Body::View(request) => self.view(call, &caller, request),
             Body::Cluster(_) => self.show(call, Self::cluster),
         };
         if let Err(refusal) = served {
@@ -116,7 +115,7 @@ impl Leading<'_> {
                 self.answer(call, reply::Body::Submitted(submitted));
             }
             Answer::Revoked => self.answer(call, reply::Body::Revoked(Revoked {})),
-            Answer::Controlled(_) => {
+            Answer::Controlled(_) | Answer::Reserved(_) | Answer::Moved(_) | Answer::Done => {
                 self.close(call, Closing::Invalid("The request's id has been used".into()));
             }
         }
@@ -125,15 +124,6 @@ impl Leading<'_> {
     fn show(&mut self, call: CallId, view: fn(&Self) -> reply::Body) -> Result<(), String> {
         self.answer(call, view(self));
         Ok(())
-    }
-
-    fn queues(&self) -> reply::Body {
-        reply::Body::Queues(views::queues(self.config(), self.state.jobs()))
-    }
-
-    fn hosts(&self) -> reply::Body {
-        let is_reachable = |host: &_| self.leader.sessions.loads().contains_key(host);
-        reply::Body::Hosts(views::hosts(self.config(), self.state.hosts(), is_reachable))
     }
 
     fn cluster(&self) -> reply::Body {

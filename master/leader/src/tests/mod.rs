@@ -12,7 +12,7 @@ use std::mem;
 use std::time::Duration;
 
 use muster_messages::{Hello, RelayedRequest, Report, Request, report, request::Body};
-use muster_model::testing::named;
+use muster_model::testing::{list, named};
 use muster_model::{Configuration, Elapsed, Stamp, Term, Timestamp};
 use muster_state::store::{self, Write};
 use muster_state::testing::{KEY, config};
@@ -42,9 +42,9 @@ fn proof(host: &str) -> HostProof {
 /// `boss` administers the cluster and `quinn` the queue `normal`, both only from the host `head`.
 fn configuration() -> Configuration {
     let mut cluster = config();
-    cluster.administrators.insert(named("boss"));
+    cluster.administrators = list("boss");
     cluster.admin_hosts.insert(named("head"));
-    cluster.queues[0].administrators.insert(named("quinn"));
+    cluster.queues[0].administrators = list("quinn");
     cluster.parameters.max_array_index = 100_000;
     Configuration { cluster, sources: Vec::new(), valid_until: None }
 }

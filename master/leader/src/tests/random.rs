@@ -77,7 +77,12 @@ impl Dice {
             8 => wait(self.pick(&CONDITIONS)),
             9 => Body::Follow(FollowRequest { job: self.pick(&NUMBERS) }),
             10 => revoke(self.pick(&["a", "b", "?"])),
-            _ => self.pick(&[Body::Hosts(HostQuery {}), Body::Queues(QueueQuery {})]),
+            _ => self
+                .pick(&[
+                    view_request::Body::Hosts(HostQuery::default()),
+                    view_request::Body::Queues(QueueQuery::default()),
+                ])
+                .into(),
         }
     }
 
@@ -127,7 +132,7 @@ proptest! {
 
         let state = cluster.master.state();
         let holdings = ["a", "b"].map(|host| state.hosts().holding(&named(host)));
-        prop_assert!(holdings.iter().all(|holding| holding.slots <= Slots(4)));
+        prop_assert!(holdings.iter().all(|holding| holding.running_slots <= Slots(4)));
         let running: u32 = state.jobs().from(JobId(0)).map(|job| job.tally.running).sum();
         let held: usize = holdings.iter().map(|holding| holding.attempts.len()).sum();
         prop_assert_eq!(running as usize, held);

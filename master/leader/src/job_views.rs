@@ -1,19 +1,14 @@
-//! What commands are shown of jobs, queues and hosts.
+//! What commands are shown of jobs.
 
-use std::cmp::Reverse;
-use std::collections::BTreeSet;
 use std::time::Duration;
 
 use muster_messages::{
-    ElementView, Files, HostList, HostShare, HostStatus, HostView, JobState, JobView, OutputFile,
-    PendingReason, QueueList, QueueView, Usage,
+    ElementView, Files, HostShare, JobState, JobView, OutputFile, PendingReason, Usage,
 };
 use muster_model::{
-    ArrayIndex, Attempt, ClusterConfig, Elapsed, Element, Ending, HostName, Job, Outcome, Program,
-    QueueConfig, SlotLimit, Slots,
+    ArrayIndex, Attempt, ClusterConfig, Elapsed, Element, Ending, Job, Outcome, Program,
 };
 use muster_scheduler::Reason;
-use muster_state::{Hosts, Jobs};
 
 /// With no elements yet.
 pub(crate) fn job(job: &Job, config: &ClusterConfig) -> JobView {
@@ -70,7 +65,7 @@ pub(crate) fn element(job: &Job, index: ArrayIndex, state: JobState, now: Elapse
     match job.element(index) {
         None => view,
         Some(Element::Running(attempt)) => {
-            let run_milliseconds = milliseconds(now.since(attempt.started.elapsed));
+            let run_milliseconds = milliseconds(attempt.run_time(now));
             ElementView { usage: Some(Usage { run_milliseconds, ..Usage::default() }), ..view }
         }
         Some(Element::Finished { outcome, at, .. }) => ElementView {
@@ -88,7 +83,7 @@ pub(crate) fn element(job: &Job, index: ArrayIndex, state: JobState, now: Elapse
 }
 
 pub(crate) fn pending_reason(reason: Reason) -> PendingReason {
-    PendingReason { text: reason.obstacle.text().into(), hosts: reason.hosts }
+    PendingReason { text: reason.obstacle.to_string(), hosts: reason.hosts }
 }
 
 fn exit_reason(outcome: &Outcome) -> String {
@@ -100,53 +95,4 @@ fn exit_reason(outcome: &Outcome) -> String {
 
 fn milliseconds(length: Duration) -> u64 {
     length.as_millis().try_into().unwrap_or(u64::MAX)
-}
-
-pub(crate) fn queues(config: &ClusterConfig, jobs: &Jobs) -> QueueList {
-    let view = |queue: &QueueConfig| {
-        let totals = jobs.totals(&queue.name);
-        QueueView {
-            name: queue.name.to_string(),
-            description: queue.description.to_vec(),
-            priority: queue.priority,
-            nice: queue.nice,
-            pending_slots: totals.pending_slots,
-            held_slots: totals.held_slots,
-            running_slots: totals.running_slots,
-            waiting_jobs: totals.waiting_elements,
-            max_run_seconds: queue.run_limit.maximum.map(|limit| limit.as_secs()),
-            max_memory_bytes: queue.memory_limit.maximum.map(|limit| limit.0),
-        }
-    };
-    let mut queues: Vec<_> = config.queues.iter().map(view).collect();
-    queues.sort_by_key(|queue| Reverse(queue.priority));
-    QueueList { queues }
-}
-
-/// The hosts that have joined, and those that `lsb.hosts` still waits for.
-pub(crate) fn hosts(
-    config: &ClusterConfig,
-    hosts: &Hosts,
-    is_reachable: impl Fn(&HostName) -> bool,
-) -> HostList {
-    let view = |name: &HostName| {
-        let facts = hosts.life(name).map(|life| life.facts.clone()).unwrap_or_default();
-        let (limit, slots) = (config.slots.limit(name), config.slots.of(name, &facts));
-        let held: Slots = hosts.holding(name).slots;
-        let status = match is_reachable(name) {
-            false => HostStatus::Unavail,
-            true if held >= slots => HostStatus::ClosedFull,
-            true => HostStatus::Ok,
-        };
-        HostView {
-            name: name.to_string(),
-            status: status.into(),
-            max_slots: (limit != Some(SlotLimit::Unlimited)).then_some(slots.0),
-            running_slots: held.0,
-            takes_jobs: limit.is_some(),
-        }
-    };
-    let joined = hosts.iter().map(|(name, _)| name);
-    let names: BTreeSet<_> = joined.chain(config.slots.named.keys()).collect();
-    HostList { hosts: names.into_iter().map(view).collect() }
 }

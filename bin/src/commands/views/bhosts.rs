@@ -3,16 +3,16 @@
 use std::collections::BTreeSet;
 
 use bstr::ByteSlice;
-use muster_messages::{HostQuery, HostStatus, HostView, reply, request};
+use muster_messages::{HostQuery, HostStatus, HostView, view_reply, view_request};
 use muster_model::HostName;
 
-use super::Command;
-use super::client::ClientError;
-use super::options::{Operands, OptionSpec, Options, Syntax, honoured, refused};
-use super::report::{Failure, Report};
-use super::site::Site;
+use crate::commands::Command;
+use crate::commands::client::ClientError;
+use crate::commands::options::{Operands, OptionSpec, Options, Syntax, honoured, refused};
+use crate::commands::report::{Failure, Report};
+use crate::commands::site::Site;
 
-pub const COMMAND: Command = Command {
+pub(super) const COMMAND: Command = Command {
     name: "bhosts",
     summary: "Lists the hosts that take jobs. The counts are of slots.",
     syntax: Syntax { options: OPTIONS, operands: Operands::Anywhere("[host]...") },
@@ -35,8 +35,8 @@ const HEADER: [&str; 9] =
     ["HOST_NAME", "STATUS", "JL/U", "MAX", "NJOBS", "RUN", "SSUSP", "USUSP", "RSV"];
 
 fn run(options: Options, site: &Site) -> Result<Report, Failure> {
-    match site.client()?.ask(request::Body::Hosts(HostQuery {}))? {
-        reply::Body::Hosts(list) => Ok(report(list.hosts, &options)),
+    match super::ask(&site.client()?, view_request::Body::Hosts(HostQuery {}))? {
+        view_reply::Body::Hosts(list) => Ok(report(list.hosts, &options)),
         _ => Err(ClientError::UnexpectedReply.into()),
     }
 }
@@ -84,8 +84,8 @@ fn layout([name, status, per_user, counts @ ..]: [&str; 9], wide: bool) -> Strin
 
 #[cfg(test)]
 mod tests {
-    use super::super::options::words;
     use super::*;
+    use crate::commands::options::words;
 
     fn bhosts(line: &[&str]) -> Report {
         let host = |name: &str, status: HostStatus, max_slots, running_slots| HostView {

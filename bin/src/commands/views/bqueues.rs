@@ -1,14 +1,14 @@
 //! `bqueues`: lists the queues.
 
-use muster_messages::{QueueQuery, QueueView, reply, request};
+use muster_messages::{QueueQuery, QueueView, view_reply, view_request};
 
-use super::Command;
-use super::client::ClientError;
-use super::options::{Operands, OptionSpec, Options, Syntax, honoured, refused};
-use super::report::{Failure, Report};
-use super::site::Site;
+use crate::commands::Command;
+use crate::commands::client::ClientError;
+use crate::commands::options::{Operands, OptionSpec, Options, Syntax, honoured, refused};
+use crate::commands::report::{Failure, Report};
+use crate::commands::site::Site;
 
-pub const COMMAND: Command = Command {
+pub(super) const COMMAND: Command = Command {
     name: "bqueues",
     summary: "Lists the queues, highest priority first. The counts are of slots.",
     syntax: Syntax { options: OPTIONS, operands: Operands::Anywhere("[queue]...") },
@@ -31,8 +31,8 @@ const HEADER: &str =
     "QUEUE_NAME      PRIO STATUS          MAX JL/U JL/P JL/H NJOBS  PEND   RUN  SUSP";
 
 fn run(options: Options, site: &Site) -> Result<Report, Failure> {
-    match site.client()?.ask(request::Body::Queues(QueueQuery {}))? {
-        reply::Body::Queues(list) => Ok(report(list.queues, &options)),
+    match super::ask(&site.client()?, view_request::Body::Queues(QueueQuery {}))? {
+        view_reply::Body::Queues(list) => Ok(report(list.queues, &options)),
         _ => Err(ClientError::UnexpectedReply.into()),
     }
 }
@@ -68,8 +68,8 @@ fn row(queue: &QueueView, wide: bool) -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::super::options::words;
     use super::*;
+    use crate::commands::options::words;
 
     fn bqueues(line: &[&str]) -> Report {
         let busy = QueueView {

@@ -1,0 +1,26 @@
+//! The way to the cluster, for the verbs that serve any cluster, local or not.
+
+use std::env;
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::Context;
+use muster_conf::LsfConf;
+
+use super::home::{Home, variable};
+use crate::commands::client::Client;
+
+const RETRY: &str = "MUSTER_RETRY_SECONDS";
+
+/// It waits for a leader as long as LSF's commands do.
+pub fn client(directory: Option<&Path>) -> anyhow::Result<Client> {
+    let envdir = match variable("LSF_ENVDIR") {
+        Some(envdir) if directory.is_none() => envdir,
+        _ => Home::locate(directory)?.envdir(),
+    };
+    let conf = LsfConf::read(&envdir).with_context(|| envdir.display().to_string())?;
+    let setting = env::var(RETRY).ok().or_else(|| conf.get(RETRY).map(ToString::to_string));
+    let Some(text) = setting.filter(|text| !text.is_empty()) else { return Ok(Client::new(&conf)) };
+    let seconds: u64 = text.parse().with_context(|| format!("{RETRY}={text}"))?;
+    Ok(Client::new(&conf).with_deadline(Duration::from_secs(seconds.max(1))))
+}

@@ -1,0 +1,1 @@
+//! Each scheduling policy, on a real cluster.
