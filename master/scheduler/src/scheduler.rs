@@ -49,14 +49,23 @@ impl Scheduler {
                 *self = Self { outcome: mem::take(&mut self.outcome), ..Self::new(state) }
             }
             Change::Reserved(_) => (self.farm, self.pass) = (None, None),
-            Change::Host(host) => self.observe_load(host),
+            Change::Host(host) => {
+                self.pass.take_if(|_| {
+                    self.farm.as_ref().is_some_and(|it| !it.has_facts_of(state, host))
+                });
+                self.observe_load(host);
+            }
             // What is left of the pass must not start anything on a host that is closed.
             Change::Locked(host) => {
                 self.pass = None;
                 self.observe_load(host);
             }
             Change::Started(element) | Change::Controlled(element) | Change::Ended(element) => {
-                self.farm.iter_mut().for_each(|farm| _ = farm.stale.elements.insert(*element));
+                match &mut self.farm {
+                    Some(farm) if self.pass.is_some() => farm.notice(state, *element),
+                    Some(farm) => _ = farm.stale.elements.insert(*element),
+                    None => {}
+                }
             }
             // Any act of an administrator has made a plan that was in flight stale.
             Change::Switched(_) | Change::Deed(_) => self.pass = None,
@@ -102,7 +111,7 @@ impl Scheduler {
         let decisions =
             if self.pass.is_none() { self.begin_pass(state, loads, now) } else { Vec::new() };
         let (Some(farm), Some(pass)) = (&mut self.farm, &mut self.pass) else { return decisions };
-        farm.now = now;
+        farm.advance(loads, now);
         let mut slice = Slice {
             state,
             farm,

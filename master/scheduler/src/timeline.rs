@@ -1,5 +1,6 @@
 //! How much of each counted thing is taken, now and at every time to come.
 
+use std::cell;
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 use std::mem;
@@ -106,8 +107,11 @@ pub(crate) struct Timeline {
     cells: BTreeMap<Stock, Cell>,
     /// When anything comes free.
     ends: Moments,
-    /// When any promise begins.
-    onsets: Moments,
+    /// When any earmark begins.
+    earmark_onsets: Moments,
+    booking_onsets: Moments,
+    /// How many promises have been looked at.
+    pub(crate) work: cell::Cell<u64>,
 }
 
 #[derive(Debug, Default)]
@@ -156,7 +160,7 @@ impl Timeline {
     }
 
     pub(crate) fn promise(&mut self, stock: Stock, promise: Promise) {
-        self.onsets.add(promise.time.start, 1);
+        self.onsets(promise.purpose).add(promise.time.start, 1);
         self.ends.add(promise.time.end, 1);
         self.cells.entry(stock).or_default().promises.push(promise);
     }
@@ -167,7 +171,7 @@ impl Timeline {
             withdrawn.extend(cell.promises.extract_if(.., |it| it.purpose == purpose));
         });
         for promise in withdrawn {
-            self.onsets.remove(promise.time.start, 1);
+            self.onsets(purpose).remove(promise.time.start, 1);
             self.ends.remove(promise.time.end, 1);
         }
     }
@@ -179,7 +183,14 @@ impl Timeline {
 
     /// The most that is taken at any time in `window`.
     pub(crate) fn taken(&self, stock: &Stock, window: &Window, now: Elapsed) -> u64 {
-        self.cells.get(stock).map_or(0, |cell| cell.taken(window, now))
+        let Some(cell) = self.cells.get(stock) else { return 0 };
+        self.work.update(|work| work + cell.promises.len() as u64);
+        cell.taken(window, now)
+    }
+
+    pub(crate) fn is_earmarked(&self, stock: &Stock) -> bool {
+        let promises = self.cells.get(stock).map_or(&[][..], |cell| &cell.promises);
+        promises.iter().any(|promise| matches!(promise.purpose, Purpose::Earmark(_)))
     }
 
     /// The stocks of `row` of which anything is held or promised.
@@ -210,9 +221,14 @@ impl Timeline {
 
     /// The last starts after `low` that still keep clear of each promise, in order.
     fn collisions(&self, low: Elapsed, window: &Window) -> Vec<Elapsed> {
-        let lengths = [window.length, window.booked_length].map(|it| (Elapsed(0) + it).0);
-        let onsets = self.onsets.0.keys();
-        let starts = onsets.flat_map(|onset| lengths.map(|it| Elapsed(onset.0.saturating_sub(it))));
+        let kinds =
+            [(&self.earmark_onsets, window.length), (&self.booking_onsets, window.booked_length)];
+        let starts = kinds.into_iter().flat_map(|(onsets, length)| {
+            onsets
+                .0
+                .keys()
+                .map(move |onset| Elapsed(onset.0.saturating_sub((Elapsed(0) + length).0)))
+        });
         let mut starts: Vec<_> = starts.filter(|start| *start > low).chain([NEVER]).collect();
         starts.sort();
         starts.dedup();
@@ -233,6 +249,14 @@ impl Timeline {
             }
         }
         best
+    }
+
+    fn onsets(&mut self, purpose: Purpose) -> &mut Moments {
+        if purpose == Purpose::Booking {
+            &mut self.booking_onsets
+        } else {
+            &mut self.earmark_onsets
+        }
     }
 
     fn shrink(&mut self, stock: &Stock, change: impl FnOnce(&mut Cell)) {
@@ -260,15 +284,29 @@ impl Cell {
                 position < window.earmarks && promise.time.start < from + window.length
             }
         };
-        let promises = self.promises.iter().filter(is_in_the_way);
-        let at = |time: Elapsed| {
+        let promises = self.promises.iter().filter(|it| it.time.end > from).filter(is_in_the_way);
+        let mut edges: Vec<_> = promises.flat_map(|it| it.edges(from)).collect();
+        edges.sort_unstable();
+        let mut releases = self.releases.0.iter().peekable();
+        let (mut held, mut promised, mut peak) = (held, 0, 0);
+        for (time, change) in [(from, 0)].into_iter().chain(edges) {
             // What is overdue is still held now, but is taken to end the next instant.
-            let released = if time > now { self.releases.through(time) } else { 0 };
-            let promised = promises.clone().filter(|it| it.time.contains(&time));
-            promised.map(|it| it.amount).fold(held.saturating_sub(released), u64::saturating_add)
-        };
-        let onsets = promises.clone().map(|it| it.time.start).filter(|start| *start > from);
-        onsets.map(at).fold(at(from), u64::max)
+            while let Some((_, amount)) = releases.next_if(|(due, _)| time > now && **due <= time) {
+                held = held.saturating_sub(*amount);
+            }
+            promised += change;
+            peak = peak.max(i128::from(held) + promised);
+        }
+        peak.try_into().unwrap_or(u64::MAX)
+    }
+}
+
+impl Promise {
+    /// How it changes what is taken, from `from` on.
+    fn edges(&self, from: Elapsed) -> impl Iterator<Item = (Elapsed, i128)> + use<> {
+        let amount = i128::from(self.amount);
+        let end = (self.time.end < NEVER).then_some((self.time.end, -amount));
+        [(self.time.start.max(from), amount)].into_iter().chain(end)
     }
 }
 
@@ -287,10 +325,6 @@ impl Moments {
                 sum.remove();
             }
         }
-    }
-
-    fn through(&self, time: Elapsed) -> u64 {
-        self.0.range(..=time).map(|(_, weight)| *weight).fold(0, u64::saturating_add)
     }
 
     /// The last time after the start of `range` and up to its end.

@@ -63,13 +63,15 @@ impl Farm {
     fn allowance(&self, position: usize, job: &JobSpec, window: &Window) -> Option<u64> {
         let guarantee = &self.config().guarantees[position];
         let size = self.guarantees.sizes.get(position).copied().unwrap_or(0);
-        let taken = |row| match guarantee.counted {
+        let taken = |row, window| match guarantee.counted {
             Counted::Hosts => self.hosts_taken(&Stock::whole(row), window),
             _ => self.taken(&Stock::whole(row), window),
         };
+        // What is only earmarked for an owner may begin later than what this job would take.
+        let unpromised = Window { earmarks: 0, ..*window };
         let unmet = |owner: usize| {
             let portion = guarantee.owners[owner].1.of(Amount(size)).0;
-            portion.saturating_sub(taken(Row::Owned(position, Some(owner))))
+            portion.saturating_sub(taken(Row::Owned(position, Some(owner)), &unpromised))
         };
         let own = owner(guarantee, job.service_class.as_ref());
         let others = (0..guarantee.owners.len()).filter(|other| Some(*other) != own);
@@ -84,8 +86,8 @@ impl Farm {
         });
         let kept = others.map(unmet).fold(0, u64::saturating_add);
         // An owner has its own portion even when the pool has shrunk below the sum of all portions.
-        let with_own =
-            own.map_or(0, |own| taken(Row::Guaranteed(position)).saturating_add(unmet(own)));
+        let with_own = own
+            .map_or(0, |own| taken(Row::Guaranteed(position), window).saturating_add(unmet(own)));
         (!may_borrow).then_some(size.saturating_sub(kept).max(with_own))
     }
 }

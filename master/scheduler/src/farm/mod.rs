@@ -35,6 +35,9 @@ use crate::place::Candidates;
 use crate::room::Promised;
 use crate::timeline::{Outlook, Stock, Timeline, Window};
 
+/// So many promises cost about as much to go through as one look at a host.
+const PROMISES_IN_A_LOOK: u64 = 8;
+
 /// The load of each host that can be reached. Nothing starts on any other.
 pub type Loads = BTreeMap<HostName, Load>;
 
@@ -107,13 +110,27 @@ impl Farm {
 
     /// Whether [`refresh`](Self::refresh) can bring it up to date.
     pub(crate) fn is_sound(&self, state: &State, now: Stamp) -> bool {
-        let is_same = |name: &HostName| {
-            let (known, life) = (self.hosts.named(name), state.hosts().life(name));
-            known.zip(life).is_none_or(|(known, life)| known.facts == life.facts)
-        };
+        let is_same = |name| self.has_facts_of(state, name);
         self.calendar.is_current(now)
             && self.meters.has_room()
             && self.stale.hosts.iter().all(is_same)
+    }
+
+    /// Not if a host that it knows now says that it is something else.
+    pub(crate) fn has_facts_of(&self, state: &State, name: &HostName) -> bool {
+        let (known, life) = (self.hosts.named(name), state.hosts().life(name));
+        known.zip(life).is_none_or(|(known, life)| known.facts == life.facts)
+    }
+
+    /// Between two slices of a pass it takes in only the hosts that have been lost.
+    pub(crate) fn advance(&mut self, loads: &Loads, now: Stamp) {
+        self.now = now;
+        let lost = self.stale.hosts.iter().filter(|name| !loads.contains_key(*name));
+        let lost: Vec<_> = lost.filter_map(|name| Some(self.hosts.named(name)?.id)).collect();
+        lost.iter().for_each(|id| self.hosts.update(*id, |host| host.load = None));
+        if !lost.is_empty() {
+            self.size_guarantees();
+        }
     }
 
     pub(crate) fn refresh(&mut self, state: &State, loads: &Loads, now: Stamp) {
@@ -165,6 +182,6 @@ impl Farm {
     }
 
     pub(crate) fn take_work(&self) -> u64 {
-        self.work.take()
+        self.work.take() + self.timeline.work.take() / PROMISES_IN_A_LOOK
     }
 }

@@ -68,6 +68,15 @@ impl Farm {
         }
     }
 
+    /// What an attempt held is free only in the next pass, but it can no longer be a victim.
+    pub(crate) fn notice(&mut self, state: &State, element: ElementId) {
+        self.stale.elements.insert(element);
+        let goes_on = state.jobs().attempt(element).is_some_and(|attempt| attempt.kill.is_none());
+        if !goes_on && self.tenants.all.get(&element).is_some_and(|it| it.attempt.kill.is_none()) {
+            self.end(element, Termination::Zombie);
+        }
+    }
+
     /// Counts a start as made, until the state says whether it was.
     pub(crate) fn start(&mut self, spec: Arc<JobSpec>, placement: Placement) -> Decision {
         let attempt = Attempt {
@@ -143,6 +152,11 @@ impl Farm {
             }
             _ => is_freed,
         }
+    }
+
+    /// Whether an attempt that is preempted holds none of `row`.
+    pub(crate) fn is_given_back(&self, row: &Row) -> bool {
+        self.fate(row, SuspensionCause::Preemption) == Fate::GivenBack
     }
 
     fn fate(&self, row: &Row, cause: SuspensionCause) -> Fate {

@@ -181,19 +181,24 @@ impl<'a> Search<'a> {
         (is_allowed && slots > 0).then(|| slots.try_into().unwrap_or(u32::MAX))
     }
 
-    /// Whether the host of `need` is in use already, or one more may be.
+    /// Whether the job may have slots on the host of `need`.
     fn may_open(&self, need: &Need, draft: &Draft) -> bool {
-        let whole = Stock::whole(need.stock.row.clone());
+        let (farm, whole) = (self.farm, Stock::whole(need.stock.row.clone()));
         let drawn = draft
             .drawn
             .range(&whole..)
             .map(|(stock, _)| stock)
             .take_while(|it| it.row == whole.row);
-        let opened = || drawn.filter(|stock| self.taken(stock) == 0).count() as u64;
-        let open = || self.remembered(&whole, || self.farm.hosts_taken(&whole, &self.window));
-        self.taken(&need.stock) > 0
-            || draft.amount(&need.stock) > 0
-            || open() + opened() < need.capacity
+        let asked = drawn.filter(|stock| **stock != need.stock).chain([&need.stock]);
+        let opened = asked.filter(|stock| self.taken(stock) == 0).count() as u64;
+        let open = self.remembered(&whole, || farm.hosts_taken(&whole, &self.window));
+        // Past the limit a host that is held already does no harm, unless an earmark waits for it.
+        let is_harmless = || {
+            let unpromised = Window { earmarks: 0, ..self.window };
+            farm.taken(&need.stock, &unpromised) > 0
+                && farm.hosts_taken(&whole, &unpromised) == open
+        };
+        open + opened <= need.capacity || is_harmless()
     }
 
     fn closures(&self, host: &Host) -> impl Iterator<Item = Obstacle> + use<> {

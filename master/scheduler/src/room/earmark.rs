@@ -3,12 +3,12 @@
 //! Each pass makes the earmarks anew, so they follow whatever has happened. A job keeps to the hosts
 //! that it had, or what came free on them would go to others each time that it moved.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use muster_model::{Consumption, Counted, Elapsed, HostName, JobId, Share, Slots};
 use muster_state::Payer;
 
-use crate::farm::{Draft, Farm, Host};
+use crate::farm::{Draft, Farm, Host, Tenant};
 use crate::place::{Offer, Offers, Reach, Search, Wish, fit};
 use crate::timeline::{Claim, NEVER, Outlook, Row, Stock};
 
@@ -51,7 +51,10 @@ pub(crate) fn earmark(farm: &mut Farm, wish: &Wish, earlier: Option<&Earmark>) -
         since: earlier.map_or(farm.now.elapsed, |earlier| earlier.since),
         position: farm.promised.count(),
     };
-    let claims: Vec<_> = draft.claims().filter(|claim| is_kept(farm, wish, claim)).collect();
+    let mut claims: Vec<_> = draft.claims().filter(|claim| is_kept(farm, wish, claim)).collect();
+    if start.is_none() {
+        claims.extend(needs_of_suspended(farm, &draft));
+    }
     let end = start.zip(wish.spec.limits.run).map_or(NEVER, |(start, limit)| start + limit);
     farm.earmark(wish, claims.into_iter(), start.unwrap_or(farm.now.elapsed)..end);
     farm.charge_pledge(earmark.payer.clone(), earmark.consumption());
@@ -91,6 +94,20 @@ fn gather(farm: &Farm, wish: &Wish, shares: &[Share]) -> Option<Draft> {
             fit(choice, demand, Reach::Least, &both).unwrap_or(whole)
         })
     })
+}
+
+/// The job waits for the suspended attempts on its hosts to resume and end. So what they gave back
+/// is gathered for them, or others could keep them, and it, waiting for ever.
+fn needs_of_suspended(farm: &Farm, draft: &Draft) -> Vec<Claim> {
+    let elements: BTreeSet<_> = hosts_of(farm, &draft.shares).flat_map(Host::elements).collect();
+    let tenants = elements.iter().map(|element| &farm.tenants.all[element]);
+    let suspended = tenants.filter(|it| it.attempt.suspension.is_some() && !farm.is_awaited(it));
+    let needs = |tenant: &Tenant| {
+        let running = farm.redraft(&tenant.asker, &tenant.attempt, &tenant.hosts, &[]);
+        let is_missing = |claim: &Claim| tenant.claims.iter().all(|held| held.stock != claim.stock);
+        running.claims().filter(is_missing).collect::<Vec<_>>()
+    };
+    suspended.flat_map(needs).collect()
 }
 
 fn hosts_of<'a>(farm: &'a Farm, shares: &'a [Share]) -> impl Iterator<Item = &'a Host> {

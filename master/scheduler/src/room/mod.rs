@@ -13,7 +13,7 @@ pub use self::earmark::Earmark;
 pub(crate) use self::earmark::{Earmarks, earliest, earmark};
 pub(crate) use self::preempt::preempt;
 pub(crate) use self::victims::Prey;
-use crate::farm::Farm;
+use crate::farm::{Farm, Tenant};
 use crate::place::Wish;
 use crate::timeline::{Claim, NEVER, Promise, Purpose, Stock};
 
@@ -61,6 +61,12 @@ impl Farm {
     /// Keeps `claims` for a preemptor whose victims have yet to end.
     pub(crate) fn hand_over(&mut self, wish: &Wish, claims: impl Iterator<Item = Claim>) {
         self.pledge(wish, Purpose::Handover, claims, self.now.elapsed..NEVER);
+    }
+
+    /// Whether anything that `tenant` would keep while it is suspended is earmarked.
+    fn is_awaited(&self, tenant: &Tenant) -> bool {
+        let mut kept = tenant.claims.iter().filter(|claim| !self.is_given_back(&claim.stock.row));
+        kept.any(|claim| self.timeline.is_earmarked(&claim.stock))
     }
 
     /// Counts the latest pledge in fairshare.

@@ -162,6 +162,10 @@ impl Prey {
             _ => (running, eviction),
         };
         farm.spend();
+        // It would hold on to its place for longer, and so delay the job that waits for it.
+        if eviction == Eviction::Suspend && !is_for_reservation && farm.is_awaited(tenant) {
+            return None;
+        }
         let claims: Vec<_> = tenant
             .claims
             .iter()

@@ -115,6 +115,7 @@ fn reasons(search: &Search) -> Option<Vec<Reason>> {
         .shortfalls(&gate)
         .map(|(stock, it)| obstacle(search, Hindrance::Short(stock.clone(), it.capacity)));
     let mut reasons: Vec<Reason> = short.map(Reason::from).collect();
+    reasons.sort_by(|one, other| one.obstacle.cmp(&other.obstacle));
     if reasons.is_empty() {
         let counts =
             count_hosts(farm, |host| Some(obstacle(search, hindrance(search, host, choice))));

@@ -16,7 +16,7 @@ use crate::{Obstacle, admit};
 const MOST_WORK: u64 = 1_000_000;
 
 /// What each element ahead costs besides, since its promise makes every later look dearer.
-const ELEMENT_WORK: u64 = 2_000;
+const ELEMENT_WORK: u64 = 1_000;
 
 /// When a job will start, if each job runs until its limit or estimate and nothing else changes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -19,7 +19,7 @@ fn check(hosts: &[(&str, u32)], running: &[&str], preemptor: &str, expected: &[&
         _ = config.parameters.preemption.resources.insert(Resource::FreeMemory)
     });
     cluster.run(running);
-    cluster.submit(&format!("-q urgent {preemptor}"));
+    cluster.submit(format!("-q urgent {preemptor}").trim());
     assert_eq!(cluster.schedule(), expected);
 }
 

@@ -1,11 +1,12 @@
 //! Policies, jobs and reconfigurations at random.
 
+use std::mem;
 use std::time::Duration;
 
 use muster_model::testing::{list, named, seeded, shares};
 use muster_model::{
-    Amount, ClusterConfig, Consumers, Counted, Elapsed, ElementId, Eviction, HostName, JobId,
-    Limit, Partition, Portion, QueueConfig, Slots,
+    Amount, Attempt, ClusterConfig, Consumers, Counted, Elapsed, ElementId, Eviction, HostName,
+    Job, JobId, JobSpec, Limit, Partition, Portion, QueueConfig, Slots,
 };
 use muster_state::testing::{config, element};
 use muster_state::{Act, Control, Decision, Switch};
@@ -148,10 +149,7 @@ fn pass_time(cluster: &mut Cluster, count: u64) {
     });
 }
 
-fn end_where(
-    cluster: &mut Cluster,
-    is_over: impl Fn(&Holding, &muster_model::Attempt) -> bool,
-) -> bool {
+fn end_where(cluster: &mut Cluster, is_over: impl Fn(&Holding, &Attempt) -> bool) -> bool {
     let jobs = cluster.test.state.jobs();
     let mut over = cluster.attempts();
     over.retain(|it| is_over(&rules::holding(cluster, *it), jobs.attempt(*it).unwrap()));
@@ -215,9 +213,8 @@ fn earmarks(cluster: &mut Cluster) -> Vec<(JobId, Earmark)> {
 fn needless_waiter(cluster: &mut Cluster) -> Option<(JobId, Holding)> {
     let (earmarks, hosts) = (earmarks(cluster), HOSTS.map(named::<HostName>));
     let (cluster, state, now) = (&*cluster, &cluster.test.state, cluster.test.now);
-    let limit = |job: &muster_model::Job| {
-        job.spec.array.as_ref().and_then(|it| it.running_limit).unwrap_or(u32::MAX)
-    };
+    let limit =
+        |job: &Job| job.spec.array.as_ref().and_then(|it| it.running_limit).unwrap_or(u32::MAX);
     let mut waiting = state
         .jobs()
         .from(JobId(0))
@@ -238,7 +235,8 @@ fn needless_waiter(cluster: &mut Cluster) -> Option<(JobId, Holding)> {
             .iter()
             .filter(|(id, it)| *id != job.id && it.start.is_none_or(|start| start < end))
         {
-            let spec = state.jobs().get(*id).unwrap().spec.clone();
+            let spec = JobSpec::clone(&state.jobs().get(*id).unwrap().spec);
+            let spec = JobSpec { service_class: None, ..spec }.into();
             // One that gathers only a limit or tokens has no hosts yet.
             let nowhere = || rules::placements(&spec, &[named("nowhere")]).remove(0).shares;
             let shares = if earmark.shares.is_empty() { nowhere() } else { earmark.shares.clone() };
@@ -257,6 +255,7 @@ fn needless_waiter(cluster: &mut Cluster) -> Option<(JobId, Holding)> {
         let is_free = |new: &Holding| {
             rules::start_breach(cluster, new, &others).is_none()
                 && !rules::takes_guaranteed(cluster, new, &others)
+                && !rules::is_past_host_cap(cluster, new, &others)
                 && !is_booked(new)
         };
         Some((job.id, rules::placements(&job.spec, &hosts).into_iter().find(is_free)?))
@@ -309,7 +308,7 @@ proptest! {
         steps.into_iter().for_each(|step| act(&mut cluster, step));
         add_top_queue(&mut cluster);
         let Some(wide) = any_wide_job(&mut cluster, wide) else { return Ok(()) };
-        for step in later.iter().cycle().take(300) {
+        for step in later.iter().cycle().take(150) {
             come_to_rest(&mut cluster);
             if !is_pending(&cluster, wide) {
                 return Ok(());
@@ -364,7 +363,7 @@ proptest! {
         come_to_rest(&mut cluster);
         let jobs = 1..=cluster.test.state.jobs().count() as u64;
         let reasons: Vec<_> = jobs.clone().map(|job| cluster.reasons(job)).collect();
-        let old = std::mem::replace(&mut cluster.scheduler, Scheduler::new(&cluster.test.state));
+        let old = mem::replace(&mut cluster.scheduler, Scheduler::new(&cluster.test.state));
         prop_assert_eq!(cluster.settle(AMPLE), []);
         prop_assert_eq!(&old.buckets, &cluster.scheduler.buckets);
         prop_assert_eq!(jobs.map(|job| cluster.reasons(job)).collect::<Vec<_>>(), reasons);

@@ -199,6 +199,13 @@ fn limit_breach(limit: &Limit, new: &Holding, others: &[Holding]) -> Option<Stri
         .then(|| format!("it passes {}", limit.name))
 }
 
+/// Whether its owner would then hold more hosts than their cap, even if `new` adds none.
+pub(super) fn is_past_host_cap(cluster: &Cluster, new: &Holding, others: &[Holding]) -> bool {
+    let own = others.iter().chain([new]).filter(|it| it.spec.user == new.spec.user);
+    let hosts: BTreeSet<_> = own.flat_map(|it| &it.shares).map(|share| &share.host).collect();
+    cluster.config().users.default.hosts.is_some_and(|most| hosts.len() > most as usize)
+}
+
 /// Whether `new` would leave the owner of the guarantee less than its portion.
 pub(super) fn takes_guaranteed(cluster: &Cluster, new: &Holding, others: &[Holding]) -> bool {
     let Some(guarantee) = cluster.config().guarantees.first() else { return false };
