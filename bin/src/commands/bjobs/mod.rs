@@ -5,7 +5,7 @@ mod fields;
 mod json;
 mod listing;
 mod row;
-mod sizes;
+pub(super) mod sizes;
 mod table;
 #[cfg(test)]
 mod tests;

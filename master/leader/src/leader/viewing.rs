@@ -1,29 +1,36 @@
 //! Serves the views of queues, hosts and policies.
 
-use muster_messages::{ViewRequest, view_reply, view_request};
+use muster_messages::{Reply, ViewRequest};
 
-use super::Leading;
+use super::{Leader, Leading};
 use crate::CallId;
 use crate::rights::Caller;
-use crate::views::{hosts, queues};
+use crate::views::Viewer;
 
 impl Leading<'_> {
     pub(super) fn view(
         &mut self,
         call: CallId,
-        _: &Caller,
+        caller: &Caller,
         request: ViewRequest,
     ) -> Result<(), String> {
-        let (config, loads) = (self.config(), self.leader.sessions.loads());
-        let body = match request.body.ok_or("The master does not know this kind of request")? {
-            view_request::Body::Queues(_) => {
-                view_reply::Body::Queues(queues::list(config, self.state.jobs()))
-            }
-            view_request::Body::Hosts(_) => {
-                view_reply::Body::Hosts(hosts::list(config, self.state.hosts(), loads))
-            }
+        let query = request.body.ok_or("The master does not know this kind of request")?;
+        let (state, config, now) = (self.state, self.config(), self.now);
+        let Leader { scheduler, sessions, name, .. } = &mut *self.leader;
+        let viewer = Viewer {
+            state,
+            config,
+            now,
+            caller,
+            leader_host: &name.host,
+            loads: sessions.loads(),
+            is_silent: &|host| sessions.is_silent(host, now.elapsed),
+            survey: scheduler.survey(state, sessions.loads(), now),
         };
-        self.answer(call, body.into());
+        let mut bodies = viewer.answer(query)?.into_iter().peekable();
+        while let Some(body) = bodies.next() {
+            self.reply(call, Reply { more: bodies.peek().is_some(), body: Some(body.into()) });
+        }
         Ok(())
     }
 }

@@ -11,8 +11,8 @@ use std::sync::Arc;
 use muster_model::requirement::{Expression, Reading, Values};
 use muster_model::{
     Account, Amount, ApplicationName, Attribute, Consumption, Counted, Factors, Holder, HostName,
-    HostProfile, JobId, Limit, ProjectName, QueueName, Resource, ResourceName, Shares, UserName,
-    UsersConfig, Value,
+    HostProfile, HostType, JobId, Limit, ProjectName, QueueName, Resource, ResourceName, Shares,
+    UserName, UsersConfig, Value,
 };
 use muster_state::State;
 
@@ -38,6 +38,7 @@ pub struct Survey<'a> {
 pub struct HostSurvey<'a> {
     farm: &'a Farm,
     host: &'a Host,
+    local_type: Option<&'a HostType>,
 }
 
 /// Why a host takes no more jobs: LSF's `closed_` states.
@@ -96,7 +97,7 @@ impl Survey<'_> {
     /// The host of this name, once it has said what it is.
     pub fn host(&self, name: &HostName) -> Option<HostSurvey<'_>> {
         let host = self.farm.hosts.named(name).filter(|host| host.is_member)?;
-        Some(HostSurvey { farm: self.farm, host })
+        Some(HostSurvey { farm: self.farm, host, local_type: None })
     }
 
     /// What is kept for pending jobs.
@@ -165,8 +166,16 @@ impl Survey<'_> {
 
     /// The pools of the resources that hosts share.
     pub fn shared_pools(&self) -> Vec<SharedPool<'_>> {
+        self.farm.config().resources.keys().flat_map(|name| self.pools_of(name)).collect()
+    }
+
+    /// Those of one resource. It looks at every host for each.
+    pub fn pools_of(&self, name: &ResourceName) -> Vec<SharedPool<'_>> {
         let farm = &*self.farm;
-        let pool = |name: &ResourceName, position| {
+        let Some((name, config)) = farm.config().resources.get_key_value(name) else {
+            return Vec::new();
+        };
+        let pool = |position| {
             let resource = Resource::Site(name.clone());
             let stock =
                 Stock { row: Row::Resource(resource.clone()), column: Column::Pool(position) };
@@ -175,21 +184,10 @@ impl Survey<'_> {
             let mut hosts: Vec<_> =
                 farm.hosts.all().iter().filter(draws).map(|host| &host.name).collect();
             hosts.sort();
-            (resource.value(Amount(farm.timeline.held(&stock))), hosts)
+            let allotted = resource.value(Amount(farm.timeline.held(&stock)));
+            SharedPool { name, value: farm.pool_value(name, position), allotted, hosts }
         };
-        let mut pools = Vec::new();
-        for (name, resource) in &farm.config().resources {
-            for position in (0..resource.pools.len()).filter(|it| resource.pools[*it].is_shared) {
-                let (allotted, hosts) = pool(name, position);
-                pools.push(SharedPool {
-                    name,
-                    value: farm.pool_value(name, position),
-                    allotted,
-                    hosts,
-                });
-            }
-        }
-        pools
+        (0..config.pools.len()).filter(|it| config.pools[*it].is_shared).map(pool).collect()
     }
 }
 
@@ -246,12 +244,22 @@ impl<'a> HostSurvey<'a> {
 
     /// Whether `condition` holds for its measured values.
     pub fn satisfies(&self, condition: &Expression) -> bool {
-        condition.may_hold(&HostValues::measured(self.farm, self.host))
+        self.holds(condition, HostValues::measured(self.farm, self.host))
     }
 
     /// Whether `condition` could hold under some load.
     pub fn could_satisfy(&self, condition: &Expression) -> bool {
-        condition.may_hold(&HostValues::new(self.farm, self.host, Outlook::Ever))
+        self.holds(condition, HostValues::new(self.farm, self.host, Outlook::Ever))
+    }
+
+    /// The same host, with a meaning for `type == local`.
+    #[must_use]
+    pub fn seen_from(self, local_type: &'a HostType) -> Self {
+        Self { local_type: Some(local_type), ..self }
+    }
+
+    fn holds(&self, condition: &Expression, values: HostValues<'a>) -> bool {
+        condition.may_hold(&self.local_type.map_or(values, |it| values.submitted_from(it)))
     }
 }
 

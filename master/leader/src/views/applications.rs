@@ -1,0 +1,29 @@
+//! What `bapp` shows.
+
+use muster_messages::view_reply::Body;
+use muster_messages::{ApplicationList, ApplicationQuery, ApplicationView};
+use muster_model::{Application, ApplicationName};
+use muster_state::Whose;
+
+use super::{Answer, Picked, Viewer, parts};
+
+impl Viewer<'_> {
+    pub(super) fn applications(&self, query: &ApplicationQuery) -> Answer {
+        let workload = self.workload();
+        let view = |(name, application): (&ApplicationName, &Application)| ApplicationView {
+            name: name.to_string(),
+            description: application.description.to_vec(),
+            is_default: self.config.parameters.default_application.as_ref() == Some(name),
+            work: Some(workload.of([Whose::Application(name.clone())])),
+            requirement: application.requirement.text.clone(),
+            job_limits: Some(self.job_limits(&application.job_limits)),
+            estimate_seconds: application.estimate.map(|length| length.as_secs()),
+            immunity: Some(parts::immunity(application.immunity)),
+        };
+        let (all, complaint) = (&self.config.applications, "No such application profile");
+        Picked::among(all, |(name, _)| name.as_str(), &query.names, complaint)?.answer(
+            |application| [view(application)],
+            |applications| Body::Applications(ApplicationList { applications }),
+        )
+    }
+}

@@ -1,0 +1,149 @@
+//! What `muster why` shows.
+
+use muster_messages::why_view::pending::Prediction as Predicted;
+use muster_messages::why_view::{
+    self, Ended, Finding, Held, Holder, Pending, Start, Started, State, Tally,
+};
+use muster_messages::{HostShare, JobState, WhyQuery, WhyView};
+use muster_model::{ArrayIndex, Attempt, Elapsed, Element, Job, JobId, Status};
+use muster_scheduler::{Earmark, Obstacle, Prediction, Shortage};
+
+use super::{Viewer, meanings, parts};
+use crate::job_views;
+
+impl Viewer<'_> {
+    pub(super) fn why(&mut self, query: &WhyQuery) -> Result<WhyView, String> {
+        let not_found = || match query.index {
+            Some(index) => format!("Job <{}[{index}]> is not found", query.job),
+            None => format!("Job <{}> is not found", query.job),
+        };
+        let job = self.state.jobs().get(JobId(query.job)).ok_or_else(not_found)?;
+        let index = query.index.map(ArrayIndex).or_else(|| most_telling(job));
+        let (index, status) =
+            index.and_then(|it| Some((it, job.status(it)?))).ok_or_else(not_found)?;
+        let state = match job.element(index) {
+            Some(Element::Running(attempt)) => State::Started(self.started(attempt)),
+            Some(Element::Finished { at, .. }) => {
+                let view = job_views::element(job, index, JobState::Unspecified, self.now.elapsed);
+                let (exit_code, reason) = (view.exit_code, view.exit_reason);
+                let is_success = status == Status::Done;
+                State::Ended(Ended { time: at.wall.0, is_success, exit_code, reason })
+            }
+            None if status == Status::Held => State::Held(Held {}),
+            None => State::Pending(self.pending(job)),
+        };
+        Ok(WhyView {
+            job: job.id.0,
+            index: index.0,
+            user: job.spec.user.to_string(),
+            queue: job.spec.queue.to_string(),
+            now: self.now.wall.0,
+            submit_time: job.submitted.0,
+            min_slots: job.spec.demand.min_slots.0,
+            tally: (job.spec.array.is_some() && query.index.is_none()).then(|| tally(job)),
+            state: Some(state),
+        })
+    }
+
+    fn pending(&mut self, job: &Job) -> Pending {
+        let why = self.survey.why(job);
+        let waits_for = |obstacle| why.reasons.iter().any(|reason| reason.obstacle == obstacle);
+        let is_doomed = waits_for(Obstacle::DependencyImpossible);
+        let dependency = job.spec.dependency.as_ref();
+        let dependency = dependency.filter(|_| is_doomed || waits_for(Obstacle::DependencyUnmet));
+        let doom = is_doomed.then(|| "the condition that it waits for can no longer hold".into());
+        let reasons = why.reasons.iter().map(|reason| Finding {
+            text: reason.obstacle.to_string(),
+            hosts: reason.hosts,
+            meaning: meanings::of_obstacle(&reason.obstacle),
+        });
+        let conditions = why.conditions.into_iter().map(|(text, hosts)| Finding {
+            meaning: meanings::of_text(&text),
+            text,
+            hosts,
+        });
+        let earmark = self.survey.earmarks().find(|(owner, _)| *owner == job.id);
+        let switches = self.state.administration().switches(&job.spec.queue);
+        Pending {
+            reasons: reasons.collect(),
+            impossibility: why.impossibility.or(doom),
+            hosts: why.hosts,
+            conditions: conditions.collect(),
+            shortages: why.shortages.into_iter().map(shortage).collect(),
+            earmark: earmark.map(|(_, earmark)| self.earmark(earmark)),
+            prediction: match why.prediction {
+                Prediction::At(time, ahead) => {
+                    Some(Predicted::Start(Start { time: time.0, ahead }))
+                }
+                Prediction::NotBefore(time) => Some(Predicted::NotBefore(time.0)),
+                Prediction::Unknown => None,
+            },
+            dependency: dependency.map(|it| it.text.clone()).unwrap_or_default(),
+            inactive_queue: switches.inactive.as_ref().map(parts::note),
+        }
+    }
+
+    fn earmark(&self, earmark: &Earmark) -> why_view::Earmark {
+        let gathered = earmark.gathered.iter();
+        let shares =
+            gathered.map(|(host, slots)| HostShare { host: host.to_string(), slots: slots.0 });
+        why_view::Earmark { since: self.past(earmark.since), gathered: shares.collect() }
+    }
+
+    fn started(&self, attempt: &Attempt) -> Started {
+        let suspension = attempt.suspension.map(|suspension| why_view::Suspension {
+            since: self.past(suspension.since),
+            reason: Some(Finding {
+                text: suspension.cause.text().into(),
+                hosts: 0,
+                meaning: meanings::of_suspension(suspension.cause).into(),
+            }),
+        });
+        Started {
+            time: attempt.started.wall.0,
+            hosts: job_views::shares(attempt),
+            suspension,
+            is_silent: (self.is_silent)(attempt.first_host()),
+            kill_reason: attempt.kill.map_or("", |kill| kill.termination.text()).into(),
+            requeues: attempt.kill.is_some_and(|kill| kill.requeues),
+        }
+    }
+
+    /// The wall time of a moment that has passed.
+    fn past(&self, moment: Elapsed) -> i64 {
+        let age = self.now.elapsed.since(moment).as_millis();
+        self.now.wall.0.saturating_sub(age.try_into().unwrap_or(i64::MAX))
+    }
+}
+
+/// The first element of those that have come least far. A failure says more than a success.
+fn most_telling(job: &Job) -> Option<ArrayIndex> {
+    let progress = |element: &Element| match element {
+        Element::Running(attempt) => u8::from(attempt.suspension.is_none()),
+        Element::Finished { outcome, .. } => 2 + u8::from(outcome.is_success()),
+    };
+    let waiting = job.waiting.pending.iter().chain(job.waiting.held.iter()).next();
+    waiting.or_else(|| Some(job.records().min_by_key(|(_, element)| progress(element))?.0))
+}
+
+fn tally(job: &Job) -> Tally {
+    Tally {
+        pending: job.waiting.pending.len(),
+        held: job.waiting.held.len(),
+        running: job.tally.running.into(),
+        done: job.tally.done.into(),
+        exited: job.tally.exited.into(),
+    }
+}
+
+fn shortage(shortage: Shortage) -> why_view::Shortage {
+    let Shortage { title, host, used, most, holders, other_holders } = shortage;
+    let holders = holders.into_iter().map(|(element, user, amount)| Holder {
+        job: element.job.0,
+        index: element.index.0,
+        user: user.to_string(),
+        amount,
+    });
+    let host = host.map(|host| host.to_string());
+    why_view::Shortage { title, host, used, most, holders: holders.collect(), other_holders }
+}
