@@ -79,6 +79,13 @@ impl Farm {
             .filter(|need| need.amount > 0)
     }
 
+    /// Whether anything caps the hosts that `asker` may have.
+    pub(crate) fn counts_hosts(&self, asker: &Asker) -> bool {
+        let limits = asker.counters.iter().map(|counter| self.meters.get(*counter).counted);
+        let mut counted = limits.chain(self.config().guarantees.iter().map(|it| &it.counted));
+        counted.any(|counted| *counted == Counted::Hosts)
+    }
+
     /// What the amounts of `row` are of.
     pub(crate) fn counted(&self, row: &Row) -> Counted {
         match row {

@@ -1,12 +1,13 @@
 //! Places the parts of one alternative in turn, on hosts that agree where `same` says so.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use muster_model::requirement::{Part, Reading};
 use muster_model::{Attribute, Demand, Slots};
 
-use super::{Choice, Piece, Search, spans};
+use super::{Choice, Piece, Search, Wish, spans};
 use crate::farm::{Draft, Host};
 use crate::timeline::Outlook;
 
@@ -31,6 +32,24 @@ pub(crate) enum Reach {
 type Groups<'a> = BTreeMap<Vec<&'a str>, (usize, Vec<Offer<'a>>)>;
 
 pub(crate) fn fit<'a>(
+    choice: Choice<'a>,
+    wish: &Wish,
+    reach: Reach,
+    offers: &impl Fn(Piece<'a>) -> Offers<'a>,
+) -> Option<Draft> {
+    let demand = &wish.spec.demand;
+    let roomiest = |piece| -> Offers<'a> {
+        let mut offers: Vec<_> = offers(piece).collect();
+        offers.sort_by_cached_key(|it| Reverse(it.search.room(it.host, piece, &Draft::default())));
+        Box::new(offers.into_iter())
+    };
+    // Under a cap on hosts, the best hosts may be too small between them.
+    let may_do_better = wish.counts_hosts && demand.min_slots > Slots(1);
+    fit_in_order(choice, demand, reach, offers)
+        .or_else(|| may_do_better.then(|| fit_in_order(choice, demand, reach, &roomiest))?)
+}
+
+fn fit_in_order<'a>(
     choice: Choice<'a>,
     demand: &Demand,
     reach: Reach,

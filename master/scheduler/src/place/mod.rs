@@ -67,7 +67,7 @@ impl<'a> Search<'a> {
             .wish
             .choices()
             .filter(|choice| self.shortfalls(&self.gate(*choice)).next().is_none());
-        choices.find_map(|choice| fit(choice, &self.wish.spec.demand, reach, &offers))
+        choices.find_map(|choice| fit(choice, self.wish, reach, &offers))
     }
 
     /// The least that `choice` draws on wherever it runs. If that is not there, no host is tried.

@@ -25,6 +25,7 @@ pub(crate) struct Wish {
     pub(crate) partition: Option<usize>,
     /// A job that has waited with an earmark need not wait for `JOB_ACCEPT_INTERVAL` too.
     pub(crate) has_earmark: bool,
+    pub(super) counts_hosts: bool,
     queue: usize,
     /// For each partition, whether its owner has a share there.
     partitions: Vec<bool>,
@@ -66,9 +67,11 @@ impl Wish {
             waited,
             partition: None,
             has_earmark: false,
+            counts_hosts: false,
             queue,
             candidates: Vec::new(),
         };
+        wish.counts_hosts = farm.counts_hosts(&wish.asker);
         for alternative in &spec.demand.requirement.alternatives {
             let sets =
                 alternative.parts.iter().map(|part| wish.find_candidates(farm, part)).collect();

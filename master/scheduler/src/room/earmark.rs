@@ -3,7 +3,7 @@
 //! Each pass makes the earmarks anew, so they follow whatever has happened. A job keeps to the hosts
 //! that it had, or what came free on them would go to others each time that it moved.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use muster_model::{Consumption, Counted, Elapsed, HostName, JobId, Share, Slots};
 use muster_state::Payer;
@@ -82,26 +82,25 @@ fn gather(farm: &Farm, wish: &Wish, shares: &[Share]) -> Option<Draft> {
     let hosts = || hosts_of(farm, shares).chain(farm.hosts.ranked());
     let offers = |search| hosts().map(move |host| Offer { search, host });
     wish.choices().find_map(|choice| {
-        let demand = &wish.spec.demand;
-        let whole = fit(choice, demand, Reach::Least, &|_| Box::new(offers(&drained)))?;
+        let whole = fit(choice, wish, Reach::Least, &|_| Box::new(offers(&drained)))?;
         let both = |_| -> Offers { Box::new(offers(&now).chain(offers(&drained))) };
         // A job that waits for a limit or a licence gathers that first, and leaves no host idle.
         let gate = now.gate(choice);
         let is_gated = now.shortfalls(&gate).next().is_some();
-        Some(if is_gated {
-            gate
-        } else {
-            fit(choice, demand, Reach::Least, &both).unwrap_or(whole)
-        })
+        Some(if is_gated { gate } else { fit(choice, wish, Reach::Least, &both).unwrap_or(whole) })
     })
 }
 
-/// The job waits for the suspended attempts on its hosts to resume and end. So what they gave back
+/// The job waits for the suspended attempts in its way to resume and end. So what they gave back
 /// is gathered for them, or others could keep them, and it, waiting for ever.
 fn needs_of_suspended(farm: &Farm, draft: &Draft) -> Vec<Claim> {
-    let elements: BTreeSet<_> = hosts_of(farm, &draft.shares).flat_map(Host::elements).collect();
-    let tenants = elements.iter().map(|element| &farm.tenants.all[element]);
-    let suspended = tenants.filter(|it| it.attempt.suspension.is_some() && !farm.is_awaited(it));
+    let is_wanted = |stock: &Stock| match farm.counted(&stock.row) {
+        Counted::Hosts => draft.drawn.keys().any(|wanted| wanted.row == stock.row),
+        _ => draft.drawn.contains_key(stock),
+    };
+    let suspended = farm.tenants.suspended.iter().map(|element| &farm.tenants.all[element]);
+    let in_the_way = suspended.filter(|it| it.claims.iter().any(|claim| is_wanted(&claim.stock)));
+    let suspended = in_the_way.filter(|tenant| !farm.is_awaited(tenant));
     let needs = |tenant: &Tenant| {
         let running = farm.redraft(&tenant.asker, &tenant.attempt, &tenant.hosts, &[]);
         let is_missing = |claim: &Claim| tenant.claims.iter().all(|held| held.stock != claim.stock);

@@ -6,7 +6,7 @@ mod victims;
 
 use std::ops::Range;
 
-use muster_model::{Consumption, Elapsed};
+use muster_model::{Consumption, Counted, Elapsed};
 use muster_state::Payer;
 
 pub use self::earmark::Earmark;
@@ -66,7 +66,15 @@ impl Farm {
     /// Whether anything that `tenant` would keep while it is suspended is earmarked.
     fn is_awaited(&self, tenant: &Tenant) -> bool {
         let mut kept = tenant.claims.iter().filter(|claim| !self.is_given_back(&claim.stock.row));
-        kept.any(|claim| self.timeline.is_earmarked(&claim.stock))
+        kept.any(|claim| self.rivals(&claim.stock).any(|stock| self.timeline.is_earmarked(stock)))
+    }
+
+    /// `stock`, and where hosts are counted, the other hosts of its row.
+    fn rivals<'a>(&'a self, stock: &'a Stock) -> impl Iterator<Item = &'a Stock> {
+        let counts_hosts = self.counted(&stock.row) == Counted::Hosts;
+        [stock]
+            .into_iter()
+            .chain(self.timeline.stocks(&stock.row).take_while(move |_| counts_hosts))
     }
 
     /// Counts the latest pledge in fairshare.

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use muster_model::testing::list;
 use muster_model::{Earmarking, Slots};
 
 use super::cluster::{Cluster, NOTHING, minutes};
@@ -135,6 +136,17 @@ fn an_exclusive_job_has_a_host_drained_for_it() {
     assert_eq!(cluster.schedule(), ["4[1] b:1"]);
     cluster.finish(1);
     assert_eq!(cluster.schedule(), ["3 a:1"]);
+}
+
+#[test]
+fn a_preemptor_does_not_suspend_a_job_whose_end_an_earmark_waits_for() {
+    let mut cluster = farm(&[("a", 2)]);
+    cluster.queue("high", |queue| (queue.priority, queue.preemption.victims) = (40, list("all")));
+    cluster.run(&["-n 2 -W 60"]);
+    cluster.submit_all(&["-q urgent -x", "-q high -W 5"]);
+    cluster.queue("high", |queue| queue.backfills = true);
+    assert_eq!(cluster.schedule(), NOTHING);
+    assert_eq!(cluster.earmarks(), ["2 has until 60"]);
 }
 
 #[test]

@@ -151,6 +151,14 @@ fn a_user_holds_no_more_hosts_than_their_cap() {
 }
 
 #[test]
+fn under_a_cap_on_hosts_a_wide_job_passes_over_hosts_that_are_too_small() {
+    let mut cluster = Cluster::with_hosts(&[("a", 1), ("b", 2), ("c", 4)]);
+    cluster.configure(|config| config.users.default.hosts = Some(2));
+    cluster.submit("-n 6");
+    assert_eq!(cluster.schedule(), ["1 c:4 b:2"]);
+}
+
+#[test]
 fn a_lowered_limit_stops_no_job_but_starts_none() {
     let mut cluster = farm();
     cluster.run(&["", "", ""]);
