@@ -51,7 +51,7 @@ impl Style {
     }
 }
 
-/// The `loadSched` and `loadStop` lines: for every built-in index, then for the others that are set.
+/// The `loadSched` and `loadStop` lines: for each built-in index, then for others that are set.
 pub fn add_thresholds(report: &mut Report, thresholds: &[ThresholdView], style: &Style) {
     let pair = |threshold: Option<&ThresholdView>| {
         let shown =

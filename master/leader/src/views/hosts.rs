@@ -48,7 +48,7 @@ impl<'a> Viewer<'a> {
                 continue;
             }
             let mut view = self.host(name, host, query.aspect(), &named);
-            view.work.get_or_insert_default().earmarked_slots = *earmarked.get(name).unwrap_or(&0);
+            add_earmarked(&mut view, earmarked.get(name).copied().unwrap_or_default());
             view.rank = sieve.iter().zip(host).flat_map(|(it, host)| self.rank(it, host)).collect();
             bytes += view.encoded_len();
             hosts.push(view);
@@ -216,6 +216,16 @@ impl Sieve {
         let host = host.seen_from(&self.local_type);
         let holds = |it| if is_lasting { host.could_satisfy(it) } else { host.satisfies(it) };
         self.parts.iter().any(|part| part.select.iter().all(holds))
+    }
+}
+
+/// As in LSF, they count towards a full host, though a backfill job may still start there.
+fn add_earmarked(host: &mut HostView, slots: u64) {
+    let work = host.work.get_or_insert_default();
+    work.earmarked_slots = slots;
+    let is_full = host.max_slots.is_some_and(|most| work.running_slots + slots >= most.into());
+    if is_full && host.status() == HostStatus::Ok {
+        host.set_status(HostStatus::ClosedFull);
     }
 }
 

@@ -32,7 +32,7 @@ const MEANINGS: &[(Obstacle, &str)] = &[
     (SlotsFull, "Other jobs are using all the slots there."),
     (HostExclusive, "Another job has the whole host to itself."),
     (NotAlone, "It asks for a host to itself (-x), and other jobs are running there."),
-    (Earmarked, "The free slots are being collected for a job that is ahead of this one."),
+    (Earmarked, "The free slots are being collected for another waiting job."),
     (Booked, "The slots are booked for someone else. \"brsvs\" shows the bookings."),
     (TooFewSlots, "There are free slots, but all together fewer than it needs."),
     (TooFewSlotsOnOneHost, "It needs all its slots on one host, and none has that many free."),
@@ -44,6 +44,7 @@ pub(super) fn of_obstacle(obstacle: &Obstacle) -> String {
     match obstacle {
         Short(resource) => format!("Less {resource} is free than its rusage[...] asks for."),
         Threshold(resource) => format!("The host is too busy for new jobs, going by {resource}."),
+        Limit(_) => "Such jobs may hold only so much at once. \"blimits\" shows how much.".into(),
         _ => find(|known| known == obstacle),
     }
 }

@@ -68,9 +68,12 @@ impl Viewer<'_> {
         let (types, models): (BTreeSet<_>, BTreeSet<_>) =
             hosts.map(|it| (it.profile().host_type.name(), it.profile().model.as_str())).unzip();
         let files = &self.config.hosts;
-        let is_new_type = |name: &&str| !files.types.iter().any(|it| it.eq_ignore_ascii_case(name));
-        let is_new_model =
-            |name: &&&str| !files.models.iter().any(|it| it.name.eq_ignore_ascii_case(name));
+        let is_new_type = |name: &&str| {
+            !name.is_empty() && !files.types.iter().any(|it| it.eq_ignore_ascii_case(name))
+        };
+        let is_new_model = |name: &&&str| {
+            !name.is_empty() && !files.models.iter().any(|it| it.name.eq_ignore_ascii_case(name))
+        };
         let declared =
             files.models.iter().map(|HostModel { name, cpu_factor, architectures }| Model {
                 name: name.clone(),

@@ -7,7 +7,7 @@ use muster_messages::*;
 use muster_model::testing::{list, named, shares, spec};
 use muster_model::{
     Amount, Bound, ClusterConfig, Consumers, Counted, Demand, Earmarking, Factors, Fairshare,
-    JobId, JobSpec, Limit, Load, Origin, Slots,
+    HostPolicy, JobId, JobSpec, Limit, Load, Number, Origin, Resource, SlotLimit, Slots, Threshold,
 };
 use muster_scheduler::{Budget, Loads, Scheduler};
 use muster_state::testing::{KEY, TestState, config, element};
@@ -177,6 +177,8 @@ fn an_earmark_counts_for_its_queue_its_user_their_groups_and_its_hosts() {
     farm.submit("wide", "ann", 4);
     assert_eq!(farm.rows(queues("normal", "", "")), ["normal 4/1/3"]);
     assert_eq!(farm.rows(hosts("", None)), ["a 0/1/1", "b 0/0/2"]);
+    let Body::Hosts(list) = farm.answer(hosts("b", None)).unwrap().remove(0) else { panic!() };
+    assert_eq!(list.hosts[0].status(), HostStatus::ClosedFull);
     assert_eq!(farm.rows(users("")), ["ann 4/0/3"]);
     let all = ["ann 4/0/3", "bob 0/1/0", "cpu 4/1/3", "default", "eng 4/0/3", "world 4/1/3"];
     assert_eq!(farm.rows(users("all")), all);
@@ -192,6 +194,27 @@ fn a_condensed_group_stands_only_for_hosts_that_are_not_named_otherwise() {
     assert_eq!(farm.rows(hosts("", None)), ["a@rack", "b@rack", "c"]);
     assert_eq!(farm.rows(hosts("rack a", None)), ["a", "b@rack"]);
     assert_eq!(farm.rows(hosts("odd", None)), ["a", "c"]);
+}
+
+#[test]
+fn a_closed_host_says_why() {
+    let mut farm = Farm::new(&["a", "b", "c", "d"], |config| {
+        let open = HostPolicy::new(SlotLimit::PerCpu);
+        let (resource, schedule) = (Resource::RunQueue1m, Some(Number(1.0)));
+        let thresholds = vec![Threshold { resource, schedule, stop: None }];
+        let at_noon = HostPolicy { windows: named("12:00-13:00"), ..open.clone() };
+        config.hosts.named.insert(named("c"), at_noon);
+        config.hosts.default = Some(HostPolicy { thresholds, ..open });
+    });
+    farm.loads.get_mut("b").unwrap().run_queue_1m = 3.0;
+    farm.test.administer(Act::Close { hosts: vec![named("a")], lock: "disk".into() });
+    let query = HostQuery { aspect: HostAspect::Policies.into(), ..HostQuery::default() };
+    let Body::Hosts(list) = farm.answer(Query::Hosts(query)).unwrap().remove(0) else { panic!() };
+    let statuses: Vec<_> = list.hosts.iter().map(|host| format!("{:?}", host.status())).collect();
+    assert_eq!(statuses, ["ClosedAdm", "ClosedBusy", "ClosedWind", "Ok"]);
+    assert_eq!([&list.hosts[0].locks[0].lock, &list.hosts[0].locks[0].comment], ["disk", "why"]);
+    let passed = list.hosts[1].levels.iter().filter(|level| level.passes_threshold);
+    assert_eq!(passed.map(|level| &level.resource).collect::<Vec<_>>(), ["r1m"]);
 }
 
 #[test]

@@ -52,7 +52,8 @@ impl Viewer<'_> {
         let dependency = job.spec.dependency.as_ref();
         let dependency = dependency.filter(|_| is_doomed || waits_for(Obstacle::DependencyUnmet));
         let doom = is_doomed.then(|| "the condition that it waits for can no longer hold".into());
-        let reasons = why.reasons.iter().map(|reason| Finding {
+        // The hosts that come nearest to taking it say most, and the scheduler lists them last.
+        let reasons = why.reasons.iter().rev().map(|reason| Finding {
             text: reason.obstacle.to_string(),
             hosts: reason.hosts,
             meaning: meanings::of_obstacle(&reason.obstacle),

@@ -69,7 +69,7 @@ Why it waits:
     It is full.
 
 What is short, and who has it:
-  Limit <cap> on n1 has 5 slots. In use: 4 slots.
+  Limit <cap> on n1: 4 slots in use, out of 5 slots
     job 7[3] of bob has 2 slots
     and 2 more jobs
 
@@ -96,7 +96,7 @@ fn a_job_that_can_never_run_is_told_so_first_and_gets_no_start() {
         Pending { impossibility: Some("no host takes jobs".into()), ..Pending::default() };
     let told = told(view(State::Pending(pending)));
     assert!(told.lines().nth(3).unwrap().starts_with("It can never run"), "{told}");
-    assert!(told.contains("  No host takes jobs.\n") && !told.contains("When it will start"));
+    assert!(told.contains("  No host takes jobs\n") && !told.contains("When it will start"));
 }
 
 #[test]
@@ -138,6 +138,7 @@ fn a_wide_job_names_only_some_of_its_hosts() {
 #[test]
 fn a_held_or_finished_job_says_so() {
     assert!(told(view(State::Held(Held {}))).ends_with("released: bresume 12\n"));
+    assert!(told(WhyView { index: 3, ..view(State::Held(Held {})) }).ends_with(" \"12[3]\"\n"));
     let reason = "TERM_OWNER: job killed by owner".into();
     let ended = Ended { time: 10 * MINUTE, is_success: false, exit_code: Some(130), reason };
     let tally = Some(Tally { done: 4, exited: 1, ..Tally::default() });

@@ -51,7 +51,10 @@ pub(super) fn show(report: &mut Report, view: &WhyView, style: &Style) {
         }
         Some(State::Held(_)) => {
             story.open(report, "is on hold (PSUSP)");
-            report.line(format!("It will not start until it is released: bresume {}", view.job));
+            // A shell would read the brackets of an element as a pattern.
+            let is_element = view.index > 0 && view.tally.is_none();
+            let id = if is_element { format!("\"{}\"", story.id) } else { view.job.to_string() };
+            report.line(format!("It will not start until it is released: bresume {id}"));
         }
         Some(State::Started(started)) => story.add_started(report, started),
         Some(State::Ended(ended)) => story.add_ended(report, ended),

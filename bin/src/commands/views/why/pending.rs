@@ -9,11 +9,10 @@ use crate::commands::report::Report;
 
 impl Story<'_> {
     pub(super) fn add_pending(&self, report: &mut Report, pending: &Pending) {
-        if let Some(cause) = &pending.impossibility {
-            section(report, "It can never run, even on an idle cluster:");
-            report.line(format!("  {}.", capitalised(cause)));
-            report.line("  Unless hosts or settings change, end it and submit it differently:");
-            report.line(format!("    bkill {}", self.view.job));
+        if let Some(causes) = &pending.impossibility {
+            section(report, "It can never run as it was submitted:");
+            causes.split("; ").for_each(|cause| report.line(format!("  {}", capitalised(cause))));
+            report.line(format!("Waiting will not help. To give it up: bkill {}", self.view.job));
         }
         section(report, "Why it waits:");
         pending.reasons.iter().for_each(|reason| add_finding(report, reason));
@@ -71,11 +70,18 @@ impl Story<'_> {
             None if !pending.dependency.is_empty() => {
                 vec!["Not until that condition holds.".into()]
             }
-            None => vec![
-                "Unknown: what it waits for has no known end.".into(),
-                "A running job has one only if it has a time limit or estimate (bsub -W or -We)."
-                    .into(),
-            ],
+            None if pending.inactive_queue.is_some() => {
+                vec!["Not until an administrator activates the queue.".into()]
+            }
+            None => {
+                let hint =
+                    "A running job has one only if it has a time limit or estimate (-W or -We).";
+                let hint = (!pending.conditions.is_empty() || !pending.shortages.is_empty())
+                    .then_some(hint);
+                let lines =
+                    ["Unknown: what it waits for has no known end."].into_iter().chain(hint);
+                lines.map(Into::into).collect()
+            }
         }
     }
 }
@@ -93,7 +99,9 @@ pub(super) fn add_finding(report: &mut Report, Finding { text, hosts, meaning }:
 fn add_shortage(report: &mut Report, shortage: &Shortage) {
     let Shortage { title, used, most, holders, other_holders, .. } = shortage;
     let place = shortage.host.as_ref().map(|host| format!(" on {host}")).unwrap_or_default();
-    report.line(format!("  {}{place} has {most}. In use: {used}.", capitalised(title)));
+    // Once is enough to name the resource, as in `2 of sim`.
+    let most = most.split(" of ").next().unwrap_or_default();
+    report.line(format!("  {}{place}: {used} in use, out of {most}", capitalised(title)));
     for holder in holders {
         let id = element(holder.job, holder.index);
         report.line(format!("    job {id} of {} has {}", holder.user, holder.amount));

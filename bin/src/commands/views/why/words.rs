@@ -50,7 +50,11 @@ pub fn distance(milliseconds: i64) -> String {
     if milliseconds > 0 { format!("in {length}") } else { format!("{length} ago") }
 }
 
+/// A section of `-R` keeps its small letter.
 pub fn capitalised(text: &str) -> String {
+    if text.starts_with("select[") {
+        return text.into();
+    }
     let mut letters = text.chars();
     letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
 }
