@@ -166,12 +166,11 @@ impl Prey {
         if eviction == Eviction::Suspend && !is_for_reservation && farm.is_awaited(tenant) {
             return None;
         }
-        let claims: Vec<_> = tenant
-            .claims
-            .iter()
-            .filter(|it| self.takes(farm, &it.stock.row, eviction))
-            .cloned()
-            .collect();
+        let is_taken = |claim: &&Claim| match class {
+            Class::Suspended => claim.is_lent,
+            _ => self.takes(farm, &claim.stock.row, eviction),
+        };
+        let claims: Vec<_> = tenant.claims.iter().filter(is_taken).cloned().collect();
         let opens_gate = claims.iter().any(|claim| lacking.contains_key(&claim.stock));
         Some(Victim {
             element,

@@ -174,6 +174,16 @@ fn a_resource_is_preempted_only_if_it_is_listed_and_must_be_back_before_the_vict
 }
 
 #[test]
+fn a_job_that_is_suspended_for_another_cause_still_counts_against_its_users_limit() {
+    let mut cluster = preemptive(&[("a", 1)]);
+    cluster.configure(|config| config.users.default.slots = Some(Slots(1)));
+    cluster.run(&[""]);
+    cluster.queue("normal", |queue| queue.run_windows = named("8-9"));
+    cluster.submit_all(&["-q urgent", "-q urgent -u bob"]);
+    assert_eq!(cluster.schedule(), ["suspend 1", "3 a:1"]);
+}
+
+#[test]
 fn a_suspended_job_keeps_its_memory() {
     let mut cluster = preemptive(&[("a", 1)]);
     cluster.run(&["-R rusage[mem=700]"]);

@@ -340,6 +340,8 @@ proptest! {
             prop_assert!(earmark.start.is_some_and(|start| start <= planned), "{:?} after {:?}", earmark, planned);
             planned = earmark.start.unwrap();
             pass_time(&mut cluster, 5);
+            let now = cluster.test.now.elapsed;
+            end_where(&mut cluster, |it, attempt| it.spec.limits.length().is_some_and(|it| attempt.run_time(now) >= it));
             cluster.submit_all(&[&timed(*step), &any_job(&mut Dice(!*step))]);
         }
         prop_assert!(!is_pending(&cluster, wide));
