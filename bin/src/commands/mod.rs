@@ -143,7 +143,7 @@ mod tests {
     fn every_option_of_every_table_is_read_as_itself() {
         for command in all() {
             for option in command.syntax.options {
-                let parsed = command.syntax.parse(words(&[&format!("-{}", option.name), "1"]));
+                let parsed = command.syntax.parse(words(&[&format!("-{}", option.name), ""]));
                 match parsed {
                     Ok(options) => assert!(option.honoured && options.has(option.name)),
                     Err(failure) => {
