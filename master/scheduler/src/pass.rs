@@ -198,7 +198,7 @@ impl<'a> Slice<'a> {
         if !preemption.waits {
             return Some(self.start(element, wish, preemption.draft));
         }
-        self.farm.hand_over(wish, preemption.draft.claims());
+        self.farm.hand_over(preemption.draft.claims());
         *self.pass.outcome.handovers.entry(element.job).or_default() += 1;
         self.move_past(element);
         let earmarked_slots = wish.spec.demand.min_slots.0.into();

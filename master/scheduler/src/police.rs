@@ -2,21 +2,15 @@
 
 use std::cmp::Reverse;
 use std::mem;
-use std::time::Duration;
 
 use muster_model::{ElementId, Eviction, QueueConfig, SuspensionCause, Termination};
 use muster_state::Decision;
 
 use crate::farm::{Changed, Farm, Host, HostId, HostValues, Tenant, Tenure};
-use crate::timeline::{INSTANT, Outlook, Window};
+use crate::timeline::{Outlook, Window};
 
 /// An attempt has its place already, so it yields to no earmark: one might be waiting for it to end.
-const RESUMING: Window = Window {
-    outlook: Outlook::Resuming,
-    length: Duration::ZERO,
-    booked_length: INSTANT,
-    earmarks: 0,
-};
+const RESUMING: Window = Window { outlook: Outlook::Resuming, earmarks: 0, ..Window::PRESENT };
 
 /// Looks at the attempts and the loads that have changed. When a window or a reservation turns, the
 /// farm is made anew, and so that is all of them.

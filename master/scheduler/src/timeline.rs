@@ -72,8 +72,8 @@ pub(crate) enum Purpose {
     Booking,
     /// A preemptor waits for its victims to end.
     Handover,
-    /// The earmark at this position in the pass.
-    Earmark(usize),
+    /// The earmark at this position in the pass, for a job that is served at this level.
+    Earmark { position: usize, level: u32 },
 }
 
 /// The time that a question is about.
@@ -86,6 +86,8 @@ pub(crate) struct Window {
     pub(crate) booked_length: Duration,
     /// How many of the pass's earmarks count.
     pub(crate) earmarks: usize,
+    /// Those of lower levels do not.
+    pub(crate) level: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -125,6 +127,17 @@ struct Cell {
 /// A weight for each of some known times.
 #[derive(Debug, Default)]
 struct Moments(BTreeMap<Elapsed, u64>);
+
+impl Window {
+    /// This instant, with all that is promised for it.
+    pub(crate) const PRESENT: Self = Self {
+        outlook: Outlook::Now,
+        length: INSTANT,
+        booked_length: INSTANT,
+        earmarks: usize::MAX,
+        level: 0,
+    };
+}
 
 impl Stock {
     pub(crate) fn on(row: Row, host: HostId) -> Self {
@@ -190,7 +203,7 @@ impl Timeline {
 
     pub(crate) fn is_earmarked(&self, stock: &Stock) -> bool {
         let promises = self.cells.get(stock).map_or(&[][..], |cell| &cell.promises);
-        promises.iter().any(|promise| matches!(promise.purpose, Purpose::Earmark(_)))
+        promises.iter().any(|promise| matches!(promise.purpose, Purpose::Earmark { .. }))
     }
 
     /// The stocks of `row` of which anything is held or promised.
@@ -280,8 +293,10 @@ impl Cell {
         let is_in_the_way = |promise: &&Promise| match promise.purpose {
             Purpose::Booking => promise.time.start < from + window.booked_length,
             Purpose::Handover => true,
-            Purpose::Earmark(position) => {
-                position < window.earmarks && promise.time.start < from + window.length
+            Purpose::Earmark { position, level } => {
+                position < window.earmarks
+                    && level >= window.level
+                    && promise.time.start < from + window.length
             }
         };
         let promises = self.promises.iter().filter(|it| it.time.end > from).filter(is_in_the_way);

@@ -108,6 +108,7 @@ impl Wish {
             length: limit.filter(|_| self.queue(farm).backfills).unwrap_or(Duration::MAX),
             booked_length: limit.unwrap_or(INSTANT),
             earmarks: usize::MAX,
+            level: self.level(farm),
         }
     }
 

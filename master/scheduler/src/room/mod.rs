@@ -24,7 +24,6 @@ pub(crate) struct Promised(Vec<Pledge>);
 #[derive(Debug)]
 struct Pledge {
     purpose: Purpose,
-    level: u32,
     stocks: Vec<Stock>,
     charge: Option<(Payer, Consumption)>,
 }
@@ -32,11 +31,6 @@ struct Pledge {
 impl Promised {
     pub(crate) fn count(&self) -> usize {
         self.0.len()
-    }
-
-    /// How many were made at `level` or above.
-    pub(crate) fn through_level(&self, level: u32) -> usize {
-        self.0.partition_point(|pledge| pledge.level >= level)
     }
 
     pub(crate) fn consumptions(&self) -> impl Iterator<Item = (&Payer, Consumption)> {
@@ -55,12 +49,13 @@ impl Farm {
         claims: impl Iterator<Item = Claim>,
         time: Range<Elapsed>,
     ) {
-        self.pledge(wish, Purpose::Earmark(self.promised.count()), claims, time);
+        let purpose = Purpose::Earmark { position: self.promised.count(), level: wish.level(self) };
+        self.pledge(purpose, claims, time);
     }
 
     /// Keeps `claims` for a preemptor whose victims have yet to end.
-    pub(crate) fn hand_over(&mut self, wish: &Wish, claims: impl Iterator<Item = Claim>) {
-        self.pledge(wish, Purpose::Handover, claims, self.now.elapsed..NEVER);
+    pub(crate) fn hand_over(&mut self, claims: impl Iterator<Item = Claim>) {
+        self.pledge(Purpose::Handover, claims, self.now.elapsed..NEVER);
     }
 
     /// Whether anything that `tenant` would keep while it is suspended is earmarked.
@@ -91,7 +86,6 @@ impl Farm {
 
     fn pledge(
         &mut self,
-        wish: &Wish,
         purpose: Purpose,
         claims: impl Iterator<Item = Claim>,
         time: Range<Elapsed>,
@@ -101,6 +95,6 @@ impl Farm {
             self.timeline.promise(stock.clone(), Promise { purpose, time: time.clone(), amount });
             stocks.push(stock);
         }
-        self.promised.0.push(Pledge { purpose, level: wish.level(self), stocks, charge: None });
+        self.promised.0.push(Pledge { purpose, stocks, charge: None });
     }
 }

@@ -92,8 +92,7 @@ impl Survey<'_> {
     /// It sees only the earmarks that were made before the job's turn.
     pub(super) fn search<'s>(&'s self, job: &Job, wish: &'s Wish) -> Search<'s> {
         let own = self.outcome.earmarks.get(&job.id).map(|earmark| earmark.position);
-        let earmarks =
-            own.unwrap_or_else(|| self.farm.promised.through_level(wish.level(self.farm)));
+        let earmarks = own.unwrap_or(usize::MAX);
         Search::within(self.farm, wish, Window { earmarks, ..wish.window(self.farm, Outlook::Now) })
     }
 }

@@ -21,7 +21,7 @@ pub use self::why::{Shortage, Why};
 use crate::farm::{Farm, Host, HostValues};
 use crate::order::{self, Branch, Buckets, Shape};
 use crate::pass::Outcome;
-use crate::timeline::{Column, Outlook, Row, Stock};
+use crate::timeline::{Column, Outlook, Row, Stock, Window};
 use crate::{Earmark, Reason, Sharing};
 
 /// A look at the farm.
@@ -135,7 +135,7 @@ impl Survey<'_> {
         account_lines(&root, &[], factors)
     }
 
-    /// The counters that count anything now.
+    /// The counters that count anything now, which may be what is earmarked.
     pub fn counters(&self) -> Vec<CounterLine<'_>> {
         let farm = &*self.farm;
         let mut lines = Vec::new();
@@ -152,8 +152,10 @@ impl Survey<'_> {
                 used: Amount(used),
                 most: Amount(meter.capacity(host)),
             };
-            let held =
-                farm.timeline.stocks(&row).map(|it| (farm.host_of(it), farm.timeline.held(it)));
+            let held = farm
+                .timeline
+                .stocks(&row)
+                .map(|it| (farm.host_of(it), farm.taken(it, &Window::PRESENT)));
             let held = held.filter(|(_, amount)| *amount > 0);
             match meter.counted {
                 Counted::Hosts => lines.push(line(None, held.count() as u64)),
@@ -164,12 +166,7 @@ impl Survey<'_> {
         lines
     }
 
-    /// The pools of the resources that hosts share.
-    pub fn shared_pools(&self) -> Vec<SharedPool<'_>> {
-        self.farm.config().resources.keys().flat_map(|name| self.pools_of(name)).collect()
-    }
-
-    /// Those of one resource. It looks at every host for each.
+    /// The pools of a resource that hosts share. It looks at every host for each.
     pub fn pools_of(&self, name: &ResourceName) -> Vec<SharedPool<'_>> {
         let farm = &*self.farm;
         let Some((name, config)) = farm.config().resources.get_key_value(name) else {

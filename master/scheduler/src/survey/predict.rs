@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use muster_model::{Consumption, Elapsed, Job, JobId, Timestamp};
+use muster_model::{Consumption, Elapsed, Job, JobId, QueueName, Timestamp};
 
 use super::Survey;
 use crate::farm::Tenure;
@@ -10,7 +10,7 @@ use crate::order::{Next, Order, Shape};
 use crate::place::Wish;
 use crate::room::{self, Earmarks};
 use crate::timeline::{INSTANT, NEVER};
-use crate::{Obstacle, admit};
+use crate::{Earmark, Obstacle, admit};
 
 /// The most work for one prediction, in looks at a host: a few tenths of a second.
 const MOST_WORK: u64 = 1_000_000;
@@ -47,7 +47,7 @@ impl Survey<'_> {
             (Ok(shape), None) => shape,
         };
         let kept = self.farm.promised.count();
-        let ahead = self.book_those_ahead(job.id);
+        let ahead = self.book_those_ahead(job);
         let wish = self.wish(job, &shape);
         let start =
             room::earliest(self.farm, &wish, now.elapsed, &[]).map(|(start, _)| self.wall(start));
@@ -85,15 +85,19 @@ impl Survey<'_> {
     }
 
     /// Returns how many elements are ahead, unless there are too many to look at.
-    fn book_those_ahead(&mut self, target: JobId) -> Option<u64> {
+    fn book_those_ahead(&mut self, job: &Job) -> Option<u64> {
         let mut order = Order::new(self.farm, self.buckets, &Earmarks::new());
         let (mut booked, mut work) = (BTreeMap::<JobId, u64>::new(), 0);
-        booked.extend(self.outcome.earmarks.keys().map(|job| (*job, 1)));
+        let is_ahead =
+            |earmark: &Earmark| self.level(&earmark.payer.queue) >= self.level(&job.spec.queue);
+        booked.extend(
+            self.outcome.earmarks.iter().filter(|(_, it)| is_ahead(it)).map(|(job, _)| (*job, 1)),
+        );
         while work < MOST_WORK {
             let Next::Pending(turn, partition) = order.pop(self.state, self.farm)? else {
                 continue;
             };
-            if turn.job() == target {
+            if turn.job() == job.id {
                 return Some(booked.values().sum());
             }
             let (job, count) =
@@ -113,6 +117,10 @@ impl Survey<'_> {
             }
         }
         None
+    }
+
+    fn level(&self, queue: &QueueName) -> Option<u32> {
+        Some(self.farm.lanes[self.farm.queue_position(queue)?].level)
     }
 
     /// `None` if it would wait for something that has no known end.

@@ -7,12 +7,14 @@ use muster_model::{Counted, ElementId, HostName, Job, UserName};
 
 use super::explain::{count_hosts, words};
 use super::{Prediction, Survey};
-use crate::Reason;
 use crate::place::{Choice, Hindrance, Search};
 use crate::timeline::{Column, Row, Stock};
+use crate::{Obstacle, Reason};
 
 /// The most attempts that are named as holding one thing.
 const NAMED_HOLDERS: usize = 20;
+
+const BARS: [Obstacle; 3] = [Obstacle::NotInQueue, Obstacle::NotAsked, Obstacle::NotInReservation];
 
 /// Why a job waits, in full.
 #[derive(Clone, Debug, PartialEq)]
@@ -23,7 +25,7 @@ pub struct Why {
     pub impossibility: Option<String>,
     /// How many hosts take jobs.
     pub hosts: u32,
-    /// How many of them fail each condition. A host counts for each that it fails.
+    /// How many of them fail each condition. One that the job may use counts for each that it fails.
     pub conditions: Vec<(String, u32)>,
     /// The limits and pools that it waits for.
     pub shortages: Vec<Shortage>,
@@ -78,7 +80,12 @@ fn conditions(search: &Search, choice: Choice) -> Vec<(String, u32)> {
     let counts = count_hosts(search.farm, |host| {
         let hindrances =
             choice.alternative.parts.iter().flat_map(|part| search.hindrances(host, part));
-        hindrances.map(|hindrance| words(search, hindrance)).collect::<BTreeSet<_>>()
+        let mut hindrances = hindrances.peekable();
+        // A host that the job may not use at all has nothing more to tell.
+        let is_barred =
+            matches!(hindrances.peek(), Some(Hindrance::Plain(it)) if BARS.contains(it));
+        let told = hindrances.take(if is_barred { 1 } else { usize::MAX });
+        told.map(|hindrance| words(search, hindrance)).collect::<BTreeSet<_>>()
     });
     let mut conditions: Vec<_> = counts.into_iter().collect();
     conditions.sort_by_key(|(_, hosts)| Reverse(*hosts));

@@ -153,7 +153,7 @@ fn a_shared_resource_is_one_pool_and_counts_once_for_a_job() {
     assert_eq!(cluster.started(), [1, 2]);
     assert_eq!(cluster.reasons(3), ["Job requirements for reserving resource (sim) not satisfied"]);
     let survey = cluster.survey();
-    let pools = survey.shared_pools();
+    let pools = survey.pools_of(&named("sim"));
     assert_eq!((pools[0].allotted, pools[0].hosts.len()), (2.0, 3));
     cluster.finish(1);
     assert_eq!(cluster.started(), [3]);

@@ -22,14 +22,16 @@ fn each_host_gives_one_reason_and_counts_for_each_condition_that_it_fails() {
     let mut cluster = Cluster::with_hosts(&[("a", 1), ("b", 1), ("c", 4), ("d", 4)]);
     cluster.queue("normal", |queue| queue.hosts = list("all ~a"));
     cluster.set_load("c", None);
-    cluster.set_load("d", Some(Load { run_queue_1m: 9.0, ..idle() }));
+    for host in ["b", "d"] {
+        cluster.set_load(host, Some(Load { run_queue_1m: 9.0, ..idle() }));
+    }
     cluster.submit("-R select[ncpus>1 && r1m<2]");
     let conditions = why(&mut cluster, 1).conditions;
     let expected = [
-        ("select[ncpus > 1] does not hold", 2),
+        ("select[r1m < 2] does not hold", 2),
         ("Load information unavailable", 1),
         ("Not usable to the queue", 1),
-        ("select[r1m < 2] does not hold", 1),
+        ("select[ncpus > 1] does not hold", 1),
     ];
     assert_eq!(conditions, expected.map(|(text, hosts)| (text.into(), hosts)));
     let expected = [
@@ -68,6 +70,15 @@ fn the_predicted_start_counts_the_jobs_ahead_and_changes_nothing() {
     assert_eq!(why(&mut cluster, 5).prediction, Prediction::Unknown);
     cluster.finish(1);
     assert_eq!(cluster.started(), [2, 2]);
+}
+
+#[test]
+fn an_earmark_of_a_lower_queue_is_not_in_the_way() {
+    let mut cluster = Cluster::with_hosts(&[("a", 2)]);
+    cluster.queue("normal", |queue| queue.earmarking = super::earmarks::earmarking(true));
+    cluster.run(&["-n 2 -W 10"]);
+    cluster.submit_all(&["-n 2", "-q urgent"]);
+    assert_eq!(why(&mut cluster, 3).prediction, Prediction::At(at(10), 0));
 }
 
 #[test]
