@@ -59,7 +59,7 @@ fn submit() -> request::Body {
 }
 
 fn submitted() -> reply::Body {
-    reply::Body::Submitted(Submitted { job: 7, queue: "normal".into() })
+    reply::Body::Submitted(Submitted { job: 7, queue: "normal".into(), ..Submitted::default() })
 }
 
 fn wait() -> request::Body {

@@ -26,6 +26,19 @@ impl Reply {
     }
 }
 
+impl request::Body {
+    /// Whether it may change the cluster.
+    pub fn changes(&self) -> bool {
+        use request::Body::*;
+        match self {
+            Submit(_) | Control(_) | Reorder(_) | Switch(_) | Reserve(_) | Reconfigure(_)
+            | Revoke(_) => true,
+            Jobs(_) | Wait(_) | Follow(_) | View(_) | Cluster(_) | Reservations(_) | History(_)
+            | Versions(_) | Sources(_) => false,
+        }
+    }
+}
+
 impl From<view_request::Body> for request::Body {
     fn from(body: view_request::Body) -> Self {
         Self::View(ViewRequest { body: Some(body) })

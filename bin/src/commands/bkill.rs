@@ -23,16 +23,16 @@ const OPTIONS: &[OptionSpec] = &[
     honoured("l", "", "List the names of the signals"),
     honoured("J", "name", "Every job of this name; * matches any text"),
     honoured("q", "queue", "Jobs in this queue"),
-    honoured("u", "user|all", "Jobs of this user"),
-    honoured("m", "host", "Jobs on this host"),
+    honoured("u", "user|all", "Jobs of this user or group"),
+    honoured("m", "host", "Jobs on this host or group of hosts"),
+    honoured("app", "profile", "Jobs of this application profile"),
+    honoured("sla", "class", "Jobs of this service class"),
     refused("r", "", "Free the job without waiting for its processes"),
     refused("d", "", "Record the job as DONE"),
     refused("b", "", "Kill in bulk"),
     refused("stat", "run|pend|susp", "Jobs in this state"),
     refused("C", "reason", "Record why"),
     refused("g", "group", "Jobs in this job group"),
-    refused("app", "profile", "Jobs of this application profile"),
-    refused("sla", "class", "Jobs of this service class"),
 ];
 
 fn run(options: Options, site: &Site) -> Result<Report, Failure> {

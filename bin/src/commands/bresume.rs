@@ -16,10 +16,10 @@ pub const COMMAND: Command = Command {
 const OPTIONS: &[OptionSpec] = &[
     honoured("J", "name", "Every job of this name; * matches any text"),
     honoured("q", "queue", "Jobs in this queue"),
-    honoured("u", "user|all", "Jobs of this user"),
-    honoured("m", "host", "Jobs on this host"),
+    honoured("u", "user|all", "Jobs of this user or group"),
+    honoured("m", "host", "Jobs on this host or group of hosts"),
+    honoured("app", "profile", "Jobs of this application profile"),
+    honoured("sla", "class", "Jobs of this service class"),
     refused("C", "reason", "Record why"),
     refused("g", "group", "Jobs in this job group"),
-    refused("app", "profile", "Jobs of this application profile"),
-    refused("sla", "class", "Jobs of this service class"),
 ];

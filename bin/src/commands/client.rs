@@ -124,7 +124,7 @@ impl<'a> Exchange<'a> {
     fn new(client: &'a Client, body: request::Body) -> Result<Self, ClientError> {
         let mut id = [0; 16];
         getrandom::fill(&mut id).map_err(ClientError::NoRandomness)?;
-        let changes = changes(&body);
+        let changes = body.changes();
         let request = Request { id: id.into(), body: Some(body) };
         if request.encoded_len() > bounds::MESSAGE_BYTES {
             return Err(ClientError::TooLarge);
@@ -259,12 +259,4 @@ impl<'a> Exchange<'a> {
 /// A socket takes no timeout of zero.
 fn socket_timeout(length: Duration) -> Duration {
     length.max(Duration::from_millis(1))
-}
-
-fn changes(body: &request::Body) -> bool {
-    use request::Body::*;
-    match body {
-        Submit(_) | Control(_) | Reconfigure(_) | Revoke(_) => true,
-        Jobs(_) | Wait(_) | Follow(_) | View(_) | Cluster(_) => false,
-    }
 }

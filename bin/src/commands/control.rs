@@ -60,6 +60,7 @@ fn objection(verdict: Verdict) -> Option<&'static str> {
         Verdict::PermissionDenied => Some("User permission denied"),
         Verdict::NotStarted => Some("Job has not started yet"),
         Verdict::NotSuspended => Some("Job is not suspended"),
+        Verdict::SystemSuspended => Some("Job is suspended by the system, which alone resumes it"),
         Verdict::Unspecified => Some("Refused for a reason that this command does not know"),
     }
 }

@@ -1,17 +1,21 @@
 //! LSF's commands. Each is a table of options and a function from those options to a report.
 
 pub mod client;
+pub(crate) mod clock;
+pub(crate) mod report;
 pub(crate) mod views;
 
+mod badmin;
 mod bjobs;
 mod bkill;
 mod bresume;
+mod brsv;
 mod bsub;
+mod btop;
 mod bwait;
 mod control;
 mod lsid;
 mod options;
-mod report;
 mod selection;
 mod site;
 
@@ -31,11 +35,19 @@ const VERSION: &str =
 
 /// All but the views.
 const COMMANDS: &[Command] = &[
+    badmin::BADMIN,
+    btop::BBOT,
     bjobs::COMMAND,
     bkill::COMMAND,
     bresume::COMMAND,
+    brsv::BRSVADD,
+    brsv::BRSVDEL,
+    brsv::BRSVMOD,
+    brsv::BRSVS,
     bsub::COMMAND,
+    btop::BTOP,
     bwait::COMMAND,
+    badmin::LSADMIN,
     lsid::COMMAND,
 ];
 
@@ -66,8 +78,7 @@ struct Command {
 pub fn run(name: &str, arguments: Vec<OsString>) -> Option<ExitCode> {
     let command = all().find(|command| command.name == name)?;
     let words = arguments.into_iter().map(|word| word.into_vec().into()).collect();
-    let report = command.answer(words).unwrap_or_else(|failure| command.explain(failure));
-    Some(report.print().into())
+    Some(command.report(words).print().into())
 }
 
 fn all() -> impl Iterator<Item = &'static Command> {
@@ -75,6 +86,10 @@ fn all() -> impl Iterator<Item = &'static Command> {
 }
 
 impl Command {
+    fn report(&self, words: Vec<BString>) -> Report {
+        self.answer(words).unwrap_or_else(|failure| self.explain(failure))
+    }
+
     fn answer(&self, words: Vec<BString>) -> Result<Report, Failure> {
         let options = self.syntax.parse(words)?;
         if options.has("h") {
@@ -112,14 +127,14 @@ mod tests {
     use super::*;
 
     fn answer(command: &Command, line: &[&str]) -> Report {
-        command.answer(words(line)).unwrap_or_else(|failure| command.explain(failure))
+        command.report(words(line))
     }
 
     #[test]
     fn an_unsupported_option_is_refused_by_name() {
-        let stderr = "-m: Option is not supported by Muster. Job not submitted.\n".to_owned();
+        let stderr = "-Lp: Option is not supported by Muster. Job not submitted.\n".to_owned();
         let expected = Report { stdout: String::new(), stderr, code: 255 };
-        assert_eq!(answer(&bsub::COMMAND, &["-m", "h1", "true"]), expected);
+        assert_eq!(answer(&bsub::COMMAND, &["-Lp", "p", "true"]), expected);
     }
 
     #[test]

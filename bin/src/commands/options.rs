@@ -1,5 +1,7 @@
 //! The parser of LSF's options: one dash, one or more letters, and values glued on or apart.
 
+use std::str::FromStr;
+
 use bstr::{BStr, BString, ByteSlice};
 
 use super::report::Failure;
@@ -167,6 +169,20 @@ impl Options {
         self.last(name).map(text).transpose()
     }
 
+    /// As [`Self::last`], for a value that must be a whole number.
+    pub fn number<Number: FromStr>(&self, name: &str) -> Result<Option<Number>, Failure> {
+        let parse = |value: &BStr| {
+            let malformed = |_| Failure::refused(value, format!("Bad argument for option -{name}"));
+            value.to_str_lossy().trim().parse().map_err(malformed)
+        };
+        self.last(name).map(parse).transpose()
+    }
+
+    /// The operands, which must be text.
+    pub fn names(&self) -> Result<Vec<String>, Failure> {
+        self.operands.iter().map(|word| text(word.as_bstr())).collect()
+    }
+
     /// Adds options that came after these.
     pub fn append(&mut self, later: Self) {
         self.given.extend(later.given);
@@ -183,6 +199,28 @@ impl Options {
 /// A value that the cluster holds as text, such as the name of a queue.
 pub fn text(value: &BStr) -> Result<String, Failure> {
     value.to_str().map(str::to_owned).map_err(|_| Failure::refused(value, "Not valid UTF-8"))
+}
+
+/// Parts a line into words. Quotes group and vanish, and nothing is expanded.
+pub fn split(text: &[u8]) -> Result<Vec<BString>, &'static str> {
+    let mut words = Vec::new();
+    let mut word: Option<BString> = None;
+    let mut quote = None;
+    for &byte in text {
+        match (quote, byte) {
+            (_, 0) => return Err("Zero byte in the options"),
+            (Some(open), _) if byte == open => quote = None,
+            (None, b'"' | b'\'') => {
+                quote = Some(byte);
+                word.get_or_insert_default();
+            }
+            (None, b'#') if word.is_none() => break,
+            (None, _) if byte.is_ascii_whitespace() => words.extend(word.take()),
+            _ => word.get_or_insert_default().push(byte),
+        }
+    }
+    words.extend(word);
+    if quote.is_some() { Err("Unmatched quote") } else { Ok(words) }
 }
 
 #[cfg(test)]
@@ -223,7 +261,7 @@ mod tests {
         let bsub = |line| read(&bsub::COMMAND.syntax, line);
         assert_eq!(bsub(&["-oo", "f", "-ofile", "-n2"]), "oo=<f> o=<file> n=<2>");
         assert_eq!(bsub(&["-cwd", ".", "-env", "none"]), "cwd=<.> env=<none>");
-        assert_eq!(bsub(&["-We", "5"]), "-We: Option is not supported by Muster");
+        assert_eq!(bsub(&["-We", "5"]), "We=<5>");
         assert_eq!(bsub(&["-outdir", "d"]), "-outdir: Option is not supported by Muster");
         assert_eq!(bsub(&["-Is"]), "-Is: Option is not supported by Muster");
     }

@@ -28,6 +28,13 @@ pub enum Failure {
 }
 
 impl Report {
+    /// One line on stdout.
+    pub fn success(line: impl AsRef<str>) -> Self {
+        let mut report = Self::default();
+        report.line(line);
+        report
+    }
+
     /// One line on stderr, and success.
     pub fn notice(line: impl AsRef<str>) -> Self {
         let mut report = Self::default();

@@ -18,7 +18,7 @@ pub struct Selection {
 }
 
 impl Selection {
-    /// Reads the operands, and `-u -q -J -P -m`.
+    /// Reads the operands, and `-u -q -J -P -m -G -app -sla`.
     pub fn read(options: &Options) -> Result<Self, Failure> {
         let references = options.operands.iter().map(|word| parse_reference(word.as_bstr()));
         let mut jobs = references.collect::<Result<Vec<_>, _>>()?;
@@ -30,6 +30,9 @@ impl Selection {
             name: options.last("J").map(|name| name.to_vec()),
             project: options.text("P")?,
             host: options.text("m")?,
+            group: options.text("G")?,
+            application: options.text("app")?,
+            service_class: options.text("sla")?,
         };
         Ok(Self { jobs, filter, zero })
     }

@@ -2,6 +2,7 @@
 
 use std::env;
 use std::os::unix::ffi::OsStringExt;
+use std::path::Path;
 use std::str::FromStr;
 use std::time::Duration;
 
@@ -45,6 +46,11 @@ impl Site {
     /// The cluster's unit, which no user can override, since the leader reads numbers by it.
     pub fn size_unit(&self) -> Option<SizeUnit> {
         self.conf.size_unit()
+    }
+
+    /// The directory of `lsf.conf`.
+    pub fn envdir(&self) -> &Path {
+        self.conf.envdir()
     }
 
     pub fn client(&self) -> Result<Client, Failure> {

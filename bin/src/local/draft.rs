@@ -7,13 +7,14 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, anyhow, ensure};
 use bstr::ByteSlice;
 use muster_conf::{Gathered, Loaded, LsfConf, Settings};
-use muster_model::{SlotLimit, Slots, Timestamp, UserName};
+use muster_model::{SlotLimit, Slots, UserName};
 use nix::unistd::{User, geteuid};
 
 use super::blocks::{self, with_block};
 use super::home::{Home, replace_file};
 use super::layout::Layout;
 use super::up::Options;
+use crate::commands::clock;
 
 const LSF_CONF: &str = "lsf.conf";
 
@@ -134,8 +135,7 @@ impl<'a> Draft<'a> {
                 text.replace(&staged, &format!("{}:", file.origin.display()))
             })
         };
-        let now = Timestamp(jiff::Timestamp::now().as_millisecond());
-        let loaded = muster_conf::load(stage.path(), now).map_err(|problems| {
+        let loaded = muster_conf::load(stage.path(), clock::now()).map_err(|problems| {
             anyhow!("the configuration is refused:\n{}", with_origins(problems.to_string()))
         })?;
         self.warnings.extend(loaded.warnings.iter().map(|it| with_origins(it.to_string())));

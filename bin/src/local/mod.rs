@@ -1,6 +1,7 @@
-//! Muster's own verbs, which run a whole cluster of real daemons out of one directory.
+//! Muster's own verbs. Most run a whole cluster of real daemons out of one directory.
 
 mod blocks;
+mod check;
 mod daemon;
 mod down;
 mod draft;
@@ -14,6 +15,7 @@ mod revoke;
 mod start;
 mod status;
 mod up;
+mod versions;
 
 use std::ffi::OsString;
 use std::fmt::Display;
@@ -58,6 +60,15 @@ enum Verb {
         /// The host's name
         host: HostName,
     },
+    /// Say what Muster makes of a site's LSF files, keyword by keyword; no cluster is needed
+    Check {
+        /// The files, flat or in LSF's tree
+        #[arg(value_name = "DIR")]
+        directory: PathBuf,
+    },
+    /// List, compare and restore the configurations that have been in force
+    #[command(subcommand)]
+    Config(versions::Verb),
     /// Explain why a job waits
     Why {
         /// The job's ID, or ID[index]
@@ -76,16 +87,23 @@ pub fn run(arguments: &[OsString]) -> ExitCode {
         Verb::Status { json } => home().and_then(|home| status::run(&home, json)),
         Verb::Down => home().and_then(|home| down::run(&home)),
         Verb::Revoke { host } => client().and_then(|client| revoke::run(&client, &host)),
+        Verb::Check { directory } => check::run(&directory),
+        Verb::Config(verb) => client().and_then(|client| versions::run(&client, &verb)),
         Verb::Why { job } => client().and_then(|client| why::run(&client, &job)),
     };
-    let printed = output.and_then(|text| match io::stdout().write_all(text.as_bytes()) {
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-        written => Ok(written?),
-    });
+    let printed = output.and_then(|text| print(&text));
     if let Err(error) = &printed {
         tell(format_args!("{error:#}"));
     }
     ExitCode::from(u8::from(printed.is_err()))
+}
+
+/// A reader that has left is no failure.
+fn print(text: &str) -> anyhow::Result<()> {
+    match io::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        written => Ok(written?),
+    }
 }
 
 fn after_help() -> String {

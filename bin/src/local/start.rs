@@ -33,8 +33,7 @@ pub fn bring_up(home: &Home, layout: &Layout) -> anyhow::Result<()> {
     for host in &layout.hosts {
         watch.ask(host, request::Body::Cluster(ClusterQuery {}))?;
     }
-    let reconfigure = request::Body::Reconfigure(ReconfigureRequest {});
-    watch.ask(layout.own_host(), reconfigure).context("cannot put the files in force")?;
+    watch.reconfigure().context("cannot put the files in force")?;
     let hosts = watch.until("every host to report", Watch::reporting_hosts)?;
     if !hosts.iter().any(|host| host.takes_jobs && host.max_slots != Some(0)) {
         tell(format_args!("warning: lsb.hosts gives no slot to {}", layout.own_host()));
@@ -90,6 +89,16 @@ impl Watch<'_> {
         thread::Builder::new().spawn(move || drop(sender.send(client.ask(body))))?;
         let what = format!("the leader to answer {host}");
         Ok(self.until(&what, |_| Ok(answer.recv_timeout(PAUSE).ok()))??)
+    }
+
+    fn reconfigure(&mut self) -> anyhow::Result<()> {
+        let asked = ReconfigureRequest { comment: "muster up".into(), rollback_to: None };
+        let answer = self.ask(self.layout.own_host(), request::Body::Reconfigure(asked))?;
+        let reply::Body::Reconfigured(outcome) = answer else {
+            bail!(ClientError::UnexpectedReply)
+        };
+        ensure!(outcome.errors.is_empty(), outcome.errors.join("\n"));
+        Ok(())
     }
 
     /// `None` until a majority answers, and with it all that were started just now.

@@ -21,6 +21,9 @@ pub(crate) struct Filter {
     queue: Option<QueueName>,
     project: Option<ProjectName>,
     hosts: Option<List<HostName>>,
+    group: Option<String>,
+    application: Option<String>,
+    service_class: Option<String>,
     name: Option<BString>,
     pub(crate) indices: Option<IndexSet>,
 }
@@ -42,6 +45,9 @@ impl Filter {
             queue: asked.queue.map(|name| queue(&name, names, state)).transpose()?,
             project: asked.project.map(|it| it.parse().or(Err("Bad project name"))).transpose()?,
             hosts: asked.host.map(|word| names.host_list(&word)).transpose()?,
+            group: asked.group,
+            application: asked.application,
+            service_class: asked.service_class,
             name,
             indices: indices.flatten(),
         })
@@ -57,6 +63,9 @@ impl Filter {
         self.configuration.cluster.lists_user(&self.users, &spec.user)
             && self.queue.as_ref().is_none_or(|queue| *queue == spec.queue)
             && self.project.as_ref().is_none_or(|project| *project == spec.project)
+            && is_named(&self.group, &spec.group)
+            && is_named(&self.application, &spec.application)
+            && is_named(&self.service_class, &spec.service_class)
             && self.name.as_ref().is_none_or(|pattern| fits_wildcard(pattern, spec.shown_name()))
     }
 
@@ -70,6 +79,11 @@ impl Filter {
         self.indices.as_ref().is_none_or(|indices| indices.contains(index))
             && self.hosts.as_ref().is_none_or(is_on)
     }
+}
+
+/// A job keeps such a name after the files have lost it, so it is not looked up there.
+fn is_named(wanted: &Option<String>, own: &Option<impl AsRef<str>>) -> bool {
+    wanted.is_none() || wanted.as_deref() == own.as_ref().map(AsRef::as_ref)
 }
 
 /// The leader knows no accounts, so a word means both the user and the group of that name.

@@ -63,7 +63,7 @@ pub enum Event {
     /// The caller has hung up.
     Gone(CallId),
     /// The end of the [`Action::Load`] of this term.
-    Loaded(Term, Result<Arc<Configuration>, String>),
+    Loaded(Term, Reading),
     /// Needed after each batch of other events, and a few times a second.
     Tick,
 }
@@ -121,8 +121,23 @@ pub enum Closing {
 pub enum ConfigSource {
     /// This master's files.
     Disk,
-    /// The files that this one was read from, for when an `#if time()` has turned.
+    /// The files that this one was read from, for a rollback or when an `#if time()` has turned.
     Logged(Arc<Configuration>),
+}
+
+/// What came of reading a configuration.
+#[derive(Debug)]
+pub struct Reading {
+    /// What the files say, or each error in them.
+    pub outcome: Result<Arc<Configuration>, Vec<String>>,
+    /// What was skipped.
+    pub warnings: Vec<String>,
+}
+
+impl From<Configuration> for Reading {
+    fn from(configuration: Configuration) -> Self {
+        Self { outcome: Ok(configuration.into()), warnings: Vec::new() }
+    }
 }
 
 impl Closing {

@@ -3,15 +3,16 @@
 use std::time::Duration;
 
 use muster_messages::{
-    ElementView, Files, HostShare, JobState, JobView, OutputFile, PendingReason, Usage,
+    ElementView, Files, HostShare, JobStanding, JobState, JobView, OutputFile, PendingReason, Usage,
 };
 use muster_model::{
-    ArrayIndex, Attempt, ClusterConfig, Elapsed, Element, Ending, Job, Outcome, Program,
+    ArrayIndex, Attempt, ClusterConfig, Elapsed, Element, Ending, Job, JobSpec, Outcome, Program,
+    Timestamp,
 };
-use muster_scheduler::Reason;
+use muster_scheduler::{Obstacle, Reason};
 
 /// With no elements yet.
-pub(crate) fn job(job: &Job, config: &ClusterConfig) -> JobView {
+pub(crate) fn job(job: &Job, config: &ClusterConfig, now: Timestamp) -> JobView {
     let spec = &job.spec;
     JobView {
         job: job.id.0,
@@ -30,7 +31,40 @@ pub(crate) fn job(job: &Job, config: &ClusterConfig) -> JobView {
         memory_limit_bytes: spec.limits.memory.map(|limit| limit.size.0),
         dependency: spec.dependency.as_ref().map(|it| it.text.clone()).unwrap_or_default(),
         elements: Vec::new(),
+        standing: Some(standing(job, config, now)),
+        group: text(&spec.group),
+        application: text(&spec.application),
+        service_class: text(&spec.service_class),
+        reservation: text(&spec.reservation.as_ref().map(|it| &it.name)),
+        asked_hosts: text(&spec.demand.hosts),
+        account: account(spec, config).unwrap_or_default(),
+        exclusive: spec.demand.is_exclusive,
+        estimate_seconds: spec.limits.estimate.map(|estimate| estimate.as_secs()),
     }
+}
+
+fn text(value: &Option<impl ToString>) -> String {
+    value.as_ref().map(ToString::to_string).unwrap_or_default()
+}
+
+fn standing(job: &Job, config: &ClusterConfig, now: Timestamp) -> JobStanding {
+    let aging = config.parameters.priority_over_time.filter(|_| !job.waiting.is_empty());
+    let gain = aging.and_then(|(step, interval)| {
+        let intervals = now.since(job.submitted).as_secs().checked_div(interval.as_secs())?;
+        Some(intervals.saturating_mul(step.into()))
+    });
+    JobStanding {
+        is_lifted: job.standing().is_lifted,
+        priority: gain.unwrap_or(0).saturating_add(job.spec.priority.into()),
+        is_requeued: !job.waiting.requeued.is_empty(),
+        place: job.standing().place.0,
+    }
+}
+
+fn account(spec: &JobSpec, config: &ClusterConfig) -> Option<String> {
+    let (_, fairshare) = config.fairshare(&spec.queue)?;
+    let path = fairshare.shares.path(&spec.user, spec.group.as_ref(), &config.users)?;
+    Some(path.iter().map(|(account, _)| format!("/{account}")).collect())
 }
 
 pub(crate) fn files(program: &Program) -> Files {
@@ -52,7 +86,7 @@ pub(crate) fn shares(attempt: &Attempt) -> Vec<HostShare> {
     shares.map(|share| HostShare { host: share.host.to_string(), slots: share.slots.0 }).collect()
 }
 
-/// With no pending reasons yet.
+/// A pending one has no reasons yet.
 pub(crate) fn element(job: &Job, index: ArrayIndex, state: JobState, now: Elapsed) -> ElementView {
     let attempt = job.element(index).and_then(Element::attempt);
     let view = ElementView {
@@ -63,10 +97,20 @@ pub(crate) fn element(job: &Job, index: ArrayIndex, state: JobState, now: Elapse
         ..ElementView::default()
     };
     match job.element(index) {
+        None if state == JobState::Psusp => {
+            let text = Obstacle::Held.to_string();
+            let pending_reasons = vec![PendingReason { text: text.clone(), hosts: 0 }];
+            ElementView { pending_reasons, suspending_reason: text, ..view }
+        }
         None => view,
         Some(Element::Running(attempt)) => {
-            let run_milliseconds = milliseconds(attempt.run_time(now));
-            ElementView { usage: Some(Usage { run_milliseconds, ..Usage::default() }), ..view }
+            let (run, since_start) = (attempt.run_time(now), now.since(attempt.started.elapsed));
+            ElementView {
+                usage: Some(Usage { run_milliseconds: milliseconds(run), ..Usage::default() }),
+                suspending_reason: text(&attempt.suspension.map(|it| it.cause.text())),
+                paused_milliseconds: milliseconds(since_start.saturating_sub(run)),
+                ..view
+            }
         }
         Some(Element::Finished { outcome, at, .. }) => ElementView {
             finish_time: Some(at.wall.0),

@@ -13,7 +13,9 @@ mod leader;
 mod master;
 mod names;
 mod orders;
+mod places;
 mod reports;
+mod reservations;
 mod rights;
 mod views;
 mod walk;
@@ -22,6 +24,6 @@ mod walk;
 mod tests;
 
 pub use interface::{
-    Action, CallId, Closing, ConfigSource, Dispatch, Event, HostProof, MasterName,
+    Action, CallId, Closing, ConfigSource, Dispatch, Event, HostProof, MasterName, Reading,
 };
 pub use master::Master;

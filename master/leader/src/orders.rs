@@ -43,12 +43,20 @@ pub(crate) fn start(
     }
 }
 
-/// All that has been asked of `attempt`, if anything has.
-pub(crate) fn control(attempt: &Attempt) -> Option<Control> {
+/// All that has been asked of `attempt`.
+pub(crate) fn control(attempt: &Attempt) -> Control {
     let signals = attempt.signals.iter();
     let signals = signals.map(|it| Signal { number: it.number, name: it.name.to_string() });
-    let kill = attempt.kill.is_some();
-    let control =
-        Control { start: attempt.start.0, kill, signals: signals.collect(), suspended: false };
-    (kill || !control.signals.is_empty()).then_some(control)
+    Control {
+        start: attempt.start.0,
+        kill: attempt.kill.is_some(),
+        signals: signals.collect(),
+        suspended: attempt.suspension.is_some(),
+    }
+}
+
+/// Whether a slave that has been away may have missed a control. It may be the one that resumed.
+pub(crate) fn was_controlled(attempt: &Attempt) -> bool {
+    let was_suspended = attempt.suspension.is_some() || !attempt.paused.is_zero();
+    was_suspended || attempt.kill.is_some() || !attempt.signals.is_empty()
 }

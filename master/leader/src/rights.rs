@@ -1,6 +1,6 @@
 //! Who may do what.
 
-use muster_model::{ClusterConfig, HostName, JobSpec, UserName};
+use muster_model::{ClusterConfig, HostName, JobSpec, QueueName, UserName};
 use muster_state::State;
 
 use crate::{Closing, HostProof};
@@ -24,13 +24,16 @@ impl Caller {
             && (self.is_root() || config.lists_user(&config.administrators, &self.user))
     }
 
-    pub(crate) fn may_control(&self, config: &ClusterConfig, job: &JobSpec) -> bool {
-        let administers_queue = || {
-            let queue = config.queue(&job.queue);
-            self.is_at_admin_host(config)
-                && queue.is_some_and(|queue| config.lists_user(&queue.administrators, &self.user))
+    /// A cluster's administrators also administer the queues that are gone.
+    pub(crate) fn administers_queue(&self, config: &ClusterConfig, queue: &QueueName) -> bool {
+        let is_listed = || {
+            config.queue(queue).is_some_and(|it| config.lists_user(&it.administrators, &self.user))
         };
-        self.user == job.user || self.administers(config) || administers_queue()
+        self.administers(config) || (self.is_at_admin_host(config) && is_listed())
+    }
+
+    pub(crate) fn may_control(&self, config: &ClusterConfig, job: &JobSpec) -> bool {
+        self.user == job.user || self.administers_queue(config, &job.queue)
     }
 
     /// Whoever is root on a workstation can take any name there.

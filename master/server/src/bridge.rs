@@ -61,7 +61,7 @@ pub fn save(index: u64, writes: Vec<store::Write>) -> Input {
 pub struct FilledOrders {
     records: Records,
     starts: iter::Zip<vec::IntoIter<Start>, vec::IntoIter<[BlobId; 2]>>,
-    /// The controls may name any of the starts, so they go with the last.
+    /// The controls may name any of the starts, so most go with the last.
     last: Option<Orders>,
 }
 
@@ -98,13 +98,50 @@ impl Iterator for FilledOrders {
     type Item = Result<Orders>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        let last = self.last.take()?;
+        let mut last = self.last.take()?;
         Some(self.next_starts().map(|starts| {
             if self.starts.len() == 0 {
                 return Orders { starts, ..last };
             }
+            // These starts may be taking the places of the attempts that are to be suspended.
+            let highest = starts.last().map_or(0, |start| start.number);
+            let suspensions =
+                last.controls.extract_if(.., |it| it.suspended && it.start <= highest);
+            let controls = suspensions.collect();
             let Orders { epoch, term, .. } = *self.last.insert(last);
-            Orders { epoch, term, starts, ..Orders::default() }
+            Orders { epoch, term, starts, controls, ..Orders::default() }
         }))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use muster_messages::Control;
+    use muster_replication::{Driver, MemoryDisk, ReplicaId, Settings, initialise};
+
+    use super::*;
+
+    #[test]
+    fn a_suspension_goes_with_the_first_piece_that_can_take_it() {
+        let (disk, blob) = (MemoryDisk::default(), BlobId([1; 32]));
+        initialise(&disk, ReplicaId(1), &[ReplicaId(1)]).unwrap();
+        let settings = Settings { election_ticks: 8..9, kept_entries: 10, kept_bytes: 1 << 20 };
+        let mut driver = Driver::open(Box::new(disk), settings).unwrap();
+        driver
+            .step(save(1, vec![store::Write::Put(keys::blob(blob), vec![0; ORDERS_BYTES])]))
+            .unwrap();
+        driver.flush(&mut drop).unwrap();
+
+        let starts = [5, 6, 7].map(|number| Start { number, ..Start::default() }).into();
+        let control = |(start, suspended)| Control { start, suspended, ..Control::default() };
+        let controls = [(1, false), (2, true), (6, true)].map(control).into();
+        let orders = Orders { starts, controls, ..Orders::default() };
+        let pieces = FilledOrders::new(
+            Dispatch { orders, blobs: vec![[blob; 2]; 3] },
+            driver.records().unwrap(),
+        );
+        let controlled =
+            |orders: Result<Orders>| orders.unwrap().controls.iter().map(|it| it.start).collect();
+        assert_eq!(pieces.map(controlled).collect::<Vec<Vec<_>>>(), [[2], [6], [1]]);
     }
 }

@@ -1,13 +1,11 @@
 //! Reads the configuration for the leader.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::thread;
 
-use muster_leader::ConfigSource;
-use muster_model::{Configuration, Timestamp};
-
-type Outcome = Result<Arc<Configuration>, String>;
+use muster_conf::{Loaded, Problem, Problems};
+use muster_leader::{ConfigSource, Reading};
+use muster_model::Timestamp;
 
 pub(crate) fn wall_time() -> Timestamp {
     Timestamp(jiff::Timestamp::now().as_millisecond())
@@ -17,24 +15,32 @@ pub(crate) fn wall_time() -> Timestamp {
 pub(crate) fn read_aside(
     envdir: PathBuf,
     source: ConfigSource,
-    deliver: impl Fn(Outcome) + Clone + Send + 'static,
+    deliver: impl Fn(Reading) + Clone + Send + 'static,
 ) {
     let deliver_from_thread = deliver.clone();
     let reading = move || deliver_from_thread(read(&envdir, &source));
     if let Err(error) = thread::Builder::new().name("configuration".into()).spawn(reading) {
-        deliver(Err(format!("Cannot start a thread to read the configuration: {error}")));
+        let error = format!("Cannot start a thread to read the configuration: {error}");
+        deliver(Reading { outcome: Err(vec![error]), warnings: Vec::new() });
     }
 }
 
-fn read(envdir: &Path, source: &ConfigSource) -> Outcome {
+fn read(envdir: &Path, source: &ConfigSource) -> Reading {
     let loaded = match source {
         ConfigSource::Disk => muster_conf::load(envdir, wall_time()),
         ConfigSource::Logged(present) => muster_conf::reload(present, wall_time()),
     };
-    let loaded = loaded.map_err(|problems| {
-        tracing::error!("the configuration is not usable:\n{problems}");
-        problems.to_string()
-    })?;
-    loaded.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
-    Ok(loaded.configuration.into())
+    let lines = |problems: &[Problem]| problems.iter().map(Problem::to_string).collect();
+    match &loaded {
+        Ok(loaded) => loaded.warnings.iter().for_each(|warning| tracing::warn!("{warning}")),
+        Err(problems) => tracing::error!("the configuration is not usable:\n{problems}"),
+    }
+    match loaded {
+        Ok(Loaded { configuration, warnings }) => {
+            Reading { outcome: Ok(configuration.into()), warnings: lines(&warnings) }
+        }
+        Err(Problems { errors, warnings }) => {
+            Reading { outcome: Err(lines(&errors)), warnings: lines(&warnings) }
+        }
+    }
 }

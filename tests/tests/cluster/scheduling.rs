@@ -97,7 +97,9 @@ fn select_sees_the_real_host() {
     let cluster = Cluster::start();
     let megabytes = cluster.ok("awk '/^MemTotal/ { print int($2 / 1024) }' /proc/meminfo");
     let megabytes: u64 = megabytes.trim_end().parse().unwrap();
-    let never = cluster.submit(format!("-R 'select[maxmem > {}]' true", megabytes + 1));
+    let (never, condition) = (1, format!("select[maxmem > {}]", megabytes + 1));
+    let warning = cluster.run(format!("bsub -R '{condition}' true")).stderr;
+    assert!(warning.starts_with("Warning: no host could run job <1> "), "{warning}");
     cluster.output_of("-R 'select[maxmem >= mem && mem > 10 && ncpus >= 1 && ut <= 1]' true");
     await_reason(&cluster, never, "Job's resource requirements not satisfied: 1 host");
 }

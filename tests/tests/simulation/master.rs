@@ -141,7 +141,7 @@ impl SimulatedMaster {
             Action::Load(term, _) => {
                 let cluster = muster_state::testing::config();
                 let loaded = Configuration { cluster, sources: Vec::new(), valid_until: None };
-                self.events.push_back(Event::Loaded(term, Ok(loaded.into())));
+                self.events.push_back(Event::Loaded(term, loaded.into()));
             }
         }
     }

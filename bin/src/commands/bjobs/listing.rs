@@ -3,18 +3,22 @@
 use std::cmp::Reverse;
 
 use bstr::ByteSlice;
-use muster_messages::JobState::{self, Done, Exit, Pend, Psusp, Run, Unkwn};
-use muster_messages::{JobFilter, JobPage, JobQuery, JobReference};
+use muster_messages::JobState::{self, Done, Exit, Pend, Psusp, Run, Ssusp, Unkwn};
+use muster_messages::{JobFilter, JobPage, JobQuery, JobReference, JobStanding, JobView};
 
 use super::row::{Row, Style};
 use crate::commands::options::Options;
 use crate::commands::selection::show_reference;
 
 /// Each option that picks states, and what LSF calls such jobs.
-const CHOICES: [(&str, &[JobState], &str); 3] =
-    [("r", &[Run], "running"), ("p", &[Pend, Psusp], "pending"), ("d", &[Done, Exit], "DONE/EXIT")];
+const CHOICES: [(&str, &[JobState], &str); 4] = [
+    ("r", &[Run], "running"),
+    ("p", &[Pend, Psusp], "pending"),
+    ("s", &[Ssusp, Psusp], "suspended"),
+    ("d", &[Done, Exit], "DONE/EXIT"),
+];
 
-const UNFINISHED: &[JobState] = &[Pend, Psusp, Run, Unkwn];
+const UNFINISHED: &[JobState] = &[Pend, Psusp, Run, Ssusp, Unkwn];
 
 /// The states to ask for. None stands for all.
 pub fn states(options: &Options, jobs_are_named: bool) -> Vec<JobState> {
@@ -46,9 +50,9 @@ impl<'a> Listing<'a> {
         // Named jobs come in the order given. Others come by ID and index, which breaks ties here.
         if query.jobs.is_empty() {
             rows.sort_by_key(|row| match row.element.state() {
-                Pend | Psusp => (1, Reverse(row.job.queue_priority), None),
-                Done | Exit => (2, Reverse(0), row.element.finish_time),
-                _ => (0, Reverse(0), None),
+                Pend | Psusp => (1, Some(turn(row.job)), None),
+                Done | Exit => (2, None, row.element.finish_time),
+                _ => (0, None, None),
             });
         }
         Self { query, rows, not_found: &found.not_found, style }
@@ -62,6 +66,12 @@ impl<'a> Listing<'a> {
             self.not_found.iter().map(not_found).collect()
         }
     }
+}
+
+/// The lowest is dispatched first.
+fn turn(job: &JobView) -> impl Ord + use<> {
+    let JobStanding { is_lifted, priority, is_requeued, place } = job.standing.unwrap_or_default();
+    (Reverse((job.queue_priority, is_lifted, priority, is_requeued)), place)
 }
 
 pub fn not_found(reference: &JobReference) -> String {

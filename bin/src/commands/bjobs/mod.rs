@@ -36,24 +36,24 @@ const OPTIONS: &[OptionSpec] = &[
     honoured("r", "", "Running jobs"),
     honoured("p", "", "Pending jobs, and why they wait"),
     honoured("d", "", "Jobs that finished lately"),
-    honoured("u", "user|all", "Jobs of this user"),
+    honoured("u", "user|all", "Jobs of this user or group"),
     honoured("q", "queue", "Jobs in this queue"),
     honoured("J", "name", "Jobs of this name; * matches any text"),
     honoured("P", "project", "Jobs of this project"),
-    honoured("m", "host", "Jobs on this host"),
+    honoured("m", "host", "Jobs on this host or group of hosts"),
     honoured("w", "", "Cut nothing"),
     honoured("o", "format", "Choose the columns: field[:[-]width][:unit] ... [delimiter='c']"),
     honoured("json", "", "Print the columns of -o as JSON"),
     honoured("noheader", "", "Leave out the header"),
-    refused("s", "", "Suspended jobs"),
+    honoured("s", "", "Suspended jobs, and why they are"),
+    honoured("G", "group", "Jobs of this fair share group"),
+    honoured("app", "profile", "Jobs of this application profile"),
+    honoured("sla", "class", "Jobs of this service class"),
     refused("p0", "", "Pending jobs, with reasons at level 0"),
     refused("p1", "", "Pending jobs, with reasons at level 1"),
     refused("p2", "", "Pending jobs, with reasons at level 2"),
     refused("p3", "", "Pending jobs, with reasons at level 3"),
     refused("g", "group", "Jobs in this job group"),
-    refused("G", "group", "Jobs of this fair share group"),
-    refused("app", "profile", "Jobs of this application profile"),
-    refused("sla", "class", "Jobs of this service class"),
     refused("Jd", "text", "Jobs with this description"),
     refused("l", "", "Long form"),
     refused("UF", "", "Long form, unwrapped"),
@@ -130,6 +130,13 @@ fn report(listing: &Listing, form: &Form, options: &Options, consistent_exit: bo
                 table::add_row(&mut report, row, wide);
                 if options.has("p") {
                     row.pending_reasons().for_each(|reason| report.line(format!(" {reason}")));
+                }
+                // A held job has one reason, which is of both kinds.
+                let is_told = options.has("p") && !row.element.pending_reasons.is_empty();
+                if let Some(reason) =
+                    row.suspending_reason().filter(|_| options.has("s") && !is_told)
+                {
+                    report.line(format!(" {reason};"));
                 }
             }
         }

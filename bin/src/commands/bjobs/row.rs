@@ -60,6 +60,7 @@ impl Row<'_> {
             JobState::Pend => "PEND",
             JobState::Psusp => "PSUSP",
             JobState::Run => "RUN",
+            JobState::Ssusp => "SSUSP",
             JobState::Done => "DONE",
             JobState::Exit => "EXIT",
             JobState::Unkwn | JobState::Unspecified => "UNKWN",
@@ -104,6 +105,10 @@ impl Row<'_> {
         })
     }
 
+    pub fn suspending_reason(&self) -> Option<&str> {
+        Some(self.element.suspending_reason.as_str()).filter(|reason| !reason.is_empty())
+    }
+
     /// LSF writes the owner's home as `$HOME`. Only the caller's is known here.
     pub fn submit_directory(&self) -> Option<String> {
         let directory = Path::new(OsStr::from_bytes(&self.job.files.as_ref()?.submit_directory));
@@ -129,7 +134,8 @@ impl Row<'_> {
             return self.style.time(time);
         }
         let limit = i64::try_from(self.job.run_limit_seconds?).ok()?.saturating_mul(1000);
-        Some(self.style.time(self.element.start_time?.saturating_add(limit))? + " L")
+        let end = self.element.start_time?.saturating_add(limit);
+        Some(self.style.time(end.saturating_add_unsigned(self.element.paused_milliseconds))? + " L")
     }
 
     pub fn pending_seconds(&self) -> i64 {

@@ -4,8 +4,8 @@ use std::cell::LazyCell;
 
 use jiff::tz::{self, TimeZone};
 use muster_messages::{
-    ElementView, Files, HostShare, JobReference, JobState, JobView, OutputFile, PendingReason,
-    Usage,
+    ElementView, Files, HostShare, JobReference, JobStanding, JobState, JobView, OutputFile,
+    PendingReason, Usage,
 };
 use proptest::prelude::*;
 
@@ -160,13 +160,49 @@ fn running_jobs_come_first_then_dispatch_order_then_order_of_completion() {
 }
 
 #[test]
+fn pending_jobs_of_one_queue_go_by_their_standing() {
+    let standing = |id, is_lifted, priority, is_requeued, place| JobView {
+        standing: Some(JobStanding { is_lifted, priority, is_requeued, place }),
+        ..job(id, "a", pending())
+    };
+    let jobs = [
+        standing(1, false, 50, false, 1),
+        standing(2, false, 50, false, -2),
+        standing(3, false, 50, true, 3),
+        standing(4, false, 60, false, 4),
+        standing(5, true, 1, false, 5),
+    ];
+    assert_eq!(stdout(&["-noheader", "-o", "id"], &jobs), "5\n4\n3\n2\n1\n");
+}
+
+#[test]
+fn a_suspended_job_is_followed_by_its_reason_and_its_limit_moves_with_its_pauses() {
+    let element = ElementView {
+        state: JobState::Ssusp.into(),
+        suspending_reason: "Host load exceeded threshold".into(),
+        paused_milliseconds: 120_000,
+        ..running(&[("h1", 1)])
+    };
+    let job = JobView { run_limit_seconds: Some(180), ..job(7, "a", element) };
+    let expected = "\
+7       ann     SSUSP normal     hostA       h1          a          Feb  2 07:39
+ Host load exceeded threshold;
+";
+    assert_eq!(stdout(&["-s", "-noheader"], std::slice::from_ref(&job)), expected);
+    assert_eq!(
+        values("finish_time suspend_reason", &job),
+        "Feb  2 07:45 L|Host load exceeded threshold"
+    );
+}
+
+#[test]
 fn options_and_ids_choose_the_states() {
     use JobState::*;
     let states = |line: &[&str]| -> Vec<_> {
         query(&COMMAND.syntax.parse(words(line)).unwrap()).unwrap().states().collect()
     };
-    assert_eq!(states(&[]), [Pend, Psusp, Run, Unkwn]);
-    assert_eq!(states(&["0"]), [Pend, Psusp, Run, Unkwn]);
+    assert_eq!(states(&[]), [Pend, Psusp, Run, Ssusp, Unkwn]);
+    assert_eq!(states(&["0"]), [Pend, Psusp, Run, Ssusp, Unkwn]);
     assert_eq!(states(&["-rd"]), [Run, Done, Exit]);
     assert_eq!(states(&["-a"]), []);
     assert_eq!(states(&["12"]), []);
@@ -174,7 +210,8 @@ fn options_and_ids_choose_the_states() {
 
 #[test]
 fn finding_nothing_fails_only_where_the_site_asks() {
-    let cases: [(&[&str], &[u64], &str); 8] = [
+    let cases: [(&[&str], &[u64], &str); 9] = [
+        (&["-s"], &[], "No suspended job found"),
         (&[], &[], "No unfinished job found"),
         (&["-a", "-o", "id"], &[], "No job found"),
         (&["-p"], &[], "No pending job found"),

@@ -1,9 +1,9 @@
 //! The `#BSUB` lines of a script.
 
-use bstr::{BString, ByteSlice};
+use bstr::ByteSlice;
 
 use super::SYNTAX;
-use crate::commands::options::Options;
+use crate::commands::options::{Options, split};
 use crate::commands::report::Failure;
 
 /// The options of every directive in `script`, in order.
@@ -44,28 +44,6 @@ fn parse(text: &[u8], line: usize) -> Result<Options, Failure> {
         Some(word) => Err(refusal(&format!("\"{word}\" belongs to no option"))),
         None => Ok(options),
     }
-}
-
-/// Parts a directive into words. Quotes group and vanish, and nothing is expanded.
-fn split(text: &[u8]) -> Result<Vec<BString>, &'static str> {
-    let mut words = Vec::new();
-    let mut word: Option<BString> = None;
-    let mut quote = None;
-    for &byte in text {
-        match (quote, byte) {
-            (_, 0) => return Err("Zero byte in the options"),
-            (Some(open), _) if byte == open => quote = None,
-            (None, b'"' | b'\'') => {
-                quote = Some(byte);
-                word.get_or_insert_default();
-            }
-            (None, b'#') if word.is_none() => break,
-            (None, _) if byte.is_ascii_whitespace() => words.extend(word.take()),
-            _ => word.get_or_insert_default().push(byte),
-        }
-    }
-    words.extend(word);
-    if quote.is_some() { Err("Unmatched quote") } else { Ok(words) }
 }
 
 #[cfg(test)]
@@ -112,7 +90,7 @@ mod tests {
         assert_eq!(fault("#BSUB -J a b"), stray);
         let illegal = Failure::Usage("illegal option -- Y (#BSUB on line 1)".into());
         assert_eq!(fault("#BSUB -Y"), illegal);
-        assert_eq!(fault("#BSUB -x"), Failure::unsupported("-x"));
+        assert_eq!(fault("#BSUB -ti"), Failure::unsupported("-ti"));
     }
 
     proptest! {

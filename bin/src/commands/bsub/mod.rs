@@ -9,13 +9,15 @@ mod submission;
 mod table;
 
 use std::io::{self, IsTerminal};
+use std::thread;
+use std::time::Duration;
 
-use muster_messages::{Submitted, reply, request};
+use muster_messages::{Submission, Submitted, reply, request};
 
 use self::program::Program;
 use self::submission::Surroundings;
 use super::Command;
-use super::client::ClientError;
+use super::client::{Client, ClientError};
 use super::options::{Operands, Options, Syntax};
 use super::report::{Failure, Report};
 use super::site::{Site, variable};
@@ -41,9 +43,7 @@ fn run(options: Options, site: &Site) -> Result<Report, Failure> {
     };
     let options = options.over(program.directives()?);
     let submission = submission::build(&options, program, &surroundings)?;
-    let reply::Body::Submitted(submitted) = client.ask(request::Body::Submit(submission))? else {
-        return Err(ClientError::UnexpectedReply.into());
-    };
+    let submitted = submit(&client, &submission, site.number("LSB_NTRIES")?)?;
 
     let mut report = Report::default();
     let line = announcement(&submitted, options.has("q"));
@@ -52,10 +52,38 @@ fn run(options: Options, site: &Site) -> Result<Report, Failure> {
         (None, Some(_)) => report.note(line),
         (None, None) => report.line(line),
     }
+    if !submitted.impossibility.is_empty() {
+        let Submitted { job, impossibility, .. } = &submitted;
+        report.note(format!(
+            "Warning: no host could run job <{job}> as the cluster is: {impossibility}."
+        ));
+    }
     if options.has("K") {
         follow::until_finished(&client, submitted.job, report)
     } else {
         Ok(report)
+    }
+}
+
+/// Waits out a limit on pending jobs, for ever unless the number of `tries` is given.
+fn submit(
+    client: &Client,
+    submission: &Submission,
+    mut tries: Option<u64>,
+) -> Result<Submitted, Failure> {
+    loop {
+        let crowded = match client.ask(request::Body::Submit(submission.clone()))? {
+            reply::Body::Submitted(submitted) => return Ok(submitted),
+            reply::Body::Crowded(crowded) => crowded,
+            _ => return Err(ClientError::UnexpectedReply.into()),
+        };
+        tries = tries.map(|tries| tries.saturating_sub(1));
+        if tries == Some(0) {
+            return Err(Failure::Refused(crowded.message));
+        }
+        let seconds = crowded.retry_seconds.max(1);
+        Report::notice(format!("{}. Retrying in {seconds} seconds...", crowded.message)).print();
+        thread::sleep(Duration::from_secs(seconds));
     }
 }
 
@@ -70,7 +98,7 @@ mod tests {
 
     #[test]
     fn the_announcement_says_whether_the_queue_is_a_default() {
-        let submitted = Submitted { job: 1815, queue: "normal".into() };
+        let submitted = Submitted { job: 1815, queue: "normal".into(), ..Submitted::default() };
         assert_eq!(announcement(&submitted, true), "Job <1815> is submitted to queue <normal>.");
         let expected = "Job <1815> is submitted to default queue <normal>.";
         assert_eq!(announcement(&submitted, false), expected);

@@ -73,11 +73,19 @@ pub fn build(
         min_slots: slots.map(|(min, _)| min),
         max_slots: slots.map(|(_, max)| max),
         requirements: options.every("R").map(text).collect::<Result<_, _>>()?,
-        run_limit_seconds: options.last("W").map(run_limit_seconds).transpose()?,
+        run_limit_seconds: seconds(options, "W")?,
         memory_limit: options.text("M")?,
         project: surroundings.or_default(options.last("P"), "LSB_DEFAULTPROJECT")?,
         hold: options.has("H"),
         dependency: options.text("w")?,
+        exclusive: options.has("x"),
+        hosts: options.text("m")?,
+        priority: options.number("sp")?,
+        group: surroundings.or_default(options.last("G"), "LSB_DEFAULT_USERGROUP")?,
+        application: options.text("app")?,
+        service_class: options.text("sla")?,
+        reservation: options.text("U")?,
+        estimate_seconds: seconds(options, "We")?,
     })
 }
 
@@ -106,14 +114,16 @@ fn slot_range(typed: &BStr) -> Result<(u32, u32), Failure> {
     }
 }
 
-fn run_limit_seconds(typed: &BStr) -> Result<u64, Failure> {
+fn seconds(options: &Options, name: &str) -> Result<Option<u64>, Failure> {
+    let Some(typed) = options.last(name) else { return Ok(None) };
     if typed.contains(&b'/') {
-        return Err(Failure::refused(typed, "A host or model in -W is not supported by Muster"));
+        let reason = format!("A host or model in -{name} is not supported by Muster");
+        return Err(Failure::refused(typed, reason));
     }
-    let limit = parse_minutes(typed.to_str_lossy().trim()).map(|limit| limit.as_secs());
-    limit
-        .filter(|seconds| *seconds > 0)
-        .ok_or_else(|| Failure::refused(typed, "Bad time specification"))
+    match parse_minutes(typed.to_str_lossy().trim()).map(|length| length.as_secs()) {
+        seconds @ Some(1..) => Ok(seconds),
+        _ => Err(Failure::refused(typed, "Bad time specification")),
+    }
 }
 
 #[cfg(test)]
@@ -136,7 +146,7 @@ mod tests {
     #[test]
     fn every_option_reaches_the_submission() {
         let line = "-J a[1-3] -q short -n 2,4 -R x -R y -W 1:30 -M 4G -P p -H -w done(1) \
-                    -oo out -e err -cwd sub -env A";
+                    -oo out -e err -cwd sub -env A -x -m h+1 -sp 7 -G g -app a -sla s -U r#0 -We 5";
         let expected = Submission {
             script: b"true".into(),
             environment: b"A=1\0".into(),
@@ -157,6 +167,14 @@ mod tests {
             project: Some("p".into()),
             hold: true,
             dependency: Some("done(1)".into()),
+            exclusive: true,
+            hosts: Some("h+1".into()),
+            priority: Some(7),
+            group: Some("g".into()),
+            application: Some("a".into()),
+            service_class: Some("s".into()),
+            reservation: Some("r#0".into()),
+            estimate_seconds: Some(300),
         };
         assert_eq!(submit(line, "true", &[("A", "1"), ("B", "2")]), Ok(expected));
     }

@@ -1,17 +1,17 @@
 //! Has the configuration read and logged: at first, on request, and when an `#if time()` turns.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
 use std::time::Duration;
 
-use muster_messages::{Reconfigured, Reply, reply};
-use muster_model::{Configuration, Elapsed, UserName};
-use muster_state::Command;
+use muster_messages::{ReconfigureRequest, Reconfigured, Reply, reply};
+use muster_model::{Configuration, Elapsed};
+use muster_state::{Act, Command, RequestKey, Whose};
 
+use super::administering::bounded_comment;
 use super::proposals::Purpose;
 use super::{Call, Leading};
 use crate::rights::Caller;
-use crate::{Action, CallId, ConfigSource};
+use crate::{Action, CallId, ConfigSource, Reading};
 
 /// The least time between two readings that nobody asked for.
 const PAUSE: Duration = Duration::from_secs(5);
@@ -19,68 +19,120 @@ const PAUSE: Duration = Duration::from_secs(5);
 /// One reading is under way at a time, so each follows the version that the one before made.
 #[derive(Default)]
 pub(super) struct Configuring {
-    requests: VecDeque<CallId>,
-    reading: Option<Reading>,
+    requests: VecDeque<Requested>,
+    occasion: Option<Occasion>,
     paused_until: Elapsed,
 }
 
-enum Reading {
-    Requested(CallId, UserName),
+enum Occasion {
+    Requested(Requested),
     Due,
 }
 
+struct Requested {
+    call: CallId,
+    key: RequestKey,
+    comment: String,
+    rollback_to: Option<u64>,
+    /// Those of its reading, once there has been one.
+    warnings: Vec<String>,
+}
+
 impl Leading<'_> {
-    pub(super) fn reconfigure(&mut self, call: CallId, caller: Caller) -> Result<(), String> {
-        self.check_administrator(&caller)?;
-        self.leader.configuring.requests.push_back(call);
-        self.keep(call, Call::Reconfiguring(caller));
+    pub(super) fn reconfigure(
+        &mut self,
+        call: CallId,
+        caller: &Caller,
+        key: RequestKey,
+        ReconfigureRequest { comment, rollback_to }: ReconfigureRequest,
+    ) -> Result<(), String> {
+        self.check_administrator(caller)?;
+        let comment = bounded_comment(comment)?;
+        let requested = Requested { call, key, comment, rollback_to, warnings: Vec::new() };
+        self.leader.configuring.requests.push_back(requested);
+        self.keep(call, Call::Reconfiguring);
         Ok(())
     }
 
     pub(super) fn configure_if_due(&mut self) {
-        if self.leader.configuring.reading.is_none()
-            && let Some((reading, source)) = self.next_requested().or_else(|| self.next_due())
+        if self.leader.configuring.occasion.is_none()
+            && let Some((occasion, source)) = self.next_requested().or_else(|| self.next_due())
         {
-            self.leader.configuring.reading = Some(reading);
+            self.leader.configuring.occasion = Some(occasion);
             self.actions.push(Action::Load(self.leader.term, source));
         }
     }
 
-    pub(super) fn on_loaded(&mut self, loaded: Result<Arc<Configuration>, String>) {
-        match loaded {
+    pub(super) fn on_loaded(&mut self, Reading { outcome, warnings }: Reading) {
+        let (mut by, mut comment) = (None, String::new());
+        if let Some(Occasion::Requested(requested)) = &mut self.leader.configuring.occasion {
+            (by, comment) = (Some(requested.key.user.clone()), requested.comment.clone());
+            requested.warnings = warnings;
+        }
+        match outcome {
             Ok(configuration) if Some(&configuration) != self.state.configuration() => {
-                let by = match &self.leader.configuring.reading {
-                    Some(Reading::Requested(_, user)) => Some(user.clone()),
-                    _ => None,
-                };
                 let replaces = self.state.config_version();
-                self.propose(
-                    Command::Configure { replaces, by, comment: String::new(), configuration },
-                    Purpose::Configure,
-                );
+                let configure = Command::Configure { replaces, by, comment, configuration };
+                self.propose(configure, Purpose::Configure);
             }
-            unchanged => self.finish_configuring(unchanged.map(drop)),
+            Ok(_) => {
+                if let Some((Requested { call, key, .. }, done)) = self.conclude(Vec::new()) {
+                    self.act(call, key, comment, Act::Recheck, done);
+                }
+            }
+            Err(errors) => self.answer_requester(errors),
         }
     }
 
-    pub(super) fn finish_configuring(&mut self, outcome: Result<(), String>) {
-        if let Some(Reading::Requested(call, _)) = self.leader.configuring.reading.take() {
-            let done = Reconfigured { version: self.state.config_version().0 };
-            let done = Reply::last(reply::Body::Reconfigured(done));
-            self.reply(call, outcome.map_or_else(Reply::refusal, |()| done));
+    pub(super) fn on_configured(&mut self) {
+        self.answer_requester(Vec::new());
+    }
+
+    fn answer_requester(&mut self, errors: Vec<String>) {
+        if let Some((requested, reply)) = self.conclude(errors) {
+            self.answer(requested.call, reply);
         }
     }
 
-    fn next_requested(&mut self) -> Option<(Reading, ConfigSource)> {
+    /// Ends the reading. If somebody asked for it, this is who, and what they are to hear.
+    fn conclude(&mut self, errors: Vec<String>) -> Option<(Requested, reply::Body)> {
+        let Occasion::Requested(requested) = self.leader.configuring.occasion.take()? else {
+            return None;
+        };
+        let warnings = requested.warnings.iter().cloned().chain(self.orphans()).collect();
+        let reconfigured = Reconfigured { version: self.version_in_force(), errors, warnings };
+        Some((requested, reply::Body::Reconfigured(reconfigured)))
+    }
+
+    fn orphans(&self) -> impl Iterator<Item = String> {
+        self.state.jobs().all_totals().keys().filter_map(|whose| match whose {
+            Whose::Queue(queue) if self.config().queue(queue).is_none() => Some(format!(
+                "the queue {queue} is gone, but has jobs; those that are pending wait for its return"
+            )),
+            _ => None,
+        })
+    }
+
+    fn next_requested(&mut self) -> Option<(Occasion, ConfigSource)> {
         loop {
-            let call = self.leader.configuring.requests.pop_front()?;
-            if let Some(Call::Reconfiguring(caller)) = self.leader.calls.get(&call) {
-                return Some((Reading::Requested(call, caller.user.clone()), ConfigSource::Disk));
+            let requested = self.leader.configuring.requests.pop_front()?;
+            if !self.leader.calls.contains_key(&requested.call) {
+                continue;
+            }
+            match requested.rollback_to.map_or(Ok(ConfigSource::Disk), |it| self.kept_source(it)) {
+                Ok(source) => return Some((Occasion::Requested(requested), source)),
+                Err(refusal) => self.reply(requested.call, Reply::refusal(refusal)),
             }
         }
     }
 
-    fn next_due(&mut self) -> Option<(Reading, ConfigSource)> {
+    /// Where a group can no longer be looked up, it keeps the members that it has now.
+    fn kept_source(&self, version: u64) -> Result<ConfigSource, String> {
+        let (cluster, sources) = (self.config().clone(), self.version(version)?.sources.clone());
+        Ok(ConfigSource::Logged(Configuration { cluster, sources, valid_until: None }.into()))
+    }
+
+    fn next_due(&mut self) -> Option<(Occasion, ConfigSource)> {
         let source = match self.state.configuration() {
             _ if self.now.elapsed < self.leader.configuring.paused_until => return None,
             None => ConfigSource::Disk,
@@ -88,6 +140,6 @@ impl Leading<'_> {
             Some(present) => ConfigSource::Logged(present.clone()),
         };
         self.leader.configuring.paused_until = self.now.elapsed + PAUSE;
-        Some((Reading::Due, source))
+        Some((Occasion::Due, source))
     }
 }

@@ -10,7 +10,7 @@ use muster_messages::control_request::Action;
 use muster_messages::{
     ControlRequest, ControlResult, ControlResults, JobReference, Reply, Verdict, reply,
 };
-use muster_model::{ArrayIndex, IndexSet, Job, JobId, SignalName, Status};
+use muster_model::{ArrayIndex, Element, IndexSet, Job, JobId, SignalName, Status};
 use muster_state::{Answer, Command, Control, RequestKey, Selected, State};
 
 use super::proposals::Purpose;
@@ -147,10 +147,14 @@ impl Leading<'_> {
     }
 
     fn judge(&self, controlling: &Controlling, job: &Job, index: ArrayIndex) -> Verdict {
+        let attempt = job.element(index).and_then(Element::attempt);
         match (&controlling.control, job.status(index)) {
             (_, None | Some(Status::Done | Status::Exited)) => Verdict::AlreadyFinished,
             _ if !controlling.caller.may_control(self.config(), &job.spec) => {
                 Verdict::PermissionDenied
+            }
+            (Control::Resume, _) if attempt.is_some_and(|it| it.suspension.is_some()) => {
+                Verdict::SystemSuspended
             }
             (Control::Resume, Some(Status::Pending | Status::Running)) => Verdict::NotSuspended,
             (Control::Signal { ends_waiting: false, .. }, Some(Status::Pending | Status::Held)) => {

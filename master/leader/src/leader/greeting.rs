@@ -10,7 +10,7 @@ use muster_state::{Command, Life, Verdict};
 use super::proposals::Purpose;
 use super::sessions::Session;
 use super::{Call, Leading};
-use crate::{CallId, Closing, HostProof, reports, rights};
+use crate::{CallId, Closing, HostProof, orders, reports, rights};
 
 /// How long after a slave's last word, or an election, its jobs are kept for it if another claims
 /// its name. A stream may break just before a heartbeat, and then there is still time to dial.
@@ -78,9 +78,25 @@ impl Leading<'_> {
         let lost = taken.filter(|start| !running.contains(start) && !ended.contains(start));
         let lost: Vec<_> = lost.map(|start| (start, Outcome::lost())).collect();
 
-        let controls = expected.keys().chain(&running).copied().collect();
-        let (incarnation, forget) = (life.incarnation, Vec::new());
-        self.begin_session(&host, Session { call, incarnation, sent, controls, forget });
+        let is_settled = |start: &StartNumber| {
+            let attempt = expected.get(start).and_then(|it| self.state.jobs().attempt(*it));
+            attempt.is_some_and(|attempt| !orders::was_controlled(attempt))
+        };
+        let session = Session {
+            call,
+            incarnation: life.incarnation,
+            sent,
+            controls: expected
+                .keys()
+                .chain(&running)
+                .copied()
+                .filter(|it| !is_settled(it))
+                .collect(),
+            forget: Vec::new(),
+            sampling: None,
+            is_sampling_due: true,
+        };
+        self.begin_session(&host, session);
         self.on_load(&host, hello.load.unwrap_or_default());
         self.on_results(&host, hello.results);
         self.end_attempts(&host, &lost);

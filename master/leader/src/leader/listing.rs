@@ -1,17 +1,16 @@
 //! `bjobs`: lists elements a page at a time, as fast as the caller takes them.
 
-use muster_messages::{ElementView, JobPage, JobQuery, JobState, Message, Reply, reply};
+use muster_messages::{ElementView, JobPage, JobQuery, JobState, JobView, Message, Reply, reply};
 use muster_model::{ArrayIndex, Element, Job, JobId, Status};
-use muster_scheduler::{Obstacle, Reason};
 
-use super::{Call, Leading};
+use super::{Call, Leading, PAGE_BYTES};
 use crate::filter::Filter;
 use crate::rights::Caller;
 use crate::walk::{self, SLICE_STEPS, Step, Walk};
 use crate::{CallId, HostProof, job_views};
 
-/// A page ends with the element that takes it past this.
-const PAGE_BYTES: usize = 64 << 10;
+/// About what the reasons of a pending element will add to its page.
+const REASON_BYTES: usize = 64;
 
 pub(super) struct Listing {
     host: HostProof,
@@ -45,13 +44,14 @@ impl Leading<'_> {
         if let Err(revoked) = listing.host.check(self.state) {
             return self.close(call, revoked);
         }
-        let (page, more) = self.page(&mut listing);
+        let (mut page, more) = self.page(&mut listing);
+        self.explain(&mut page);
         self.keep(call, Call::Listing(listing));
         self.reply(call, Reply { more, body: Some(reply::Body::Jobs(page)) });
     }
 
     /// The next page, and whether others follow.
-    fn page(&mut self, Listing { walk, states, .. }: &mut Listing) -> (JobPage, bool) {
+    fn page(&self, Listing { walk, states, .. }: &mut Listing) -> (JobPage, bool) {
         let shows = |state| states.is_empty() || states.contains(&state);
         let shows_finished = shows(JobState::Done) || shows(JobState::Exit);
         let (mut page, mut bytes) = (JobPage::default(), 0);
@@ -75,13 +75,14 @@ impl Leading<'_> {
     }
 
     /// Returns how many bytes it added.
-    fn add_element(&mut self, page: &mut JobPage, job: &Job, index: ArrayIndex) -> usize {
+    fn add_element(&self, page: &mut JobPage, job: &Job, index: ArrayIndex) -> usize {
         let element = self.element_view(job, index);
-        let mut bytes = element.encoded_len();
+        let reasons = if is_pending(&element) { REASON_BYTES } else { 0 };
+        let mut bytes = element.encoded_len() + reasons;
         match page.jobs.last_mut().filter(|view| view.job == job.id.0) {
             Some(view) => view.elements.push(element),
             None => {
-                let mut view = job_views::job(job, self.config());
+                let mut view = job_views::job(job, self.config(), self.now.wall);
                 bytes += view.encoded_len();
                 view.elements.push(element);
                 page.jobs.push(view);
@@ -90,33 +91,47 @@ impl Leading<'_> {
         bytes
     }
 
-    pub(super) fn element_view(&mut self, job: &Job, index: ArrayIndex) -> ElementView {
-        let state = self.job_state(job, index);
-        let reasons = match state {
-            JobState::Pend => {
-                let loads = self.leader.sessions.loads();
-                self.leader.scheduler.survey(self.state, loads, self.now).explain(job)
-            }
-            JobState::Psusp => vec![Reason { obstacle: Obstacle::Held, hosts: 0 }],
-            _ => Vec::new(),
-        };
-        let pending_reasons = reasons.into_iter().map(job_views::pending_reason).collect();
-        ElementView { pending_reasons, ..job_views::element(job, index, state, self.now.elapsed) }
+    /// One survey serves the whole page, and one explanation all the elements of a job.
+    fn explain(&mut self, page: &mut JobPage) {
+        let has_pending = |view: &&mut JobView| view.elements.iter().any(is_pending);
+        let mut views = page.jobs.iter_mut().filter(has_pending).peekable();
+        if views.peek().is_none() {
+            return;
+        }
+        let jobs = self.state.jobs();
+        let mut survey = self.survey();
+        for view in views {
+            let job = jobs.get(JobId(view.job)).expect("the page was made of this state");
+            let reasons: Vec<_> =
+                survey.explain(job).into_iter().map(job_views::pending_reason).collect();
+            let pending = view.elements.iter_mut().filter(|element| is_pending(element));
+            pending.for_each(|element| element.pending_reasons.clone_from(&reasons));
+        }
+    }
+
+    pub(super) fn element_view(&self, job: &Job, index: ArrayIndex) -> ElementView {
+        job_views::element(job, index, self.job_state(job, index), self.now.elapsed)
     }
 
     fn job_state(&self, job: &Job, index: ArrayIndex) -> JobState {
-        let is_silent = || {
-            let host = job.element(index).and_then(Element::attempt).map(|it| it.first_host());
-            host.is_some_and(|host| self.leader.sessions.is_silent(host, self.now.elapsed))
-        };
+        let (attempt, sessions) =
+            (job.element(index).and_then(Element::attempt), &self.leader.sessions);
+        let is_silent =
+            || attempt.is_some_and(|it| sessions.is_silent(it.first_host(), self.now.elapsed));
+        let is_suspended = || attempt.is_some_and(|attempt| attempt.suspension.is_some());
         match job.status(index) {
             Some(Status::Pending) => JobState::Pend,
             Some(Status::Held) => JobState::Psusp,
             Some(Status::Running) if is_silent() => JobState::Unkwn,
+            Some(Status::Running) if is_suspended() => JobState::Ssusp,
             Some(Status::Running) => JobState::Run,
             Some(Status::Done) => JobState::Done,
             Some(Status::Exited) => JobState::Exit,
             None => JobState::Unspecified,
         }
     }
+}
+
+fn is_pending(element: &ElementView) -> bool {
+    element.state() == JobState::Pend
 }

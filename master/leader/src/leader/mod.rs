@@ -1,23 +1,30 @@
 //! The soft state of the master that leads, and how events reach its parts.
 
+mod administering;
 mod barrier;
 mod configuring;
 mod controlling;
 mod greeting;
+mod history;
 mod joining;
 mod listing;
+mod moving;
 mod proposals;
 mod requests;
+mod reserving;
+mod sampling;
 mod sessions;
+mod submitting;
 mod tidying;
 mod viewing;
 mod waiting;
 
 use std::collections::BTreeMap;
+use std::mem;
 
-use muster_messages::{Reply, reply};
+use muster_messages::{Message, Reply, reply};
 use muster_model::{ClusterConfig, Elapsed, HostName, Stamp, Term};
-use muster_scheduler::{Budget, Scheduler};
+use muster_scheduler::{Budget, Scheduler, Survey};
 use muster_state::{Applied, Command, Plan, State};
 
 use self::barrier::{Barrier, Question};
@@ -26,10 +33,12 @@ use self::controlling::Controlling;
 use self::greeting::Greeting;
 use self::listing::Listing;
 use self::proposals::{Proposals, Purpose};
+use self::sampling::Reporters;
 use self::sessions::Sessions;
+use self::submitting::Arriving;
 use self::tidying::Tidying;
 use self::waiting::{Wait, Watchers};
-use crate::rights::Caller;
+use crate::names::Names;
 use crate::{Action, CallId, Closing, Event, MasterName};
 
 /// About a thousand starts: a millisecond or two of planning, and an entry of modest size.
@@ -37,6 +46,9 @@ const SLICE_BUDGET: Budget = Budget(10_000);
 
 /// The most calls that are open at once, waiting commands and slaves' streams included.
 const MOST_CALLS: usize = 1_000_000;
+
+/// A page ends with the item that takes it past this.
+const PAGE_BYTES: usize = 64 << 10;
 
 pub(crate) struct Leader {
     name: MasterName,
@@ -48,7 +60,10 @@ pub(crate) struct Leader {
     proposals: Proposals,
     scheduler: Scheduler,
     has_plan_in_flight: bool,
+    has_move_in_flight: bool,
+    arriving: Arriving,
     sessions: Sessions,
+    reporters: Reporters,
     watchers: Watchers,
     configuring: Configuring,
     tidying: Tidying,
@@ -67,7 +82,7 @@ enum Call {
     /// Other jobs.
     Waiting(Wait),
     /// The files.
-    Reconfiguring(Caller),
+    Reconfiguring,
     /// The entry that says what its host now is.
     Registering(Box<Greeting>),
     /// Nothing: it is the stream of this host.
@@ -100,7 +115,10 @@ impl Leader {
             proposals: Proposals::default(),
             scheduler: Scheduler::new(state),
             has_plan_in_flight: false,
+            has_move_in_flight: false,
+            arriving: Arriving::default(),
             sessions: Sessions::new(state.elapsed()),
+            reporters: Reporters::default(),
             watchers: Watchers::default(),
             configuring: Configuring::default(),
             tidying: Tidying::new(state.elapsed()),
@@ -159,18 +177,24 @@ impl<'a> Leading<'a> {
         }
         match self.leader.proposals.settle_oldest() {
             Purpose::Answer(call) => self.on_answered(call, verdict),
+            Purpose::Submit(call, user, elements) => {
+                self.on_submitted(call, &user, elements, verdict)
+            }
+            Purpose::Act(call, body) => self.on_acted(call, *body, &verdict),
+            Purpose::Move(call) => self.on_moved(call, verdict),
             Purpose::Control(call) => self.on_controlled(call, verdict),
             Purpose::Join(call, host) => self.on_joined(call, &host, verdict),
             Purpose::Register(call) => self.on_registered(call, verdict),
             Purpose::End(call, starts) => self.on_ended(call, starts),
             Purpose::Plan => self.leader.has_plan_in_flight = false,
-            Purpose::Configure => self.finish_configuring(Ok(())),
+            Purpose::Configure => self.on_configured(),
             Purpose::Tidy => self.leader.tidying.is_in_flight = false,
         }
     }
 
     fn on_tick(&mut self) {
         self.ask_for_confirmation();
+        self.review_reporters();
         self.send_orders();
         self.schedule();
         self.answer_waits();
@@ -215,6 +239,14 @@ impl<'a> Leading<'a> {
         self.state.config().expect("no call is taken before the first configuration")
     }
 
+    fn names(&self) -> Names<'a> {
+        Names { config: self.config(), hosts: self.state.hosts() }
+    }
+
+    fn survey(&mut self) -> Survey<'_> {
+        self.leader.scheduler.survey(self.state, self.leader.sessions.loads(), self.now)
+    }
+
     fn keep(&mut self, call: CallId, waiting_for: Call) {
         self.leader.calls.insert(call, waiting_for);
     }
@@ -228,6 +260,25 @@ impl<'a> Leading<'a> {
 
     fn answer(&mut self, call: CallId, body: reply::Body) {
         self.reply(call, Reply::last(body));
+    }
+
+    /// For a list that has a bound, but may not fit in one message.
+    fn answer_in_pages<Item: Message>(
+        &mut self,
+        call: CallId,
+        items: impl IntoIterator<Item = Item>,
+        body: impl Fn(Vec<Item>) -> reply::Body,
+    ) {
+        let (mut page, mut bytes) = (Vec::new(), 0);
+        for item in items {
+            bytes += item.encoded_len();
+            page.push(item);
+            if bytes >= PAGE_BYTES {
+                bytes = 0;
+                self.reply(call, Reply::partial(body(mem::take(&mut page))));
+            }
+        }
+        self.answer(call, body(page));
     }
 
     fn close(&mut self, call: CallId, closing: Closing) {

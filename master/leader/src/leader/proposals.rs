@@ -2,7 +2,8 @@
 
 use std::collections::VecDeque;
 
-use muster_model::{HostName, StartNumber};
+use muster_messages::reply;
+use muster_model::{HostName, StartNumber, UserName};
 use muster_state::{Command, Entry, store};
 
 use super::Leading;
@@ -16,6 +17,11 @@ const MOST_ANSWERS: usize = 10_000_000;
 
 pub(super) enum Purpose {
     Answer(CallId),
+    /// With how many elements of whose it adds.
+    Submit(CallId, UserName, u64),
+    /// An act, whose caller gets this once it is done.
+    Act(CallId, Box<reply::Body>),
+    Move(CallId),
     Control(CallId),
     Join(CallId, HostName),
     Register(CallId),

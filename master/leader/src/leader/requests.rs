@@ -1,7 +1,7 @@
 //! Takes a command's request, and hands it to the part that serves it.
 
 use muster_messages::{
-    ClusterView, RelayedRequest, Reply, Revoked, Submission, Submitted, reply, request,
+    ClusterView, Moved, RelayedRequest, Reply, Reserved, Revoked, reply, request,
 };
 use muster_model::RequestId;
 use muster_state::{Answer, Command, RequestKey, Verdict};
@@ -9,7 +9,6 @@ use muster_state::{Answer, Command, RequestKey, Verdict};
 use super::barrier::Question;
 use super::proposals::Purpose;
 use super::{Call, Leading};
-use crate::admission::Admission;
 use crate::rights::{Caller, PERMISSION_DENIED};
 use crate::{CallId, Closing, HostProof, MasterName};
 
@@ -40,7 +39,7 @@ impl Leading<'_> {
         if let request::Body::Submit(submission) = &asked.body
             && self.unreadiness().is_none()
             && asked.caller.host.check(self.state).and(self.check_room()).is_ok()
-            && self.submit(call, &asked.caller, asked.key.clone(), submission).is_ok()
+            && self.try_submit(call, &asked.caller, asked.key.clone(), submission).is_ok()
         {
             return;
         }
@@ -51,7 +50,7 @@ impl Leading<'_> {
         use request::Body;
         let Asked { caller, key, body } = asked;
         caller.host.check(self.state)?;
-        if matches!(body, Body::Submit(_) | Body::Control(_) | Body::Revoke(_)) {
+        if body.changes() {
             self.check_room()?;
         }
         let served = match body {
@@ -60,9 +59,16 @@ impl Leading<'_> {
             Body::Control(request) => self.begin_control(call, caller, key, request),
             Body::Wait(request) => self.wait(call, &caller, &request.condition),
             Body::Follow(request) => self.follow(call, request.job),
-            Body::Reconfigure(_) => self.reconfigure(call, caller),
+            Body::Reorder(request) => self.reorder(call, &caller, key, request),
+            Body::Switch(request) => self.switch(call, &caller, key, request),
+            Body::Reserve(request) => self.reserve(call, &caller, key, request),
+            Body::Reconfigure(request) => self.reconfigure(call, &caller, key, request),
             Body::Revoke(request) => self.revoke(call, &caller, key, &request.host),
             Body::View(request) => self.view(call, &caller, request),
+            Body::Reservations(_) => self.list_reservations(call),
+            Body::History(query) => self.list_history(call, &query),
+            Body::Sources(query) => self.send_sources(call, &caller, query.version),
+            Body::Versions(_) => self.show(call, Self::versions),
             Body::Cluster(_) => self.show(call, Self::cluster),
         };
         if let Err(refusal) = served {
@@ -93,32 +99,17 @@ impl Leading<'_> {
         self.propose(command, Purpose::Answer(call));
     }
 
-    fn submit(
-        &mut self,
-        call: CallId,
-        caller: &Caller,
-        key: RequestKey,
-        submission: &Submission,
-    ) -> Result<(), String> {
-        if !self.repeat_answer(call, &key) {
-            let admission =
-                Admission { state: self.state, config: self.config(), caller, submission };
-            self.commit(call, Command::Submit(admission.admit(key)?));
-        }
-        Ok(())
-    }
-
     fn give(&mut self, call: CallId, answer: &Answer) {
-        match answer {
-            Answer::Submitted { job, queue } => {
-                let submitted = Submitted { job: job.0, queue: queue.to_string() };
-                self.answer(call, reply::Body::Submitted(submitted));
+        let body = match answer {
+            Answer::Submitted { job, queue } => reply::Body::Submitted(self.submitted(*job, queue)),
+            Answer::Revoked => reply::Body::Revoked(Revoked {}),
+            Answer::Moved(position) => reply::Body::Moved(Moved { position: *position }),
+            Answer::Reserved(name) => reply::Body::Reserved(Reserved { name: name.to_string() }),
+            Answer::Controlled(_) | Answer::Done => {
+                return self.close(call, Closing::Invalid("The request's id has been used".into()));
             }
-            Answer::Revoked => self.answer(call, reply::Body::Revoked(Revoked {})),
-            Answer::Controlled(_) | Answer::Reserved(_) | Answer::Moved(_) | Answer::Done => {
-                self.close(call, Closing::Invalid("The request's id has been used".into()));
-            }
-        }
+        };
+        self.answer(call, body);
     }
 
     fn show(&mut self, call: CallId, view: fn(&Self) -> reply::Body) -> Result<(), String> {

@@ -5,7 +5,7 @@ use std::mem;
 use std::ops::Bound;
 use std::time::Duration;
 
-use muster_messages::{AttemptResult, Control, Orders, Report, report};
+use muster_messages::{AttemptResult, Control, Orders, Report, Sampling, report};
 use muster_model::{Elapsed, ElementId, HostName, Incarnation, Outcome, StartNumber, bounds};
 use muster_scheduler::Loads;
 use muster_state::{Change, Command};
@@ -35,9 +35,13 @@ pub(super) struct Session {
     pub(super) incarnation: Incarnation,
     /// The slave has, or has been sent, every start up to this.
     pub(super) sent: StartNumber,
-    /// The attempts whose kill or signals it may lack. One that the state lacks is to be killed.
+    /// The attempts whose latest control it may lack. One that the state lacks is to be killed.
     pub(super) controls: BTreeSet<StartNumber>,
     pub(super) forget: Vec<StartNumber>,
+    /// What its ELIMs were last told to report.
+    pub(super) sampling: Option<Sampling>,
+    /// Whether that may have changed.
+    pub(super) is_sampling_due: bool,
 }
 
 impl Sessions {
@@ -69,6 +73,13 @@ impl Sessions {
         self.silence(host, now) > SILENCE
     }
 
+    /// Has the next orders of `host` say what its ELIMs are to report, if that has changed.
+    pub(super) fn resample(&mut self, host: &HostName) {
+        if let Some(session) = self.owe(host) {
+            session.is_sampling_due = true;
+        }
+    }
+
     /// The session of `host`, which gets orders at the next tick.
     fn owe(&mut self, host: &HostName) -> Option<&mut Session> {
         self.owed.insert(host.clone());
@@ -85,11 +96,13 @@ impl Leading<'_> {
         self.keep(session.call, Call::Attending(host.clone()));
         self.leader.sessions.open.insert(host.clone(), session);
         self.leader.sessions.owe(host);
+        self.leader.reporters.is_stale = true;
     }
 
     pub(super) fn end_session(&mut self, host: &HostName) {
         self.leader.sessions.open.remove(host);
         self.leader.sessions.loads.remove(host);
+        self.leader.reporters.is_stale = true;
         self.leader.scheduler.observe_load(host);
     }
 
@@ -109,7 +122,8 @@ impl Leading<'_> {
 
     pub(super) fn on_load(&mut self, host: &HostName, load: muster_messages::Load) {
         self.leader.sessions.heard.insert(host.clone(), self.now.elapsed);
-        self.leader.sessions.loads.insert(host.clone(), reports::load(load));
+        let load = reports::load(load, self.config(), self.state.hosts().holding(host));
+        self.leader.sessions.loads.insert(host.clone(), load);
         self.leader.scheduler.observe_load(host);
     }
 
@@ -153,6 +167,10 @@ impl Leading<'_> {
                 }
             }
             Change::Host(host) => self.check_session(host),
+            Change::Configured => {
+                self.leader.reporters.is_stale = true;
+                self.state.hosts().iter().for_each(|(host, _)| self.leader.sessions.resample(host));
+            }
             _ => {}
         }
     }
@@ -212,10 +230,14 @@ impl Leading<'_> {
         }
         let control = |start: StartNumber| match running.get(&start).and_then(find) {
             Some((_, attempt)) => orders::control(attempt),
-            None => Some(Control { start: start.0, kill: true, ..Control::default() }),
+            None => Control { start: start.0, kill: true, ..Control::default() },
         };
-        orders.controls =
-            mem::take(&mut session.controls).into_iter().filter_map(control).collect();
+        orders.controls = mem::take(&mut session.controls).into_iter().map(control).collect();
+        if mem::take(&mut session.is_sampling_due) {
+            let sampling = Some(self.leader.reporters.sampling(host, self.config()));
+            orders.sampling = sampling.clone().filter(|_| sampling != session.sampling);
+            session.sampling = sampling;
+        }
         Dispatch { orders, blobs }
     }
 }

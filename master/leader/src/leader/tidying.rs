@@ -1,4 +1,4 @@
-//! Decides which finished jobs, answers and journal records have been kept for long enough.
+//! Decides which finished jobs, answers, reservations and journal records are old enough to go.
 
 use std::time::Duration;
 
@@ -57,7 +57,11 @@ impl Leading<'_> {
         }
         let is_clock_behind =
             self.state.jobs().count() > 0 && now.since(self.state.elapsed()) >= LONGEST_PAUSE;
-        if !jobs.is_empty() || answers > 0 || journal_before > Elapsed(0) || is_clock_behind {
+        let mut reservations = self.state.administration().reservations().values();
+        let has_ended_reservation =
+            reservations.any(|it| it.schedule.times(self.now.wall, config.zone).next().is_none());
+        let has_old_records = !jobs.is_empty() || answers > 0 || journal_before > Elapsed(0);
+        if has_old_records || has_ended_reservation || is_clock_behind {
             tidying.is_in_flight = true;
             self.propose(Command::Tidy { jobs, answers_before, journal_before }, Purpose::Tidy);
         }

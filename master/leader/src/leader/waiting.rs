@@ -95,7 +95,7 @@ impl Leading<'_> {
     }
 
     /// `None` while it must go on waiting.
-    fn conclusion(&mut self, wait: &Wait) -> Option<Reply> {
+    fn conclusion(&self, wait: &Wait) -> Option<Reply> {
         let jobs = self.state.jobs();
         // The entry that cleans a job may have been on its way when the wait began.
         if let Some(gone) = wait.jobs().into_iter().find(|job| jobs.get(*job).is_none()) {

@@ -44,6 +44,19 @@ pub(super) fn revoke(host: &str) -> Body {
     Body::Revoke(RevokeRequest { host: host.into() })
 }
 
+pub(super) fn reconfigure() -> Body {
+    Body::Reconfigure(ReconfigureRequest::default())
+}
+
+pub(super) fn switching(operation: Operation, names: &str) -> SwitchRequest {
+    let names = names.split_whitespace().map(Into::into).collect();
+    SwitchRequest { operation: operation.into(), names, lock: None, comment: "why".into() }
+}
+
+pub(super) fn switch(operation: Operation, names: &str) -> Body {
+    Body::Switch(switching(operation, names))
+}
+
 /// From a host with four CPUs, on which `done` have exited with 0.
 pub(super) fn hello(incarnation: &str, highest_start: u64, running: &[u64], done: &[u64]) -> Hello {
     Hello {
@@ -90,7 +103,19 @@ fn show_reply(body: reply::Body) -> Vec<String> {
         reply::Body::Finished(Finished { failure }) => {
             vec![format!("failed: {:?}", failure.map(|it| (it.index, it.exit_code())))]
         }
-        reply::Body::Reconfigured(done) => vec![format!("version {}", done.version)],
+        reply::Body::Reconfigured(done) if !done.errors.is_empty() => done.errors,
+        reply::Body::Reconfigured(done) => {
+            [vec![format!("version {}", done.version)], done.warnings].concat()
+        }
+        reply::Body::Crowded(_) => vec!["crowded".into()],
+        reply::Body::Moved(moved) => vec![format!("position {}", moved.position)],
+        reply::Body::Switched(it) => {
+            let closed = it.still_closed.iter().map(|host| format!("{host} stays closed"));
+            it.names.iter().cloned().chain(closed).chain(it.objections).collect()
+        }
+        reply::Body::History(page) => page.deeds.into_iter().map(show_deed).collect(),
+        reply::Body::Reserved(reserved) => vec![reserved.name],
+        reply::Body::Reservations(page) => page.reservations.iter().map(show_reservation).collect(),
         reply::Body::Revoked(_) => vec!["revoked".into()],
         view => vec![format!("{view:?}")],
     }
@@ -105,6 +130,18 @@ fn show_job(job: &JobView) -> impl Iterator<Item = String> {
     })
 }
 
+/// As in `boss CloseHost a b`.
+fn show_deed(deed: DeedView) -> String {
+    let (operation, user) = (deed.operation(), deed.note.unwrap().by);
+    format!("{user} {operation:?} {}", deed.subjects.join(" ")).trim().into()
+}
+
+/// As in `ann#0 a:1/4 b:0/2`.
+fn show_reservation(view: &ReservationView) -> String {
+    let hosts = view.hosts.iter().map(|it| format!(" {}:{}/{}", it.host, it.used_slots, it.slots));
+    view.name.clone() + &hosts.collect::<String>()
+}
+
 fn show_result(result: ControlResult) -> String {
     let (verdict, JobReference { job, indices }) = (result.verdict(), result.job.unwrap());
     format!("{job}[{indices}] {verdict:?}").replace("[]", "")
@@ -114,6 +151,8 @@ fn show_orders(orders: Orders) -> Vec<String> {
     let starts = orders.starts.iter().map(|start| format!("start {}", start.number));
     let controls = orders.controls.iter().map(|control| match control.kill {
         true => format!("kill {}", control.start),
+        false if control.suspended => format!("suspend {}", control.start),
+        false if control.signals.is_empty() => format!("run {}", control.start),
         false => format!("{} signals for {}", control.signals.len(), control.start),
     });
     let forgotten = orders.forget.iter().map(|start| format!("forget {start}"));

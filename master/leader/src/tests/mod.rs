@@ -1,25 +1,34 @@
 //! A master with a stand-in for the log and the clock, and stories of what its callers hear.
 
+mod administration;
+mod admission;
 mod hosts;
 mod jobs;
 mod messages;
+mod orders;
+mod places;
 mod random;
 mod requests;
+mod reservations;
 mod upkeep;
 
 use std::collections::BTreeMap;
 use std::mem;
 use std::time::Duration;
 
-use muster_messages::{Hello, RelayedRequest, Report, Request, report, request::Body};
+use muster_messages::{
+    Hello, RelayedRequest, Report, Request, Sampling, Submission, report, request::Body,
+};
 use muster_model::testing::{list, named};
-use muster_model::{Configuration, Elapsed, Stamp, Term, Timestamp};
+use muster_model::{
+    ClusterConfig, Configuration, Elapsed, JobId, JobSpec, SourceFile, Stamp, Term, Timestamp,
+};
 use muster_state::store::{self, Write};
 use muster_state::testing::{KEY, config};
 use muster_state::{Entry, State};
 
-use self::messages::{every_job, hello, show, submit};
-use crate::{Action, CallId, ConfigSource, Event, HostProof, Master, MasterName};
+use self::messages::{every_job, hello, reconfigure, show, submit};
+use crate::{Action, CallId, ConfigSource, Event, HostProof, Master, MasterName, Reading};
 
 const NOTHING: [&str; 0] = [];
 
@@ -32,6 +41,7 @@ struct Cluster {
     loads: Vec<ConfigSource>,
     writes: Vec<Write>,
     unread: BTreeMap<CallId, Vec<String>>,
+    samplings: Vec<(CallId, Sampling)>,
     last_id: u64,
 }
 
@@ -65,6 +75,7 @@ impl Cluster {
             loads: Vec::new(),
             writes: Vec::new(),
             unread: BTreeMap::new(),
+            samplings: Vec::new(),
             last_id: 0,
         };
         cluster.elect();
@@ -73,8 +84,14 @@ impl Cluster {
 
     /// The hosts `head`, `a` and `b` have joined, but no slave has said hello.
     fn new() -> Self {
-        let mut cluster = Self::unconfigured();
-        cluster.load(Ok(configuration()));
+        Self::with(|_| {})
+    }
+
+    /// The same, with a change to the configuration.
+    fn with(change: impl FnOnce(&mut ClusterConfig)) -> Self {
+        let (mut cluster, mut configuration) = (Self::unconfigured(), configuration());
+        change(&mut configuration.cluster);
+        cluster.load(Ok(configuration));
         for host in ["head", "a", "b"] {
             assert_eq!(cluster.call(|call| Event::Join(call, proof(host))), ["certified"]);
         }
@@ -92,6 +109,9 @@ impl Cluster {
 
     fn step(&mut self, event: Event) {
         for action in self.master.step(self.now, event) {
+            if let Action::Dispatch(call, dispatch) = &action {
+                self.samplings.extend(dispatch.orders.sampling.clone().map(|it| (*call, it)));
+            }
             match action {
                 Action::Save { writes, .. } => self.writes.extend(writes),
                 Action::Propose(term, data) => {
@@ -159,9 +179,22 @@ impl Cluster {
         self.settle();
         assert_eq!(self.loads.len(), 1);
         let source = self.loads.remove(0);
-        self.step(Event::Loaded(self.term, loaded.map(Into::into).map_err(Into::into)));
+        let outcome = loaded.map(Into::into).map_err(|error| vec![error.into()]);
+        self.step(Event::Loaded(self.term, Reading { outcome, warnings: Vec::new() }));
         self.settle();
         source
+    }
+
+    /// Has `boss` put a changed configuration in force, from other files.
+    fn reconfigure(&mut self, change: impl FnOnce(&mut ClusterConfig)) -> Vec<String> {
+        let state = self.master.state();
+        let mut cluster = state.config().unwrap().clone();
+        change(&mut cluster);
+        let text = format!("after {}", state.config_version()).into();
+        let sources = vec![SourceFile { path: "lsf.conf".into(), text }];
+        let call = self.begin("boss@head", reconfigure());
+        self.load(Ok(Configuration { cluster, sources, valid_until: None }));
+        self.drain(call)
     }
 
     fn open(&mut self, opening: impl FnOnce(CallId) -> Event) -> CallId {
@@ -223,6 +256,13 @@ impl Cluster {
     fn attend(&mut self, host: &str, hello: Hello) -> (CallId, Vec<String>) {
         let stream = self.open(|call| Event::Hello(call, proof(host), hello.into()));
         (stream, self.hear(stream))
+    }
+
+    /// What becomes of `submission`, or the refusal.
+    fn admit(&mut self, caller: &str, submission: Submission) -> Result<JobSpec, String> {
+        let answer = self.ask(caller, Body::Submit(submission)).concat();
+        let job = answer.strip_prefix("job ").ok_or_else(|| answer.clone())?;
+        Ok((*self.master.state().jobs().get(JobId(named(job))).unwrap().spec).clone())
     }
 
     /// `bjobs -a -u all`.

@@ -7,7 +7,7 @@ use muster_model::testing::{named, seeded};
 use muster_model::{JobId, Slots};
 use proptest::prelude::*;
 
-use super::messages::{exited, hello, killing, revoke, submission, wait};
+use super::messages::{exited, hello, killing, revoke, submission, switching, wait};
 use super::{Cluster, proof};
 use crate::{CallId, Event};
 
@@ -17,16 +17,17 @@ const INDICES: [&str; 6] = ["", "", "1", "3-4294967295:2147483646", "0", "-"];
 const CONDITIONS: [&str; 6] = ["1", "!ended(x*)", "exit(2[3],>0) || started(1)", "1[0]", "(", ""];
 const REQUIREMENTS: [&str; 6] =
     ["", "span[ptile=3]", "span[ptile=0]", "rusage[mem=9Z]", "select[1/ut>0/0]", "["];
-const CALLERS: [&str; 6] = ["ann@a", "ann@b", "ann@head", "boss@head", "@a", "ann@stranger"];
+const CALLERS: [&str; 7] =
+    ["ann@a", "ann@b", "ann@head", "boss@head", "boss@head", "@a", "ann@stranger"];
 
 /// Makes every choice of one step from one number.
-struct Dice(u64);
+struct Dice(u128);
 
 impl Dice {
     fn roll(&mut self, sides: u64) -> u64 {
-        let side = self.0 % sides;
-        self.0 /= sides;
-        side
+        let side = self.0 % u128::from(sides);
+        self.0 /= u128::from(sides);
+        side as u64
     }
 
     fn pick<Choice: Clone>(&mut self, choices: &[Choice]) -> Choice {
@@ -45,6 +46,9 @@ impl Dice {
             run_limit_seconds: self.seldom(&NUMBERS),
             memory_limit: self.seldom(&["1", "9Z!", "!"]).map(Into::into),
             dependency: self.seldom(&CONDITIONS).map(Into::into),
+            hosts: self.seldom(&["a", "a+4294967295 ~b", "others", "(", "a!"]).map(Into::into),
+            reservation: self.seldom(&["ann#0"]).map(Into::into),
+            estimate_seconds: self.seldom(&NUMBERS),
             hold: self.roll(4) == 0,
             ..submission(self.pick(&NAMES))
         }
@@ -66,8 +70,35 @@ impl Dice {
         }
     }
 
+    fn reservation(&mut self) -> ReservationRequest {
+        use reservation_request::Action;
+        let [begin, end] = [(); 2].map(|()| {
+            let time = self.pick(&[0, 0, 3_600_000, 1 << 40, i64::MIN, i64::MAX]);
+            let values = [moment::Value::Time(time), moment::Value::ShiftMilliseconds(time)];
+            Some(Moment { value: Some(values[usize::from(self.roll(4) == 0)]) })
+        });
+        let terms = match self.seldom(&["0-24", "0:0-0:1 7:0:0-1:0:0", ""]) {
+            Some(windows) => ReservationTerms { windows: Some(windows.into()), ..<_>::default() },
+            None => ReservationTerms { begin, end, ..ReservationTerms::default() },
+        };
+        let (count, hosts) =
+            (Some(self.pick(&NUMBERS) as u32), Some(self.pick(&["a", "all"]).into()));
+        let extent = Extent { count, counts_hosts: self.roll(4) == 0, hosts, requirement: None };
+        let (name, action) = match self.roll(8) {
+            0 => ("ann#0", Action::Modify(terms)),
+            1 => ("ann#0", Action::AddHosts(extent)),
+            2 => ("ann#0", Action::RemoveHosts(extent)),
+            3 => ("ann#0", Action::Delete(<_>::default())),
+            _ => {
+                let terms = Some(ReservationTerms { users: Some("ann".into()), ..terms });
+                ("", Action::Add(NewReservation { terms, extent: Some(extent), ..<_>::default() }))
+            }
+        };
+        ReservationRequest { name: name.into(), action: Some(action) }
+    }
+
     fn request(&mut self) -> Body {
-        match self.roll(12) {
+        match self.roll(17) {
             0..=4 => Body::Submit(self.submission()),
             5 | 6 => Body::Control(self.control()),
             7 => {
@@ -76,6 +107,21 @@ impl Dice {
             }
             8 => wait(self.pick(&CONDITIONS)),
             9 => Body::Follow(FollowRequest { job: self.pick(&NUMBERS) }),
+            12 => Body::Reorder(MoveRequest {
+                job: self.pick(&NUMBERS),
+                from_bottom: self.roll(2) == 0,
+                position: self.pick(&NUMBERS),
+            }),
+            13 => Body::Switch(SwitchRequest {
+                operation: self.roll(8) as i32,
+                lock: self.seldom(&NAMES).map(Into::into),
+                ..switching(Operation::Unspecified, self.pick(&["", "all", "a ? normal"]))
+            }),
+            14 | 15 => Body::Reserve(self.reservation()),
+            16 => self.pick(&[
+                Body::Reservations(ReservationQuery {}),
+                Body::History(HistoryQuery::default()),
+            ]),
             10 => revoke(self.pick(&["a", "b", "?"])),
             _ => self
                 .pick(&[
@@ -123,7 +169,7 @@ proptest! {
 
     #[test]
     fn no_input_panics_the_leader_or_strands_an_attempt(
-        rolls in prop::collection::vec(any::<u64>(), 0..150),
+        rolls in prop::collection::vec(any::<u128>(), 0..150),
     ) {
         let (mut cluster, stream) = Cluster::running(2);
         let mut streams = vec![stream];

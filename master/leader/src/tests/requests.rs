@@ -1,9 +1,9 @@
 //! What any request can rely on: fresh state, one answer, and the rights of its caller.
 
+use muster_messages::Submission;
 use muster_messages::request::Body;
-use muster_messages::{ReconfigureRequest, Submission};
 
-use super::messages::{every_job, kill, revoke, submission, submit};
+use super::messages::{every_job, kill, reconfigure, revoke, submission, submit};
 use super::{Cluster, NOTHING, configuration};
 use crate::Event;
 
@@ -83,9 +83,9 @@ fn a_job_that_was_admitted_under_a_replaced_configuration_is_judged_again() {
     let mut cluster = Cluster::new();
     let mut changed = configuration();
     changed.cluster.parameters.default_queues.clear();
-    cluster.begin("boss@head", Body::Reconfigure(ReconfigureRequest {}));
+    cluster.begin("boss@head", reconfigure());
     cluster.settle();
-    cluster.step(Event::Loaded(cluster.term, Ok(changed.into())));
+    cluster.step(Event::Loaded(cluster.term, changed.into()));
     for answer in ["retry", "The cluster has no default queue"] {
         let call = cluster.send("ann@a", 7, submit("x"));
         assert_eq!(cluster.hear(call), [answer]);
@@ -106,7 +106,7 @@ fn administrators_have_their_rights_only_at_an_admin_host() {
     cluster.ask("ann@a", Body::Submit(urgent));
     for caller in ["root@a", "boss@a", "quinn@head", "bob@head"] {
         assert_eq!(cluster.ask(caller, kill(&[(4, "")])), ["4 PermissionDenied"]);
-        for body in [revoke("b"), Body::Reconfigure(ReconfigureRequest {})] {
+        for body in [revoke("b"), reconfigure()] {
             assert_eq!(cluster.ask(caller, body), ["User permission denied"]);
         }
     }

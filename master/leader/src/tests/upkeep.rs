@@ -2,12 +2,10 @@
 
 use std::time::Duration;
 
-use muster_messages::ReconfigureRequest;
-use muster_messages::request::Body;
-use muster_model::{Configuration, Elapsed, Timestamp, bounds};
+use muster_model::{Configuration, Elapsed, SourceFile, Timestamp, bounds};
 use muster_state::store::{Write, keys};
 
-use super::messages::{kill, submit, wait};
+use super::messages::{kill, reconfigure, submit, wait};
 use super::{Cluster, NOTHING, configuration};
 use crate::{ConfigSource, Event};
 
@@ -108,9 +106,9 @@ fn each_reconfiguration_has_a_reading_of_its_own_and_broken_files_change_nothing
     let mut cluster = Cluster::new();
     let mut changed = configuration();
     changed.cluster.parameters.clean_period = Duration::ZERO;
+    changed.sources = vec![SourceFile { path: "lsb.params".into(), text: "changed".into() }];
     let readings = [Err("broken"), Ok(configuration()), Ok(changed)];
-    let reconfigure = Body::Reconfigure(ReconfigureRequest {});
-    let calls = [(); 3].map(|()| cluster.begin("boss@head", reconfigure.clone()));
+    let calls = [(); 3].map(|()| cluster.begin("boss@head", reconfigure()));
     for loaded in readings {
         assert_eq!(cluster.hear(calls[2]), NOTHING);
         assert!(matches!(cluster.load(loaded), ConfigSource::Disk));
@@ -130,7 +128,7 @@ fn the_logged_files_are_read_again_when_a_time_condition_turns() {
 
     let old_term = cluster.term;
     cluster.fail_over();
-    cluster.step(Event::Loaded(old_term, Ok(configuration().into())));
+    cluster.step(Event::Loaded(old_term, configuration().into()));
     let by_night = Configuration { valid_until: Some(Timestamp(120_000)), ..configuration() };
     let source = cluster.load(Ok(by_night.clone()));
     assert!(matches!(source, ConfigSource::Logged(logged) if *logged == by_day));

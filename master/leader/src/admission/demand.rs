@@ -1,0 +1,148 @@
+//! What a job needs of hosts: its slots, its requirement and its `-m`.
+
+use std::ops::RangeInclusive;
+
+use muster_model::requirement::{Allotment, Alternative, Requirement};
+use muster_model::{Application, Demand, HostName, List, Pattern, QueueConfig, Slots};
+
+use super::Admission;
+
+/// The most slots that one job may ask for.
+const MOST_SLOTS: Slots = Slots(10_000_000);
+
+/// What a job asks for, whichever queue takes it.
+pub(super) struct Wish<'a> {
+    pub(super) application: Option<&'a Application>,
+    /// Its own, over its application's.
+    requirement: Requirement,
+    slots: Option<RangeInclusive<Slots>>,
+    hosts: Option<List<HostName>>,
+}
+
+impl<'a> Admission<'a> {
+    pub(super) fn wish(&self, application: Option<&'a Application>) -> Result<Wish<'a>, String> {
+        let mut requirement = Requirement::parse(&self.submission.requirements, self.config);
+        if let Some(application) = application {
+            requirement = requirement.and_then(|own| own.over(&application.requirement.meaning));
+        }
+        let hosts = self.submission.hosts.as_deref().map(|text| self.names().parse_hosts(text));
+        Ok(Wish {
+            application,
+            requirement: requirement.map_err(|error| error.to_string())?,
+            slots: self.asked_slots()?,
+            hosts: hosts.transpose()?,
+        })
+    }
+
+    pub(super) fn demand(&self, queue: &QueueConfig, wish: &Wish) -> Result<Demand, String> {
+        let mut allotments = wish.requirement.parts().flat_map(|part| &part.allotments);
+        allotments.try_for_each(|allotment| check_allotment(allotment, queue))?;
+        wish.hosts.as_ref().map_or(Ok(()), |hosts| self.check_hosts(hosts, queue))?;
+        let mut requirement =
+            wish.requirement.over(&queue.requirement.meaning).map_err(|error| error.to_string())?;
+        let (min_slots, max_slots) = slots(wish, queue, &requirement)?.into_inner();
+
+        let host = &self.caller.host.name;
+        let life = self.state.hosts().life(host);
+        let local_type = life.map(|life| self.config.hosts.type_of(host, &life.facts));
+        let names_its_hosts = wish.hosts.is_some() || self.submission.reservation.is_some();
+        // A host that has just joined may relay a request before it has said what it is.
+        if !names_its_hosts && local_type.is_some() {
+            requirement.imply_local_type();
+        }
+        Ok(Demand {
+            min_slots,
+            max_slots,
+            requirement,
+            hosts: wish.hosts.clone(),
+            is_exclusive: self.submission.exclusive,
+            local_type: local_type.unwrap_or_default(),
+        })
+    }
+
+    fn asked_slots(&self) -> Result<Option<RangeInclusive<Slots>>, String> {
+        let (min, max) = (self.submission.min_slots, self.submission.max_slots);
+        let Some(max) = max.or(min) else { return Ok(None) };
+        match min.unwrap_or(1) {
+            min if (1..=max).contains(&min) => Ok(Some(Slots(min)..=Slots(max))),
+            _ => Err("Bad argument for option -n".into()),
+        }
+    }
+
+    /// Each host that `-m` names must be the queue's, and so must some host of each group.
+    fn check_hosts(&self, asked: &List<HostName>, queue: &QueueConfig) -> Result<(), String> {
+        let is_used = |host: &HostName| self.config.lists_host(&queue.hosts, host);
+        let mut items = asked.items.iter().filter(|item| !item.is_excluded);
+        let stranger = items.find_map(|item| match &item.pattern {
+            Pattern::Names(hosts) => Some(hosts.iter().find(|host| !is_used(host))?.as_str()),
+            Pattern::Group(group) => {
+                let mut members =
+                    self.names().hosts_on(&self.config.hosts.groups[group]).peekable();
+                (members.peek().is_some() && !members.any(is_used)).then_some(group.as_str())
+            }
+            _ => None,
+        });
+        let refusal = |name| Err(format!("{name}: Host or host group is not used by the queue"));
+        stranger.map_or(Ok(()), refusal)
+    }
+}
+
+/// A queue's own `rusage` of a built-in index is the most, unless `RESRSV_LIMIT` gives a range.
+fn check_allotment(allotment: &Allotment, queue: &QueueConfig) -> Result<(), String> {
+    let (resource, asked) = (&allotment.resource, allotment.peak());
+    let ceiling = || {
+        let own = queue.requirement.meaning.parts().flat_map(|part| &part.allotments);
+        own.filter(|own| own.resource == *resource).map(Allotment::peak).max()
+    };
+    let fault = match queue.rusage_ranges.iter().find(|(ranged, ..)| ranged == resource) {
+        Some((_, least, most)) if !(*least..=*most).contains(&asked) => {
+            "is outside the queue's RESRSV_LIMIT"
+        }
+        None if resource.is_load_index() && ceiling().is_some_and(|most| asked > most) => {
+            "exceeds the rusage in the queue's RES_REQ"
+        }
+        _ => return Ok(()),
+    };
+    Err(format!("Error in rusage section: Resource <{resource}> {fault}"))
+}
+
+/// What `-n`, the counts of a compound requirement and each `TASKLIMIT` all allow.
+fn slots(
+    wish: &Wish,
+    queue: &QueueConfig,
+    requirement: &Requirement,
+) -> Result<RangeInclusive<Slots>, String> {
+    let limits = [wish.application.and_then(|it| it.job_limits.tasks), queue.job_limits.tasks];
+    let limits = limits.into_iter().flatten();
+    let least = limits.clone().map(|limit| limit.minimum).fold(Slots(1), Slots::max);
+    let most = limits.clone().map(|limit| limit.maximum).fold(MOST_SLOTS, Slots::min);
+    let default = limits.map(|limit| limit.default).next().unwrap_or(least).max(least).min(most);
+
+    let ranges = requirement.alternatives.iter().map(|alternative| {
+        let counted = counted(alternative);
+        let unasked = default.clamp(*counted.start(), *counted.end());
+        let asked = wish.slots.clone().unwrap_or(unasked..=unasked);
+        match overlap(&asked, &counted) {
+            range if range.is_empty() => {
+                Err("The slots of the compound resource requirement do not agree with -n")
+            }
+            range if *range.start() > most || least > most => Err("Too many processors requested"),
+            range if *range.end() < least => Err("Too few processors requested"),
+            range => Ok(overlap(&range, &(least..=most)).into_inner()),
+        }
+    });
+    let (mins, maxes): (Vec<_>, Vec<_>) = ranges.collect::<Result<_, _>>()?;
+    Ok(mins.into_iter().min().unwrap_or(least)..=maxes.into_iter().max().unwrap_or(least))
+}
+
+/// A part with no count takes the rest, which is at least one.
+fn counted(alternative: &Alternative) -> RangeInclusive<Slots> {
+    match alternative.counted_slots() {
+        (slots, true) => slots + Slots(1)..=Slots(u32::MAX),
+        (slots, false) => slots..=slots,
+    }
+}
+
+fn overlap(one: &RangeInclusive<Slots>, other: &RangeInclusive<Slots>) -> RangeInclusive<Slots> {
+    *one.start().max(other.start())..=*one.end().min(other.end())
+}
