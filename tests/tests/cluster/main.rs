@@ -1,5 +1,7 @@
 //! Tests on real clusters. They share one binary, since each would take long to link.
 
+mod administration;
+mod admission;
 mod arrays;
 mod bad_input;
 mod bjobs;
@@ -7,6 +9,7 @@ mod bsub;
 mod bytes;
 mod catch_up;
 mod certificates;
+mod configuration;
 mod control;
 mod dask;
 mod dependencies;
@@ -15,7 +18,9 @@ mod limits;
 mod local;
 mod policies;
 mod queries;
+mod reservations;
 mod scheduling;
+mod site_programs;
 mod slave_restart;
 mod surroundings;
 mod users;
