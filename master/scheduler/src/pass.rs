@@ -27,6 +27,8 @@ pub(crate) struct Pass {
     order: Option<Order>,
     /// For each job that it has served, the first index that it has not.
     cursors: BTreeMap<JobId, ArrayIndex>,
+    /// The suspended attempts for which it gathers.
+    recalled: BTreeSet<ElementId>,
     pub(crate) outcome: Outcome,
 }
 
@@ -86,9 +88,7 @@ impl<'a> Slice<'a> {
         };
         match order.pop(self.state, self.farm) {
             None => return false,
-            Some(Next::Suspended(element)) => {
-                self.decisions.extend(police::resume(self.farm, element))
-            }
+            Some(Next::Suspended(element)) => self.resume(element, false),
             Some(Next::Earmarked(job)) => {
                 if let Some(shape) = self.buckets.shape_of(job).cloned() {
                     self.serve(job, &shape, None);
@@ -104,6 +104,20 @@ impl<'a> Slice<'a> {
         self.farm.guarantees.demanding = classes.collect();
         self.farm.withdraw_pledges(0);
         self.pass.order = Some(Order::new(self.farm, self.buckets, self.earmarks));
+    }
+
+    fn resume(&mut self, element: ElementId, is_awaited: bool) {
+        if self.pass.recalled.contains(&element) || !police::is_due_to_resume(self.farm, element) {
+            return;
+        }
+        match police::resume(self.farm, element) {
+            Some(decision) => self.decisions.push(decision),
+            None if is_awaited => {
+                self.farm.recall(element);
+                self.pass.recalled.insert(element);
+            }
+            None => {}
+        }
     }
 
     fn take_turn(&mut self, turn: Turn, partition: Option<usize>) {
@@ -215,8 +229,11 @@ impl<'a> Slice<'a> {
             return None;
         }
         let earmark = room::earmark(self.farm, wish, earlier)?;
-        let used = earmark.consumption();
+        let (used, is_planned) = (earmark.consumption(), earmark.start.is_some());
         outcome.earmarks.insert(job, earmark);
+        // The job waits for these to resume and end. Others could keep them, and it, waiting for ever.
+        let awaited = if is_planned { Vec::new() } else { self.farm.awaited() };
+        awaited.into_iter().for_each(|element| self.resume(element, true));
         Some((Then::NextJob, used))
     }
 

@@ -23,21 +23,30 @@ pub(crate) fn police(farm: &mut Farm) -> Vec<Decision> {
     decisions
 }
 
-pub(crate) fn resume(farm: &mut Farm, element: ElementId) -> Option<Decision> {
-    let tenant = farm.tenants.all.get(&element).filter(|tenant| tenant.attempt.kill.is_none())?;
-    let is_for_load = tenant.attempt.suspension?.cause == SuspensionCause::Load;
+/// Whether nothing but a lack of room could keep a suspended attempt from resuming.
+pub(crate) fn is_due_to_resume(farm: &Farm, element: ElementId) -> bool {
+    let tenant = farm.tenants.all.get(&element).filter(|tenant| tenant.attempt.kill.is_none());
+    let Some((tenant, suspension)) = tenant.and_then(|it| Some((it, it.attempt.suspension?)))
+    else {
+        return false;
+    };
     let queue = farm.queue(&tenant.spec.queue);
     let is_ready = |host: &Host| {
-        let is_calm = !is_for_load || (may_act(farm, host) && is_calm(farm, host, queue));
-        (host.load.is_some() || !host.is_member) && is_calm
+        let is_calm = || may_act(farm, host) && is_calm(farm, host, queue);
+        (host.load.is_some() || !host.is_member)
+            && (suspension.cause != SuspensionCause::Load || is_calm())
     };
-    let may_resume = queue.is_none_or(|queue| is_in_window(farm, queue))
+    queue.is_none_or(|queue| is_in_window(farm, queue))
         && tenant.hosts.iter().all(|host| is_ready(&farm.hosts[*host]))
-        && has_room(farm, tenant);
-    if may_resume && is_for_load {
+}
+
+/// Resumes an attempt that is due to, if it has room.
+pub(crate) fn resume(farm: &mut Farm, element: ElementId) -> Option<Decision> {
+    let tenant = Some(&farm.tenants.all[&element]).filter(|tenant| has_room(farm, tenant))?;
+    if tenant.attempt.suspension?.cause == SuspensionCause::Load {
         tenant.hosts.clone().into_iter().for_each(|host| note_act(farm, host));
     }
-    may_resume.then(|| farm.resume(element))
+    Some(farm.resume(element))
 }
 
 fn enforce_calendar(farm: &mut Farm, element: ElementId) -> Option<Decision> {

@@ -70,8 +70,10 @@ pub(crate) struct Promise {
 pub(crate) enum Purpose {
     /// One time of a reservation.
     Booking,
-    /// A preemptor waits for its victims to end.
+    /// A preemptor waits for its victims to end, or a suspended attempt for what it gave back.
     Handover,
+    /// A suspended attempt waits for what it lent, into which no other may now resume.
+    Recall,
     /// The earmark at this position in the pass, for a job that is served at this level.
     Earmark { position: usize, level: u32 },
 }
@@ -293,6 +295,7 @@ impl Cell {
         let is_in_the_way = |promise: &&Promise| match promise.purpose {
             Purpose::Booking => promise.time.start < from + window.booked_length,
             Purpose::Handover => true,
+            Purpose::Recall => window.outlook == Outlook::Resuming,
             Purpose::Earmark { position, level } => {
                 position < window.earmarks
                     && level >= window.level

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use muster_model::{Consumption, Counted, Elapsed, HostName, JobId, Share, Slots};
 use muster_state::Payer;
 
-use crate::farm::{Draft, Farm, Host, Tenant};
+use crate::farm::{Draft, Farm, Host};
 use crate::place::{Offer, Offers, Reach, Search, Wish, fit};
 use crate::timeline::{Claim, NEVER, Outlook, Row, Stock};
 
@@ -51,10 +51,7 @@ pub(crate) fn earmark(farm: &mut Farm, wish: &Wish, earlier: Option<&Earmark>) -
         since: earlier.map_or(farm.now.elapsed, |earlier| earlier.since),
         position: farm.promised.count(),
     };
-    let mut claims: Vec<_> = draft.claims().filter(|claim| is_kept(farm, wish, claim)).collect();
-    if start.is_none() {
-        claims.extend(needs_of_suspended(farm, &draft));
-    }
+    let claims: Vec<_> = draft.claims().filter(|claim| is_kept(farm, wish, claim)).collect();
     let end = start.zip(wish.spec.limits.run).map_or(NEVER, |(start, limit)| start + limit);
     farm.earmark(wish, claims.into_iter(), start.unwrap_or(farm.now.elapsed)..end);
     farm.charge_pledge(earmark.payer.clone(), earmark.consumption());
@@ -89,24 +86,6 @@ fn gather(farm: &Farm, wish: &Wish, shares: &[Share]) -> Option<Draft> {
         let is_gated = now.shortfalls(&gate).next().is_some();
         Some(if is_gated { gate } else { fit(choice, wish, Reach::Least, &both).unwrap_or(whole) })
     })
-}
-
-/// The job waits for the suspended attempts in its way to resume and end. So what they gave back
-/// is gathered for them, or others could keep them, and it, waiting for ever.
-fn needs_of_suspended(farm: &Farm, draft: &Draft) -> Vec<Claim> {
-    let is_wanted = |stock: &Stock| match farm.counted(&stock.row) {
-        Counted::Hosts => draft.drawn.keys().any(|wanted| wanted.row == stock.row),
-        _ => draft.drawn.contains_key(stock),
-    };
-    let suspended = farm.tenants.suspended.iter().map(|element| &farm.tenants.all[element]);
-    let in_the_way = suspended.filter(|it| it.claims.iter().any(|claim| is_wanted(&claim.stock)));
-    let suspended = in_the_way.filter(|tenant| !farm.is_awaited(tenant));
-    let needs = |tenant: &Tenant| {
-        let running = farm.redraft(&tenant.asker, &tenant.attempt, &tenant.hosts, &[]);
-        let is_missing = |claim: &Claim| tenant.claims.iter().all(|held| held.stock != claim.stock);
-        running.claims().filter(is_missing).collect::<Vec<_>>()
-    };
-    suspended.flat_map(needs).collect()
 }
 
 fn hosts_of<'a>(farm: &'a Farm, shares: &'a [Share]) -> impl Iterator<Item = &'a Host> {

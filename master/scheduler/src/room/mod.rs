@@ -4,9 +4,10 @@ mod earmark;
 mod preempt;
 mod victims;
 
+use std::cmp::Reverse;
 use std::ops::Range;
 
-use muster_model::{Consumption, Counted, Elapsed};
+use muster_model::{Consumption, Counted, Elapsed, ElementId};
 use muster_state::Payer;
 
 pub use self::earmark::Earmark;
@@ -53,9 +54,31 @@ impl Farm {
         self.pledge(purpose, claims, time);
     }
 
-    /// Keeps `claims` for a preemptor whose victims have yet to end.
+    /// Keeps `claims` from everyone.
     pub(crate) fn hand_over(&mut self, claims: impl Iterator<Item = Claim>) {
         self.pledge(Purpose::Handover, claims, self.now.elapsed..NEVER);
+    }
+
+    /// Gathers for a suspended attempt what it needs in order to resume.
+    pub(crate) fn recall(&mut self, element: ElementId) {
+        let tenant = &self.tenants.all[&element];
+        let lent: Vec<_> = tenant.claims.iter().filter(|claim| claim.is_lent).cloned().collect();
+        let running = self.redraft(&tenant.asker, &tenant.attempt, &tenant.hosts, &[]);
+        let is_missing = |claim: &Claim| tenant.claims.iter().all(|held| held.stock != claim.stock);
+        let missing: Vec<_> = running.claims().filter(is_missing).collect();
+        self.pledge(Purpose::Recall, lent.into_iter(), self.now.elapsed..NEVER);
+        self.hand_over(missing.into_iter());
+    }
+
+    /// The suspended attempts whose end an earmark waits for, highest queue and oldest first.
+    pub(crate) fn awaited(&self) -> Vec<ElementId> {
+        let mut awaited: Vec<_> = self.tenants.suspended.iter().copied().collect();
+        awaited.retain(|element| self.is_awaited(&self.tenants.all[element]));
+        awaited.sort_by_key(|element| {
+            let Tenant { spec, attempt, .. } = &self.tenants.all[element];
+            (Reverse(self.queue(&spec.queue).map(|queue| queue.priority)), attempt.started.elapsed)
+        });
+        awaited
     }
 
     /// Whether anything that `tenant` would keep while it is suspended is earmarked.

@@ -48,7 +48,12 @@ pub(crate) fn preempt(farm: &mut Farm, wish: &Wish, prey: &Prey) -> Option<Preem
             let (class, count, _) = best.cost;
             Some(class) <= prey.cheapest() && (count <= 1 || width > WIDTHS[0])
         });
-        if is_good_enough || field.is_whole {
+        // A wider try is dear, and every pass would make it again for a job that can never fit.
+        let is_hopeless = || {
+            let drained = Search::new(farm, wish, Outlook::Drained);
+            best.is_none() && drained.place_on(Reach::Least, |_| farm.hosts.ranked()).is_none()
+        };
+        if is_good_enough || field.is_whole || is_hopeless() {
             break;
         }
     }

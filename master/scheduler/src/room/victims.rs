@@ -9,7 +9,7 @@ use muster_model::{
 };
 
 use crate::farm::{Farm, Host, HostId, Tenant};
-use crate::place::{Search, Wish};
+use crate::place::{Hindrance, Search, Wish};
 use crate::timeline::{Claim, Outlook, Row, Stock};
 
 /// The queues whose attempts one job may stop.
@@ -92,7 +92,7 @@ impl Prey {
             .flat_map(|it| search.shortfalls(it))
             .map(|(stock, it)| (stock, it.amount))
             .collect();
-        let mut hosts = self.hosts(&search);
+        let mut hosts = self.hosts(&search, width.saturating_add(1));
         let is_whole = hosts.len() <= width;
         hosts.truncate(width);
         let mut elements: BTreeSet<_> =
@@ -125,19 +125,25 @@ impl Prey {
     }
 
     /// First those where attempts have stopped already, since they may need no further victim.
-    fn hosts(&self, search: &Search) -> Vec<HostId> {
+    fn hosts(&self, search: &Search, most: usize) -> Vec<HostId> {
         let (farm, wish) = (search.farm, search.wish);
-        let Some(piece) = wish.choices().flat_map(|choice| choice.pieces()).next() else {
-            return Vec::new();
+        let pieces = || wish.choices().flat_map(|choice| choice.pieces());
+        let Some(first) = pieces().next() else { return Vec::new() };
+        let has_slack = |host: &&Host| host.slack > Slots::ZERO && host.busy < host.profile.slots;
+        let slack = search.ranked(first.part, farm.hosts.spare().filter(has_slack));
+        let others =
+            search.ranked(first.part, farm.hosts.ranked().filter(move |it| !has_slack(it)));
+        let may_pass = |hindrance| match hindrance {
+            Hindrance::Short(stock, _) => farm.yields(&stock.row, Eviction::Kill),
+            Hindrance::Plain(_) => false,
+            Hindrance::Unselected(_) => true,
         };
-        let ranked = search.ranked(piece.part, farm.hosts.ranked()).inspect(|_| farm.spend());
-        let mut hosts: Vec<_> = ranked
-            .filter(|host| {
-                host.is_open() && wish.is_candidate(host) && self.tenants_on(host).next().is_some()
-            })
-            .collect();
-        hosts.sort_by_key(|host| host.slack == Slots::ZERO || host.busy >= host.profile.slots);
-        hosts.into_iter().map(|host| host.id).collect()
+        let hosts = slack.chain(others).inspect(|_| farm.spend()).filter(|host| {
+            wish.is_candidate(host)
+                && self.tenants_on(host).next().is_some()
+                && pieces().any(|piece| search.hindrances(host, piece.part).all(may_pass))
+        });
+        hosts.map(|host| host.id).take(most).collect()
     }
 
     fn tenants_on<'a>(&'a self, host: &'a Host) -> impl Iterator<Item = ElementId> {
