@@ -43,6 +43,8 @@ pub fn lsf_conf(home: &Home, layout: &Layout, envdir: &Path, site: &LsfConf) -> 
         ("MUSTER_SOCKET", path(&home.socket(layout.own_host()))),
         ("MUSTER_ADMIN_HOSTS", admin_hosts.join(" ")),
     ];
+    // The site's live copies were gathered with its other files, and must not outrank later edits.
+    settings.extend(site.get("LSF_LIVE_CONFDIR").map(|_| ("LSF_LIVE_CONFDIR", String::new())));
     if geteuid().is_root() {
         settings.push(("LSF_ROOT_USER", "Y".into()));
     }

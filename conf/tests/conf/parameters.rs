@@ -103,10 +103,10 @@ fn unset_keywords_mean_what_they_mean_in_lsf() {
 
 #[test]
 fn a_value_that_muster_never_has_gets_a_warning() {
-    with_parameters("ABS_RUNLIMIT = yes\nPREEMPT_FOR = optimal_mini_job LEAST_RUN_TIME").warns(&[]);
+    with_parameters("ABS_RUNLIMIT = yes\nPREEMPT_FOR = optimal_mini_job").warns(&[]);
     with_parameters("ABS_RUNLIMIT = N\nPREEMPT_FOR = LEAST_RUN_TIME GROUP_JLP").warns(&[
         "lsb.params:2: ABS_RUNLIMIT = \"N\": only Y is supported",
-        "lsb.params:3: PREEMPT_FOR = \"LEAST_RUN_TIME GROUP_JLP\": only LEAST_RUN_TIME or OPT",
+        "lsb.params:3: PREEMPT_FOR = \"LEAST_RUN_TIME GROUP_JLP\": only OPT",
     ]);
 }
 

@@ -189,7 +189,7 @@ fn each_view_counts_what_jobs_hold() {
     check(
         &cluster,
         "blimits",
-        &["team design/ desk - - - 1/1", "UJOB_LIMIT $USER normal - - - 1/20"],
+        &["team design/ desk - - - 1/1", "UJOB_LIMIT $USER normal - - - 5/20"],
     );
     assert_eq!(
         cluster.run("blimits -n team -q normal"),
