@@ -154,11 +154,6 @@ impl Farm {
         }
     }
 
-    /// Whether an attempt that is preempted holds none of `row`.
-    pub(crate) fn is_given_back(&self, row: &Row) -> bool {
-        self.fate(row, SuspensionCause::Preemption) == Fate::GivenBack
-    }
-
     fn fate(&self, row: &Row, cause: SuspensionCause) -> Fate {
         let (config, is_preempted) = (self.config(), cause == SuspensionCause::Preemption);
         match (row, self.counted(row)) {

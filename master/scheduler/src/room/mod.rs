@@ -81,10 +81,10 @@ impl Farm {
         awaited
     }
 
-    /// Whether anything that `tenant` would keep while it is suspended is earmarked.
+    /// Whether anything that `tenant` holds is earmarked.
     fn is_awaited(&self, tenant: &Tenant) -> bool {
-        let mut kept = tenant.claims.iter().filter(|claim| !self.is_given_back(&claim.stock.row));
-        kept.any(|claim| self.rivals(&claim.stock).any(|stock| self.timeline.is_earmarked(stock)))
+        let mut stocks = tenant.claims.iter().flat_map(|claim| self.rivals(&claim.stock));
+        stocks.any(|stock| self.timeline.is_earmarked(stock))
     }
 
     /// `stock`, and where hosts are counted, the other hosts of its row.
