@@ -1,5 +1,6 @@
 //! Policies, jobs and reconfigurations at random.
 
+use std::collections::BTreeMap;
 use std::mem;
 use std::time::Duration;
 
@@ -268,6 +269,10 @@ fn add_top_queue(cluster: &mut Cluster) {
     cluster.test.administer(Act::Open { hosts: HOSTS.map(named).into(), lock: None });
     HOSTS.into_iter().for_each(|host| cluster.set_load(host, Some(idle())));
     cluster.configure(|config| config.guarantees.clear());
+    // Once suspended, an attempt whose host has shrunk below it could never resume.
+    let slots: BTreeMap<_, _> =
+        cluster.loads.keys().map(|it| (it.clone(), rules::slots_of(cluster, it))).collect();
+    end_where(cluster, |_, attempt| attempt.shares.iter().any(|it| it.slots.0 > slots[&it.host]));
     cluster.queue("top", |queue| (queue.priority, queue.earmarking) = (99, earmarking(true)));
 }
 
