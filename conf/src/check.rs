@@ -7,7 +7,7 @@ use muster_model::Timestamp;
 use crate::LsfConf;
 use crate::accounts::SystemAccounts;
 use crate::inventory::{Inventory, Keyword};
-use crate::layout::{Layout, clusters_in_tree};
+use crate::layout::{Layout, cluster_name};
 use crate::lookups::{Egroup, Lookups};
 use crate::problem::{Place, Problem, Problems, Report};
 use crate::site::Site;
@@ -27,8 +27,9 @@ pub struct Checked {
 
 /// Checks the files in `directory`, flat or in LSF's tree, as they stand at `now`.
 ///
-/// They may be a copy from another machine, and may lack `lsf.conf` and a cluster's name. It runs
-/// none of their programs, and follows no path in `lsf.conf` out of the directory.
+/// They are those that [`gather`](crate::gather) collects. They may be a copy from another machine,
+/// and may lack `lsf.conf` and a cluster's name. It runs none of their programs, and follows no
+/// path in `lsf.conf` out of the directory.
 pub fn check(directory: &Path, now: Timestamp) -> Checked {
     let mut report = Report::default();
     let keywords = match directory.read_dir() {
@@ -52,7 +53,7 @@ fn examine(directory: &Path, now: Timestamp, report: &mut Report) -> Option<Vec<
         report.error(&Place::file(directory), "the directory holds none of LSF's files");
     }
 
-    let mut inventory = Inventory::new(&pass.configuration.cluster, report);
+    let mut inventory = Inventory::new(&pass.configuration.cluster, &site.layout.homes, report);
     let mut sources = Sources::logged(&pass.configuration.sources);
     inventory.add_lsf_conf(&site.lsf_conf);
     for (kind, path) in &pass.files {
@@ -68,9 +69,17 @@ fn examine(directory: &Path, now: Timestamp, report: &mut Report) -> Option<Vec<
 fn open(conf: &LsfConf, report: &mut Report) -> Site<'static> {
     let (layout, lsf_conf) = (Layout::of_copy(conf), conf.record(report));
     if layout.live.is_none() {
-        let message = "it is outside the directory, so the changed files there are not checked";
+        let message = "it is not in the directory, so the changed files there are not checked";
         lsf_conf.warn_of("LSF_LIVE_CONFDIR", message, report);
     }
-    let name = clusters_in_tree(&layout.batch_root).pop_first().or_else(|| "unnamed".parse().ok());
+    for keyword in ["LSF_CONFDIR", "LSB_CONFDIR"] {
+        let is_relative = conf.get(keyword).is_some_and(|path| !path.starts_with(b"/"));
+        if is_relative && conf.directory(keyword).is_some_and(|path| !path.is_dir()) {
+            let message = "there is no such directory, and $NAME is not expanded; \
+                write the full path, or let muster up --conf set it";
+            lsf_conf.warn_of(keyword, message, report);
+        }
+    }
+    let name = cluster_name(conf.envdir()).or_else(|| "unnamed".parse().ok());
     Site { lsf_conf, layout, lookups: Lookups::new(&SystemAccounts, Egroup::Forbidden, None), name }
 }

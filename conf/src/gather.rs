@@ -1,18 +1,17 @@
 //! Collects a site's files from one directory, and gives each its place in LSF's tree.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Component, Path, PathBuf};
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use bstr::ByteSlice;
 use muster_model::ClusterName;
 
 use crate::LsfConf;
-use crate::layout::{
-    cluster_file, cluster_name, clusters_in_tree, clusters_with_files, configdir, live_inside,
-};
+use crate::homes::leading_down;
+use crate::layout::{Layout, cluster_file, cluster_name, configdir};
 use crate::sources::{Sources, list_directory};
-use crate::support::MODULES;
+use crate::support::{LSF_CONF, MODULES};
 use crate::survey::is_lsf_file;
 use crate::syntax::directives::is_prose;
 use crate::syntax::lines::{self, Directive};
@@ -41,114 +40,101 @@ pub enum GatherError {
     Outside(PathBuf, PathBuf),
 }
 
-/// LSF's files in `directory`, flat or in LSF's tree, and those that they include by a relative
-/// path. Each is under the path that it would have from the `lsf.conf` of `cluster`.
+/// LSF's files in `directory`, flat or in LSF's tree, and those in it that they include. Each is
+/// under the path that it would have from the `lsf.conf` of `cluster`.
 ///
-/// The directory may be a copy from another machine. So the only path in `lsf.conf` that it follows
-/// is an `LSF_LIVE_CONFDIR` that lies inside.
+/// The directory may be a copy from another machine. So it follows no path in `lsf.conf` out of it,
+/// and makes relative each absolute `#INCLUDE` of a file that it collects.
 pub fn gather(
     directory: &Path,
     cluster: &ClusterName,
 ) -> Result<BTreeMap<PathBuf, Gathered>, GatherError> {
     fs::read_dir(directory).map_err(|cause| GatherError::Unreadable(directory.into(), cause))?;
-    let mut sources = Sources::on_disk();
-    let mut waiting: Vec<_> = places(directory, cluster)?.into_iter().collect();
+    let (layout, mut sources) = (Layout::of_copy(&LsfConf::of_copy(directory)), Sources::on_disk());
+    let places = places(&layout, cluster)?;
+    let mut waiting: Vec<_> = places.clone().into_iter().collect();
     let mut files = BTreeMap::new();
     while let Some((place, origin)) = waiting.pop() {
+        if files.contains_key(&place) {
+            continue;
+        }
         let text = sources.fetch(&origin);
         let text = text.map_err(|cause| GatherError::Unreadable(origin.clone(), cause))?;
-        for name in relative_includes(&origin, &text) {
+        for name in includes(&origin, &text).filter(|name| name.is_relative()) {
             let outside = || GatherError::Outside(origin.clone(), name.clone());
-            let included = beside(&place, &name).ok_or_else(outside)?;
+            let included =
+                leading_down(&place.with_file_name("").join(&name)).ok_or_else(outside)?;
             let path = origin.with_file_name("").join(&name);
             // One that is missing is for the load to report, with its line.
-            if included != place && !files.contains_key(&included) && sources.has(&path) {
-                waiting.push((included, path));
-            }
+            waiting.extend(sources.has(&path).then_some((included, path)));
         }
+        let text = redirect(&origin, &text, |name| {
+            let (path, own_place) = layout.homes.file(name)?;
+            let placed = places.iter().find(|(_, origin)| **origin == path);
+            let included = placed.map_or(own_place, |(place, _)| place.clone());
+            waiting.push((included.clone(), path));
+            Some(way(&place, &included))
+        });
         files.insert(place, Gathered { origin, text });
     }
     Ok(files)
 }
 
-/// Where each file belongs, and where it is. As in a load, a live copy beats the file that it was
-/// made from, and the tree beats a flat file.
+/// Where each file belongs, and where it is: in the first directory in which a check looks for it.
 fn places(
-    directory: &Path,
+    layout: &Layout,
     cluster: &ClusterName,
 ) -> Result<BTreeMap<PathBuf, PathBuf>, GatherError> {
-    let live = LsfConf::read(directory).ok().and_then(|conf| live_inside(&conf));
-    let mut places = places_under(directory, directory, cluster)?;
-    if let Some(live) = live {
-        let is_copied = |place: &PathBuf| {
-            place.starts_with("lsbatch") || *place == cluster_file(Path::new(""), cluster)
-        };
-        let copies = places_under(&live, directory, cluster)?.into_iter();
-        places.extend(copies.filter(|(place, _)| is_copied(place)));
-    }
-    Ok(places)
-}
+    let is_clear = |name: &ClusterName| layout.strangers(name).iter().all(|paths| paths.len() <= 1);
+    let names = [Some(cluster.clone()), cluster_name(&layout.envdir)];
+    let ambiguous = || GatherError::Ambiguous(layout.envdir.clone(), cluster.clone());
+    let source = names.into_iter().flatten().find(is_clear).ok_or_else(ambiguous)?;
 
-/// The same for the files under `root`, which is `directory` or lies in it.
-fn places_under(
-    root: &Path,
-    directory: &Path,
-    cluster: &ClusterName,
-) -> Result<BTreeMap<PathBuf, PathBuf>, GatherError> {
-    let batch_root = root.join("lsbatch");
+    let mut found = vec![(PathBuf::from(LSF_CONF.file), layout.envdir.join(LSF_CONF.file))];
+    let own_file = cluster_file(Path::new(""), cluster);
+    found.extend(layout.cluster_files(&source).map(|path| (own_file.clone(), path)));
+    for directory in &layout.confdirs {
+        let names = lsf_files(directory).filter(|name| !name.starts_with("lsb."));
+        found.extend(names.map(|name| (PathBuf::from(&name), directory.join(name))));
+    }
     let batch = configdir(Path::new("lsbatch"), cluster);
-    let in_tree = choose(clusters_in_tree(&batch_root), directory, cluster)?;
-    let tree = in_tree.map(|name| configdir(&batch_root, &name));
-    let mut places = BTreeMap::new();
-    for from in [root, &batch_root].into_iter().chain(tree.as_deref()) {
-        let is_wanted = |name: &String| is_lsf_file(name) || name == MODULES.file;
-        for name in list_directory(from).into_iter().filter(is_wanted) {
-            let is_batch = from != root || name.starts_with("lsb.");
-            let place = if is_batch { batch.join(&name) } else { PathBuf::from(&name) };
-            places.insert(place, from.join(name));
-        }
+    for directory in &layout.batch_directories(&source) {
+        // A misplaced file comes along, so that the load warns of it.
+        let is_confdir = layout.confdirs.contains(directory);
+        let names = lsf_files(directory).filter(|name| name.starts_with("lsb.") || !is_confdir);
+        found.extend(names.map(|name| (batch.join(&name), directory.join(name))));
     }
-    let with_files = clusters_with_files(&Sources::on_disk(), root);
-    if let Some(name) = choose(with_files, directory, cluster)? {
-        places.insert(cluster_file(Path::new(""), cluster), cluster_file(root, &name));
-    }
-    Ok(places)
+    Ok(found.into_iter().rev().filter(|(_, path)| Sources::on_disk().has(path)).collect())
 }
 
-/// The one of `names` whose files serve `cluster`.
-fn choose(
-    names: BTreeSet<ClusterName>,
-    directory: &Path,
-    cluster: &ClusterName,
-) -> Result<Option<ClusterName>, GatherError> {
-    if names.len() <= 1 {
-        return Ok(names.into_iter().next());
-    }
-    let wanted = [Some(cluster.clone()), cluster_name(directory)];
-    let chosen = wanted.into_iter().flatten().find(|name| names.contains(name));
-    chosen.map(Some).ok_or_else(|| GatherError::Ambiguous(directory.into(), cluster.clone()))
+fn lsf_files(directory: &Path) -> impl Iterator<Item = String> {
+    list_directory(directory).into_iter().filter(|name| is_lsf_file(name) || name == MODULES.file)
 }
 
-fn relative_includes(path: &Path, text: &[u8]) -> Vec<PathBuf> {
+fn includes(path: &Path, text: &[u8]) -> impl Iterator<Item = PathBuf> + use<> {
     let lines = lines::split(path, text).into_iter();
     lines
         .filter(|line| line.directive == Some(Directive::Include) && !is_prose(line, false))
         .map(|line| unquoted(&line.text).to_path_lossy().into_owned())
-        .filter(|name| name.is_relative() && name.file_name().is_some())
-        .collect()
+        .filter(|name| name.file_name().is_some())
 }
 
-/// The place that `name` means in the file at `place`, unless it is outside the tree.
-fn beside(place: &Path, name: &Path) -> Option<PathBuf> {
-    let mut path = place.parent()?.to_owned();
-    for component in name.components() {
-        match component {
-            Component::Normal(part) => path.push(part),
-            Component::ParentDir if !path.pop() => return None,
-            _ => {}
-        }
-    }
-    Some(path)
+/// `text`, with the name that `other` gives in each `#INCLUDE` for which it has one.
+fn redirect(path: &Path, text: &[u8], mut other: impl FnMut(&Path) -> Option<PathBuf>) -> Vec<u8> {
+    let bytes = |path: PathBuf| path.into_os_string().into_encoded_bytes();
+    let line = |line: &[u8]| match includes(path, line).next().map(|name| (other(&name), name)) {
+        Some((Some(other), name)) => line.replacen(bytes(name), bytes(other), 1),
+        _ => line.to_vec(),
+    };
+    bstr::concat(text.split_inclusive(|byte| b"\r\n".contains(byte)).map(line))
+}
+
+/// What the file at `place` calls the one at `target`.
+fn way(place: &Path, target: &Path) -> PathBuf {
+    let mut climbs = place.ancestors().skip(1).enumerate();
+    let shared = climbs.find_map(|(count, top)| Some((count, target.strip_prefix(top).ok()?)));
+    let (count, rest) = shared.unwrap_or((0, target));
+    Path::new(&"../".repeat(count)).join(rest)
 }
 
 #[cfg(test)]

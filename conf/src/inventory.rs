@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use bstr::ByteSlice;
 use muster_model::ClusterConfig;
 
+use crate::homes::Homes;
 use crate::problem::{Place, Report};
 use crate::read::site_indices;
 use crate::sources::Sources;
@@ -45,13 +46,14 @@ pub enum Treatment {
 pub struct Inventory<'a> {
     /// From a reading of the same files.
     report: &'a Report,
+    homes: &'a Homes,
     site_indices: BTreeSet<String>,
     found: BTreeMap<(PathBuf, Option<&'static str>, String), (usize, Treatment)>,
 }
 
 impl<'a> Inventory<'a> {
-    pub fn new(cluster: &ClusterConfig, report: &'a Report) -> Self {
-        Self { report, site_indices: site_indices(cluster), found: BTreeMap::new() }
+    pub fn new(cluster: &ClusterConfig, homes: &'a Homes, report: &'a Report) -> Self {
+        Self { report, homes, site_indices: site_indices(cluster), found: BTreeMap::new() }
     }
 
     pub fn add_lsf_conf(&mut self, record: &Record) {
@@ -62,7 +64,7 @@ impl<'a> Inventory<'a> {
 
     /// Adds every branch of a file of some `kind`, and gives `sources` back.
     pub fn add_file(&mut self, kind: &str, path: &Path, sources: Sources) -> Sources {
-        let mut expander = Expander::new(sources, None);
+        let mut expander = Expander::new(sources, self.homes, None);
         let lines = expander.expand(path, &mut Report::default());
         // An `End` is no boundary here, since each of several branches may have one.
         for section in lines.chunk_by(|_, line| after("Begin", line).is_none()) {

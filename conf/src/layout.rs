@@ -1,12 +1,13 @@
 //! Where a cluster's files are, and what the cluster is called.
 
 use std::collections::BTreeSet;
-use std::path::{self, Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 use muster_model::{ClusterName, Timestamp};
 
 use crate::LsfConf;
+use crate::homes::Homes;
 use crate::problem::Report;
 use crate::sources::{Sources, list_directory};
 use crate::support::CLUSTERS;
@@ -17,38 +18,50 @@ use crate::syntax::values;
 /// The directories that `lsf.conf` names.
 pub struct Layout {
     pub envdir: PathBuf,
-    /// `LSF_CONFDIR`.
-    pub confdir: PathBuf,
-    /// `LSB_CONFDIR`.
-    pub batch_root: PathBuf,
+    /// `LSF_CONFDIR`. A copy also has where its files may lie instead.
+    pub confdirs: Vec<PathBuf>,
+    /// `LSB_CONFDIR`, likewise.
+    pub batch_roots: Vec<PathBuf>,
     /// `LSF_LIVE_CONFDIR`, whose files are read in place of the others.
     pub live: Option<PathBuf>,
-    /// Whether the files are a copy, so that absolute paths in `lsf.conf` mean nothing here.
+    /// Whether the files are a copy. The paths in it are another machine's, and the files of its
+    /// only cluster serve a cluster of any name.
     pub is_copy: bool,
+    pub homes: Homes,
 }
 
 impl Layout {
     pub fn new(conf: &LsfConf) -> Self {
+        let envdir = conf.envdir().to_owned();
+        let confdir = conf.directory("LSF_CONFDIR").unwrap_or_else(|| envdir.clone());
+        let batch_root = conf.directory("LSB_CONFDIR").unwrap_or_else(|| confdir.join("lsbatch"));
+        let (confdirs, batch_roots) = (vec![confdir], vec![batch_root]);
         let live = conf.directory("LSF_LIVE_CONFDIR");
-        Self { live, ..Self::with(conf, |key| conf.directory(key)) }
+        Self { envdir, confdirs, batch_roots, live, is_copy: false, homes: Homes::default() }
     }
 
     /// For files that may come from another machine. It leads nowhere outside their directory.
     pub fn of_copy(conf: &LsfConf) -> Self {
-        let named = |key: &str| inside(conf.envdir(), &conf.get(key)?.to_path_lossy());
-        Self { live: live_inside(conf), is_copy: true, ..Self::with(conf, named) }
+        let (envdir, homes) = (conf.envdir().to_owned(), Homes::of_copy(conf));
+        let named = |key| homes.directory(&conf.get(key)?.to_path_lossy());
+        let confdirs: Vec<_> = named("LSF_CONFDIR").into_iter().chain([envdir.clone()]).collect();
+        let usual = confdirs.iter().map(|confdir| confdir.join("lsbatch"));
+        let batch_roots = named("LSB_CONFDIR").into_iter().chain(usual).collect();
+        let live = named("LSF_LIVE_CONFDIR");
+        Self { envdir, confdirs, batch_roots, live, is_copy: true, homes }
     }
 
-    fn with(conf: &LsfConf, named: impl Fn(&str) -> Option<PathBuf>) -> Self {
-        let envdir = conf.envdir().to_owned();
-        let confdir = named("LSF_CONFDIR").unwrap_or_else(|| envdir.clone());
-        let batch_root = named("LSB_CONFDIR").unwrap_or_else(|| confdir.join("lsbatch"));
-        Self { envdir, confdir, batch_root, live: None, is_copy: false }
+    /// Where `lsf.shared` is looked for.
+    pub fn shared_files(&self) -> impl Iterator<Item = PathBuf> {
+        self.confdirs.iter().map(|confdir| confdir.join(CLUSTERS.file))
     }
 
     /// Where `lsf.cluster.<name>` is looked for.
     pub fn cluster_files(&self, cluster: &ClusterName) -> impl Iterator<Item = PathBuf> {
-        self.cluster_directories().map(move |directory| cluster_file(directory, cluster))
+        self.cluster_directories().map(move |directory| {
+            let names = || clusters_with_files(&Sources::on_disk(), directory);
+            cluster_file(directory, &self.serving(cluster, names))
+        })
     }
 
     pub fn clusters_with_files(&self, sources: &Sources) -> BTreeSet<ClusterName> {
@@ -57,31 +70,39 @@ impl Layout {
 
     /// Where an `lsb.*` file is looked for: in LSF's tree, and then where a flat layout has it.
     pub fn batch_directories(&self, cluster: &ClusterName) -> Vec<PathBuf> {
-        let live =
-            self.live.iter().flat_map(|it| [configdir(&it.join("lsbatch"), cluster), it.clone()]);
-        let usual =
-            [configdir(&self.batch_root, cluster), self.batch_root.clone(), self.confdir.clone()];
-        live.chain(usual).collect()
+        let tree = |root: &Path| configdir(root, &self.serving(cluster, || clusters_in_tree(root)));
+        let live = self.live.iter().flat_map(|live| [tree(&live.join("lsbatch")), live.clone()]);
+        let usual = self.batch_roots.iter().flat_map(|root| [tree(root), root.clone()]);
+        live.chain(usual).chain(self.confdirs.iter().cloned()).collect()
+    }
+
+    /// The other clusters' files and trees, of each directory that has none for `cluster`.
+    pub fn strangers(&self, cluster: &ClusterName) -> Vec<BTreeSet<PathBuf>> {
+        let paths = |names: BTreeSet<ClusterName>, path: &dyn Fn(&ClusterName) -> PathBuf| {
+            names.iter().filter(|_| !names.contains(cluster)).map(path).collect()
+        };
+        let files = self.confdirs.iter().map(|confdir| {
+            paths(clusters_with_files(&Sources::on_disk(), confdir), &|it| {
+                cluster_file(confdir, it)
+            })
+        });
+        let trees = self.batch_roots.iter();
+        let trees = trees.map(|root| paths(clusters_in_tree(root), &|it| configdir(root, it)));
+        files.chain(trees).collect()
     }
 
     fn cluster_directories(&self) -> impl Iterator<Item = &PathBuf> {
-        self.live.iter().chain([&self.confdir])
+        self.live.iter().chain(&self.confdirs)
     }
-}
 
-/// `LSF_LIVE_CONFDIR`, if it lies in the directory of `conf`, or did on its own machine.
-pub fn live_inside(conf: &LsfConf) -> Option<PathBuf> {
-    let named = |key| Some(conf.get(key)?.to_path_lossy().into_owned());
-    let live = named("LSF_LIVE_CONFDIR")?;
-    let homes = [path::absolute(conf.envdir()).ok(), named("LSF_ENVDIR"), named("LSF_CONFDIR")];
-    let mut homes = homes.into_iter().flatten().filter(|home| home.is_absolute());
-    inside(conf.envdir(), homes.find_map(|home| live.strip_prefix(home).ok()).unwrap_or(&live))
-}
-
-/// Where `path` leads from `directory`, if it only leads down.
-fn inside(directory: &Path, path: &Path) -> Option<PathBuf> {
-    let leads_down = |part| matches!(part, Component::Normal(_) | Component::CurDir);
-    path.components().all(leads_down).then(|| directory.join(path))
+    /// Whose files serve `cluster`, in a directory that has those of `names`.
+    fn serving(
+        &self,
+        cluster: &ClusterName,
+        names: impl FnOnce() -> BTreeSet<ClusterName>,
+    ) -> ClusterName {
+        self.is_copy.then(names).as_ref().and_then(sole).unwrap_or_else(|| cluster.clone())
+    }
 }
 
 pub fn cluster_file(directory: &Path, cluster: &ClusterName) -> PathBuf {
@@ -94,13 +115,13 @@ pub fn configdir(batch_root: &Path, cluster: &ClusterName) -> PathBuf {
 }
 
 /// The clusters that have a `configdir` under `batch_root`.
-pub fn clusters_in_tree(batch_root: &Path) -> BTreeSet<ClusterName> {
+fn clusters_in_tree(batch_root: &Path) -> BTreeSet<ClusterName> {
     let names = list_directory(batch_root).into_iter().filter_map(|name| name.parse().ok());
     names.filter(|name| configdir(batch_root, name).is_dir()).collect()
 }
 
 /// The clusters that have an `lsf.cluster.<name>` in `directory`.
-pub fn clusters_with_files(sources: &Sources, directory: &Path) -> BTreeSet<ClusterName> {
+fn clusters_with_files(sources: &Sources, directory: &Path) -> BTreeSet<ClusterName> {
     let files = sources.list(directory);
     files.iter().filter_map(|file| file.strip_prefix("lsf.cluster.")?.parse().ok()).collect()
 }
@@ -125,18 +146,19 @@ pub fn choose_cluster(
 
 /// The name that the files in `directory` give their cluster.
 ///
-/// It follows no path in `lsf.conf`, since the directory may be a copy from another machine.
+/// It follows no path in `lsf.conf` out of the directory, which may be a copy from another machine.
 pub fn cluster_name(directory: &Path) -> Option<ClusterName> {
-    let conf = LsfConf::read(directory).ok();
-    if let Some(name) = conf.as_ref().and_then(|conf| conf.text("MUSTER_CLUSTER")) {
+    let conf = LsfConf::of_copy(directory);
+    if let Some(name) = conf.text("MUSTER_CLUSTER") {
         return name.parse().ok();
     }
-    let unheard = &mut Report::default();
-    let mut expander = Expander::new(Sources::on_disk(), Some(Timestamp::default()));
-    let lines = expander.expand(&directory.join(CLUSTERS.file), unheard);
+    let (layout, unheard) = (Layout::of_copy(&conf), &mut Report::default());
+    let mut expander = Expander::new(Sources::on_disk(), &layout.homes, Some(Timestamp::default()));
+    let lsf_shared = layout.shared_files().find(|path| expander.sources.has(path));
+    let lines = lsf_shared.map(|path| expander.expand(&path, unheard)).unwrap_or_default();
     let declared = declared_clusters(&Sections::parse(CLUSTERS.file, lines, unheard), unheard);
-    choose_cluster(&clusters_with_files(&expander.sources, directory), &declared)
-        .or_else(|| sole(&clusters_in_tree(&directory.join("lsbatch"))))
+    choose_cluster(&layout.clusters_with_files(&expander.sources), &declared)
+        .or_else(|| layout.batch_roots.iter().find_map(|root| sole(&clusters_in_tree(root))))
 }
 
 fn sole(names: &BTreeSet<ClusterName>) -> Option<ClusterName> {

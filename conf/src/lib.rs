@@ -8,6 +8,7 @@ mod accounts;
 mod check;
 mod gather;
 mod generate;
+mod homes;
 mod inventory;
 mod layout;
 mod load;

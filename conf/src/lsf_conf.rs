@@ -46,6 +46,12 @@ impl LsfConf {
         Ok(Self::parse(envdir, &text, &mut Report::default()))
     }
 
+    /// The same for a copy, which may do without the file.
+    pub(crate) fn of_copy(directory: &Path) -> Self {
+        Self::read(directory)
+            .unwrap_or_else(|_| Self::parse(directory, b"", &mut Report::default()))
+    }
+
     pub(crate) fn fetch(sources: &mut Sources, envdir: &Path, report: &mut Report) -> Option<Self> {
         let path = envdir.join(LSF_CONF.file);
         let refuse = |error| {

@@ -71,7 +71,8 @@ impl Site<'_> {
     }
 
     pub fn read(&self, sources: Sources, now: Timestamp, report: &mut Report) -> Option<Pass> {
-        let mut opener = Opener { expander: Expander::new(sources, Some(now)), files: Vec::new() };
+        let expander = Expander::new(sources, &self.layout.homes, Some(now));
+        let mut opener = Opener { expander, files: Vec::new() };
         let (name, files) = self.open(&mut opener, report)?;
         let mut meaning = read::cluster(name, &self.lsf_conf, files, &self.lookups, report);
         let Opener { expander: Expander { sources, conditions, .. }, files } = opener;
@@ -86,8 +87,7 @@ impl Site<'_> {
 
     fn open(&self, opener: &mut Opener, report: &mut Report) -> Option<(ClusterName, Files)> {
         let layout = &self.layout;
-        let path = layout.confdir.join(support::CLUSTERS.file);
-        let lsf_shared = opener.first(&support::CLUSTERS, [path], report);
+        let lsf_shared = opener.first(&support::CLUSTERS, layout.shared_files(), report);
         let name = self.cluster_name(&lsf_shared, &opener.expander.sources, report)?;
         let lsf_cluster =
             opener.first(&support::CLUSTER_HOSTS, layout.cluster_files(&name), report);
@@ -122,7 +122,7 @@ impl Site<'_> {
         }
         let with_files = self.layout.clusters_with_files(sources);
         let chosen = choose_cluster(&with_files, &declared);
-        if chosen.is_none() && (self.name.is_none() || !with_files.is_empty()) {
+        if chosen.is_none() && self.name.is_none() {
             let message = "no single lsf.cluster.<name> names the cluster; set MUSTER_CLUSTER";
             report.error(&self.lsf_conf.place, message);
         }

@@ -5,20 +5,20 @@ use std::path::{Path, PathBuf};
 
 use muster_model::ClusterName;
 
-use crate::layout::{Layout, cluster_file, clusters_in_tree, configdir};
+use crate::layout::{Layout, cluster_file, configdir};
 use crate::problem::{Place, Report};
-use crate::sources::{Sources, list_directory};
-use crate::support::{NEEDLESS_FILES, SCOPES};
+use crate::sources::list_directory;
+use crate::support::{CLUSTER_HOSTS, CLUSTERS, LSF_CONF, NEEDLESS_FILES, SCOPES};
 use crate::syntax::record::Record;
 
 /// Refuses a directory that `lsf.conf` names in vain, whose files would all seem to be absent.
 pub fn check_directories(lsf_conf: &Record, layout: &Layout, report: &mut Report) {
     let named = [
-        ("LSF_CONFDIR", Some(&layout.confdir).filter(|_| !layout.is_copy)),
-        ("LSB_CONFDIR", Some(&layout.batch_root).filter(|_| !layout.is_copy)),
+        ("LSF_CONFDIR", layout.confdirs.first()),
+        ("LSB_CONFDIR", layout.batch_roots.first()),
         ("LSF_LIVE_CONFDIR", layout.live.as_ref()),
     ];
-    for (keyword, path) in named {
+    for (keyword, path) in named.into_iter().filter(|_| !layout.is_copy) {
         if let Some((setting, path)) = lsf_conf.get(keyword).zip(path)
             && let Err(error) = path.read_dir()
         {
@@ -48,6 +48,9 @@ pub fn check_files(
             let message = match namesakes.first() {
                 _ if namesakes.iter().copied().any(is_same) => continue,
                 Some(other) => format!("{} is read instead of this file", other.display()),
+                None if let Some(home) = home_of(name, layout, cluster) => {
+                    format!("this file is ignored here; it belongs at {}", home.display())
+                }
                 None => {
                     let others = SCOPES.iter().map(|scope| scope.file).filter(|file| file != name);
                     let hint = report.speller.nearest(name, others, 1);
@@ -69,16 +72,34 @@ pub fn is_lsf_file(name: &str) -> bool {
         && !NEEDLESS_FILES.contains(&name)
 }
 
+/// Where the file of this name is read, if Muster supports it.
+fn home_of(name: &str, layout: &Layout, cluster: &ClusterName) -> Option<PathBuf> {
+    let confdir = &layout.confdirs[0];
+    if name.starts_with(CLUSTER_HOSTS.file) {
+        Some(cluster_file(confdir, cluster))
+    } else if name == CLUSTERS.file {
+        Some(confdir.join(name))
+    } else if name == LSF_CONF.file {
+        Some(layout.envdir.join(name))
+    } else {
+        let is_supported = SCOPES.iter().any(|scope| scope.file == name);
+        is_supported.then(|| configdir(&layout.batch_roots[0], cluster).join(name))
+    }
+}
+
 /// Other clusters' files are normal beside this one's. In their place, they point to a wrong name.
 fn check_other_clusters(layout: &Layout, cluster: &ClusterName, report: &mut Report) {
-    let mut check = |names: BTreeSet<ClusterName>, path: &dyn Fn(&ClusterName) -> PathBuf| {
-        for name in names.iter().filter(|_| !names.contains(cluster)) {
-            let path = path(name);
-            report.warn(&Place::file(&path), format!("the cluster is named {cluster}; ignored"));
+    for paths in layout.strangers(cluster) {
+        for place in paths.iter().map(|path| Place::file(path)) {
+            let named = format!("the cluster is named {cluster}");
+            match (layout.is_copy, paths.len()) {
+                (false, _) => report.warn(&place, format!("{named}; ignored")),
+                (true, 1) => report.warn(&place, format!("{named}; muster up --conf renames this")),
+                (true, _) => report.error(
+                    &place,
+                    "there are files for several clusters; set MUSTER_CLUSTER to one",
+                ),
+            }
         }
-    };
-    check(layout.clusters_with_files(&Sources::on_disk()), &|name| {
-        cluster_file(&layout.confdir, name)
-    });
-    check(clusters_in_tree(&layout.batch_root), &|name| configdir(&layout.batch_root, name));
+    }
 }

@@ -1,24 +1,28 @@
 //! Resource requirements, conditions and a site's own formulas.
 
 use muster_model::requirement::{Expression, Requirement, RequirementError, Subject, Variable};
-use muster_model::{ClusterConfig, Written};
+use muster_model::{ClusterConfig, Resource, ResourceName, Written};
 
 use super::budget::Budget;
-use super::resources;
+use super::{resources, undefined};
 use crate::problem::{Report, excerpt};
 use crate::syntax::brackets;
 use crate::syntax::record::{Notes, Record};
 
-/// The most text in all formulas, counting a requirement once for each of its parts.
+/// The most text in all formulas, counting a requirement once for each of its parts, and for each
+/// resource in it that is not defined.
 const TOTAL_MEBIBYTES: usize = 1;
 
 pub struct Formulas {
     pub budget: Budget,
+    /// The cluster's resources and parameters, to which one requirement at a time adds its guesses.
+    scratch: Option<ClusterConfig>,
 }
 
 impl Default for Formulas {
     fn default() -> Self {
-        Self { budget: Budget::mebibytes(TOTAL_MEBIBYTES, "the requirements and formulas") }
+        let budget = Budget::mebibytes(TOTAL_MEBIBYTES, "the requirements and formulas");
+        Self { budget, scratch: None }
     }
 }
 
@@ -32,10 +36,7 @@ impl Formulas {
     ) -> Written<Requirement> {
         let read = |text: &str, notes: &mut Notes| {
             self.budget.spend(text.len().min(Requirement::LONGEST))?;
-            let meaning = match Requirement::parse(&[without_placement(text, notes)], cluster) {
-                Ok(meaning) => meaning,
-                Err(error) => unmeetable(&error, cluster, notes)?,
-            };
+            let meaning = self.meaning(without_placement(text, notes), cluster, notes)?;
             self.budget.spend(text.len() * (meaning.parts().count() - 1))?;
             Ok(Written { text: text.into(), meaning })
         };
@@ -54,9 +55,46 @@ impl Formulas {
             self.budget.spend(text.len().min(Requirement::LONGEST))?;
             match Expression::parse(text, subject, cluster) {
                 Ok(meaning) => Ok(Written { text: text.into(), meaning }),
-                Err(error) => Err(explain(&error, subject, cluster, notes)),
+                Err(error) if text.contains("select") => {
+                    Err(explain(&error, subject, cluster, notes))
+                }
+                Err(error) => Err(of_formula(&explain(&error, subject, cluster, notes))),
             }
         })
+    }
+
+    /// A resource that is not defined counts as one that no host has. Jobs keep the requirement
+    /// that they were admitted with, so only one that still names it can come true.
+    fn meaning(
+        &mut self,
+        text: String,
+        cluster: &ClusterConfig,
+        notes: &mut Notes,
+    ) -> Result<Requirement, String> {
+        let (strings, mut guessed) = ([text], Vec::new());
+        let mut parsed = Requirement::parse(&strings, cluster);
+        let scratch = self.scratch.get_or_insert_with(|| ClusterConfig {
+            resources: cluster.resources.clone(),
+            parameters: cluster.parameters.clone(),
+            ..ClusterConfig::new(cluster.name.clone())
+        });
+        while let Err(RequirementError::UnknownResource(_, name)) = &parsed
+            && let Ok(name) = resources::new_name(name, scratch)
+            && self.budget.spend(strings[0].len()).is_ok()
+        {
+            scratch.resources.insert(name.clone(), undefined::guess(name.as_str(), &strings[0]));
+            guessed.push(name);
+            parsed = Requirement::parse(&strings, scratch);
+        }
+        let meaning = parsed.or_else(|error| unmeetable(&error, scratch, notes));
+        guessed.iter().for_each(|name| drop(scratch.resources.remove(name)));
+        self.budget.spend(0)?;
+        for name in guessed.iter().map(ResourceName::as_str) {
+            let (hint, name) = (notes.suggest(name, resources::names(cluster)), excerpt(name));
+            let lack = format!("no host has {name} until lsf.shared defines it");
+            notes.warn(format!("{lack}, so jobs that need it will pend{hint}"));
+        }
+        meaning
     }
 }
 
@@ -69,24 +107,29 @@ fn without_placement(text: &str, notes: &mut Notes) -> String {
     })
 }
 
-/// What stands in for a requirement that is well formed but asks for something that no host has.
+/// What stands in for a requirement that is well formed but asks for something that Muster lacks.
 /// The other queues go on, as in LSF, and no host gets a job that it may not be fit for.
 fn unmeetable(
     error: &RequirementError,
     cluster: &ClusterConfig,
     notes: &mut Notes,
 ) -> Result<Requirement, String> {
-    match error {
-        RequirementError::UnknownResource(_, name) if cluster.site_resource(name).is_none() => {
-            let (hint, name) = (notes.suggest(name, resources::names(cluster)), excerpt(name));
-            notes.warn(format!("its jobs will pend until lsf.shared defines {name}{hint}"));
-        }
-        RequirementError::Unsupported(part) => {
-            notes.unsupported(excerpt(part), "its jobs will pend until that is removed");
-        }
-        _ => return Err(explain(error, Subject::Host, cluster, notes)),
-    }
+    let RequirementError::Unsupported(part) = error else {
+        return Err(explain(error, Subject::Host, cluster, notes));
+    };
+    let effect = "it counts as select[0], so a job submitted before it is removed will never start";
+    notes.unsupported(excerpt(part), effect);
     Ok(Requirement::parse(&["select[0]".into()], cluster).expect("a valid requirement"))
+}
+
+/// The parser's `message`, which is in LSF's words for `-R`, for a text that has no sections.
+fn of_formula(message: &str) -> String {
+    message
+        .trim_start_matches("Error in select section: ")
+        .replace("end of section", "the end")
+        .replace("resource requirement section", "formula")
+        .replace("resource requirement", "formula")
+        .replace("Resource requirement", "The formula")
 }
 
 fn explain(
@@ -96,7 +139,9 @@ fn explain(
     notes: &mut Notes,
 ) -> String {
     let hint = match error {
-        RequirementError::UnknownResource(_, name) if cluster.site_resource(name).is_some() => {
+        RequirementError::UnknownResource(_, name)
+            if cluster.site_resource(name).is_some() || Resource::built_in(name).is_some() =>
+        {
             "; it is not of a type that may stand there".into()
         }
         RequirementError::UnknownResource(_, name) => {

@@ -17,6 +17,7 @@ mod reservations;
 mod resources;
 mod shares;
 mod thresholds;
+mod undefined;
 mod user_limits;
 mod users;
 

@@ -49,7 +49,8 @@ pub fn read_definitions(lsf_shared: &Sections, cluster: &mut ClusterConfig, repo
     }
 }
 
-fn new_name(name: &str, cluster: &ClusterConfig) -> Result<ResourceName, String> {
+/// `name`, if `lsf.shared` could add it.
+pub fn new_name(name: &str, cluster: &ClusterConfig) -> Result<ResourceName, String> {
     if RESERVED.contains(&name) || Resource::built_in(name).is_some() {
         Err("this name is built in".into())
     } else if cluster.resources.contains_key(name) {

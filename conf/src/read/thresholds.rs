@@ -39,5 +39,8 @@ fn threshold(
     {
         notes.warn("jobs would start on a host so busy that it suspends them; swap the numbers");
     }
+    if resource == Resource::Utilisation && schedule.max(stop) > Some(Number(1.0)) {
+        notes.warn("it is a fraction from 0 to 1, so no host passes this; write 0.8 for 80%");
+    }
     Ok(Threshold { resource, schedule, stop })
 }

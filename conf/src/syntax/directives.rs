@@ -10,6 +10,7 @@ use muster_model::bounds::NESTING;
 use super::condition::Condition;
 use super::lines::{self, Directive, Line};
 use super::values::unquoted;
+use crate::homes::Homes;
 use crate::problem::{Place, Report, excerpt};
 use crate::sources::Sources;
 
@@ -24,6 +25,7 @@ pub struct Expander {
     pub sources: Sources,
     /// Every condition met, in force or not.
     pub conditions: Vec<Condition>,
+    homes: Homes,
     /// `None` keeps the lines of every branch.
     now: Option<Timestamp>,
     /// The files being read, outermost first.
@@ -42,8 +44,9 @@ struct Choice {
 }
 
 impl Expander {
-    pub fn new(sources: Sources, now: Option<Timestamp>) -> Self {
-        Self { sources, conditions: Vec::new(), now, open: Vec::new(), kept: Vec::new() }
+    pub fn new(sources: Sources, homes: &Homes, now: Option<Timestamp>) -> Self {
+        let homes = homes.clone();
+        Self { sources, conditions: Vec::new(), homes, now, open: Vec::new(), kept: Vec::new() }
     }
 
     /// The lines in force of the file at `path` and of those that it includes.
@@ -128,7 +131,10 @@ impl Expander {
 
     fn include(&mut self, line: &Line, in_force: bool, report: &mut Report) -> Result<(), String> {
         let name = unquoted(&line.text);
-        let path = line.place.file.with_file_name("").join(name.to_path_lossy());
+        let path = match self.homes.file(&name.to_path_lossy()) {
+            Some((in_copy, _)) => in_copy,
+            None => line.place.file.with_file_name("").join(name.to_path_lossy()),
+        };
         if self.open.contains(&path) {
             return Err(format!(
                 "{} includes itself, so #INCLUDE would nest past the limit of {INCLUDE_DEPTH}",

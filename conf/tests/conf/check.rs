@@ -1,9 +1,11 @@
 //! The answer to "can we switch?".
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
-use muster_conf::{Keyword, check};
-use muster_model::Timestamp;
+use muster_conf::{Keyword, check, gather};
+use muster_model::testing::named;
+use muster_model::{Slots, Timestamp};
 
 use crate::site::{Site, section};
 
@@ -76,6 +78,80 @@ fn a_copy_from_another_machine_is_checked_where_it_lies() {
     let unrun =
         "live/lsbatch/farm/configdir/lsb.users:3: GROUP_MEMBER: a check does not run egroup";
     site.compare(&checked.warnings, &[unrun]);
+}
+
+/// The files that a check reads, which must be those that are gathered.
+#[track_caller]
+fn checked_files(site: &Site) -> usize {
+    let checked = site.check();
+    assert_eq!(checked.errors, []);
+    let read: BTreeSet<_> = checked.keywords.into_iter().map(|keyword| keyword.file).collect();
+    let gathered = gather(site.path(), &named("farm")).unwrap();
+    assert_eq!(read, gathered.into_values().map(|file| file.origin).collect());
+    read.len()
+}
+
+#[test]
+fn a_check_reads_the_files_that_are_gathered_whatever_lsf_conf_says() {
+    let tree = "lsbatch/farm/configdir/";
+    for (lsf_conf, confdir, batch) in [
+        ("LSF_TOP=/far\nLSF_CONFDIR=$LSF_TOP/conf\nLSB_CONFDIR=$LSF_TOP/conf/lsbatch", "", tree),
+        ("LSF_CONFDIR=__TOP__/conf\nLSB_CONFDIR=__TOP__/conf", "", ""),
+        ("LSF_CONFDIR=/far/conf\nLSB_CONFDIR=/far/conf", "", tree),
+        ("LSF_CONFDIR=/far/conf\nLSB_CONFDIR=/far/conf/batch", "", "batch/farm/configdir/"),
+        ("LSF_CONFDIR=$TOP/conf\nLSF_LIVE_CONFDIR=$TOP/conf/live", "", "live/"),
+        ("LSF_CONFDIR=$TOP/conf\nLSF_LIVE_CONFDIR=$TOP/work/live", "", "lsbatch/"),
+        ("LSF_CONFDIR=top", "top/", "top/lsbatch/farm/configdir/"),
+        ("MUSTER_CLUSTER=other", "", "lsbatch/old/configdir/"),
+    ] {
+        let site = Site::empty()
+            .with("lsf.conf", lsf_conf)
+            .with(format!("{confdir}lsf.shared"), section("Resource", "RESOURCENAME\nbig"))
+            .with(format!("{confdir}lsf.cluster.farm"), section("Host", "HOSTNAME\na"))
+            .with(format!("{batch}lsb.queues"), section("Queue", "QUEUE_NAME = default"));
+        assert_eq!(checked_files(&site), 4, "{lsf_conf}");
+    }
+}
+
+#[test]
+fn a_check_warns_of_a_path_that_would_not_load_where_the_files_lie() {
+    let site = Site::new().with("lsf.conf", "LSF_CONFDIR=$LSF_TOP/conf").with_queue("");
+    site.compare(&site.check().warnings, &["lsf.conf:1: LSF_CONFDIR: there is no such directory"]);
+}
+
+#[test]
+fn a_check_does_not_guess_among_several_clusters() {
+    let site = Site::new().with("lsbatch/a/configdir/x", "").with("lsbatch/b/configdir/x", "");
+    let errors = ["lsbatch/a/configdir: there are files for several", "lsbatch/b/configdir: "];
+    site.compare(&site.check().errors, &errors);
+    assert!(gather(site.path(), &named("farm")).is_err());
+}
+
+#[test]
+fn an_absolute_include_into_the_sites_own_tree_is_found_in_the_copy() {
+    let outside = Site::empty().with("nice", "NICE = 3");
+    let queues = format!(
+        "# /far/conf/lsbatch/common/q\r\n#INCLUDE \"/far/conf/lsbatch/common/q\" # ours\r\n\
+        #include {}/nice\r\nEnd Queue",
+        outside.path().display()
+    );
+    for lsf_conf in ["LSF_CONFDIR=/far/conf", "LSF_TOP=/far\nLSF_CONFDIR=$LSF_TOP/conf"] {
+        let site = Site::new()
+            .with("lsf.conf", lsf_conf)
+            .with("lsb.queues", &queues)
+            .with("lsbatch/common/q", "Begin Queue\n#INCLUDE name\n#INCLUDE /far/conf/night")
+            .with("lsbatch/common/name", "QUEUE_NAME = default")
+            .with("night", "#if time(1-2)\nPRIORITY = 1\n#endif\nUJOB_LIMIT = 7");
+        assert_eq!(site.check().errors, []);
+        assert!(site.check().keywords.iter().any(|it| it.file == site.path().join("night")));
+
+        let files = gather(site.path(), &named("new")).unwrap();
+        let text = &files[Path::new("lsbatch/new/configdir/lsb.queues")].text;
+        assert_eq!(*text, queues.replace("\"/far/conf/lsbatch", "\"../..").as_bytes());
+        let laid = files.iter().fold(Site::empty(), |laid, (place, it)| laid.with(place, &it.text));
+        let queue = laid.with("lsf.conf", "").queue(&[]);
+        assert_eq!((queue.nice, queue.slot_limits.per_user), (3, Some(Slots(7))));
+    }
 }
 
 #[test]

@@ -89,6 +89,20 @@ fn files_without_effect_are_named() {
 }
 
 #[test]
+fn a_supported_file_in_the_wrong_place_is_told_where_it_belongs() {
+    let site = Site::empty().with("lsf.conf", "LSF_CONFDIR=top").with("top/lsf.cluster.farm", "");
+    let site = site.with("lsf.shared", "").with("lsb.queues", QUEUE);
+    let top = site.path().join("top");
+    let warning = |file, directory| {
+        format!(
+            "{file}: this file is ignored here; it belongs at {}{directory}{file}",
+            top.display()
+        )
+    };
+    site.warns(&[&warning("lsb.queues", "/lsbatch/farm/configdir/"), &warning("lsf.shared", "/")]);
+}
+
+#[test]
 fn a_file_that_cannot_be_read_is_not_taken_to_be_absent() {
     Site::empty().refuses(&["lsf.conf: Cannot open lsf.conf file"]);
     Site::new().with("lsb.queues/x", "").refuses(&["lsb.queues: cannot read the file"]);

@@ -146,12 +146,25 @@ fn windows_conditions_and_formulas_go_to_their_own_fields() {
 }
 
 #[test]
+fn a_threshold_of_ut_in_percent_is_warned_of() {
+    for levels in ["80/90", "0.8/90", "80/"] {
+        let site = Site::new().with_queue(&format!("ut = {levels}"));
+        site.warns(&["lsb.queues:3: ut: it is a fraction from 0 to 1"]);
+    }
+    Site::new().with_queue("ut = 0.8/1").warns(&[]);
+}
+
+#[test]
 fn a_formula_that_cannot_be_worked_out_is_refused() {
     for (body, cause) in [
         ("MUSTER_JOB_ORDER = priorty * 2", "Unknown resource <priorty>; did you mean priority?"),
         ("MUSTER_JOB_ORDER = ncpus", "<ncpus> belongs to a host"),
-        ("MUSTER_HOST_RANK = wait", "Unknown resource <wait>"),
-        ("MUSTER_HOST_RANK = mem +", "Expected number"),
+        ("MUSTER_HOST_RANK = wait", "\"wait\": Unknown resource <wait>"),
+        (
+            "MUSTER_HOST_RANK = mem +",
+            "+\": Expected number, string, name, or \"(\" but found the end",
+        ),
+        ("MUSTER_JOB_ORDER = wait & 1", "'&' cannot be used in the formula"),
         ("STOP_COND = select[hat > 1]", "did you mean heat?"),
     ] {
         Site::with_resources().with_queue(body).refuses_for(cause);

@@ -75,20 +75,62 @@ fn a_requirement_keeps_its_text_and_may_name_the_sites_resources() {
 
 #[test]
 fn a_requirement_that_no_host_can_meet_holds_back_only_its_own_queue() {
+    let never = "\"rusage[ngpus_physical=]\" is not supported by Muster; it counts as select[0], \
+        so a job submitted before it is removed will never start";
     for (text, meaning, warning) in [
-        (
-            "bigg",
-            "select[0]",
-            "its jobs will pend until lsf.shared defines \"bigg\"; did you mean big?",
-        ),
-        ("rusage[vcs=1]", "select[0]", "its jobs will pend until lsf.shared defines \"vcs\""),
-        ("rusage[ngpus_physical=1]", "select[0]", "\"rusage[ngpus_physical=]\" is not supported"),
+        ("rusage[ngpus_physical=1]", "select[0]", never),
         ("big affinity[core(1)] span[hosts=1]", "big span[hosts=1]", "affinity[] is not supported"),
         ("cu[type=rack]", "", "cu[] is not supported"),
     ] {
         let site = Site::with_resources().with_queue(&format!("RES_REQ = {text}"));
         let cluster = site.warns(&[&format!("lsb.queues:3: RES_REQ: {warning}")]);
         assert_eq!(cluster.queues[0].requirement.meaning, requirement(meaning, &cluster), "{text}");
+    }
+}
+
+#[test]
+fn a_requirement_means_the_same_before_its_resources_are_defined() {
+    for (text, count) in [
+        ("big", 1),
+        ("select[!big || (mem>1 && defined(big))] same[big]", 1),
+        ("select[rack==a || rack != 'b c' || rack=1a] same[rack:type]", 1),
+        ("select[heat==1]", 1),
+        ("select[2 < (heat)] same[heat]", 1),
+        ("select[heat] order[heat]", 1),
+        ("lic order[-heat] rusage[mem=1:lic=(2 1):duration=(5 5)]", 2),
+        ("1*{big} + {select[rack==big1] rusage[lic=1/job]}", 3),
+    ] {
+        let rows = "RESOURCENAME TYPE CONSUMABLE\nbig Boolean\nrack String\nlic Numeric\n\
+            heat Numeric N";
+        let site = Site::new().with_queue(&format!("RES_REQ = {text}"));
+        let mut before = site.warns(&vec!["lsb.queues:3: RES_REQ: no host has "; count]);
+        assert!(before.resources.is_empty());
+        let after = site.with("lsf.shared", section("Resource", rows)).queue(&[]);
+        assert_eq!(before.queues.remove(0).requirement, after.requirement);
+    }
+}
+
+#[test]
+fn each_requirement_is_warned_of_the_resources_that_it_lacks() {
+    let profiles = ["NAME = a\nRES_REQ = bigg", "NAME = b\nRES_REQ = bigg==x"];
+    let profiles = profiles.map(|body| section("Application", body)).concat();
+    let warning = "RES_REQ: no host has \"bigg\" until lsf.shared defines it, \
+        so jobs that need it will pend; did you mean big?";
+    let warnings = [3, 7].map(|line| format!("lsb.applications:{line}: {warning}"));
+    Site::with_resources().with("lsb.applications", profiles).warns(&[&warnings[0], &warnings[1]]);
+}
+
+#[test]
+fn a_requirement_that_no_definition_could_mend_is_refused() {
+    let many: Vec<_> = (0..5000).map(|number| format!("r{number}")).collect();
+    for (text, cause) in [
+        ("same[mem]", "not of a type that may stand there"),
+        ("order[a.b]", "Unknown resource <a.b>"),
+        ("select[x==a] rusage[x=1]", "<x> is not consumable"),
+        ("select[x &&]", "Expected number"),
+        (&many.join("&&"), "limit of 1 MiB"),
+    ] {
+        Site::new().with_queue(&format!("RES_REQ = {text}")).refuses_for(cause);
     }
 }
 

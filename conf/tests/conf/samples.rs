@@ -3,8 +3,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use muster_conf::{Keyword, Treatment};
-use muster_model::{HostPolicy, SlotLimit};
+use muster_conf::{Keyword, Treatment, check};
+use muster_model::{HostPolicy, SlotLimit, Timestamp};
 
 use crate::site::Site;
 
@@ -53,6 +53,15 @@ fn every_sample_loads() {
         let keywords = site.check().keywords.into_iter();
         let found = keywords.filter(|it| it.treatment == Treatment::Unsupported).map(|it| it.name);
         assert_eq!(found.collect::<Vec<_>>().join(" "), unsupported);
+    }
+}
+
+#[test]
+fn a_sample_is_checked_before_its_placeholders_are_filled_in() {
+    let Some(samples) = samples() else { return };
+    let checked = check(&samples.join("jhlava"), Timestamp(0));
+    for file in ["lsf.shared", "lsf.cluster.jhlava", "lsb.queues", "lsb.hosts", "lsb.params"] {
+        assert!(checked.keywords.iter().any(|it| it.file.ends_with(file)), "{file}");
     }
 }
 
