@@ -64,8 +64,16 @@ pub(crate) fn queue<'a>(
         return Err(Obstacle::PastRunWindow);
     }
     match farm.calendar.tenure(job) {
+        Tenure::Within if !may_use_reservation(farm, job) => Err(Obstacle::ReservationDenied),
         Tenure::Free | Tenure::Within => Ok(queue),
         Tenure::Before(_) => Err(Obstacle::ReservationInactive),
         Tenure::Over => Err(Obstacle::ReservationOver),
     }
+}
+
+/// Its users may have been changed since the job was admitted.
+fn may_use_reservation(farm: &Farm, job: &JobSpec) -> bool {
+    let reservation = job.reservation.as_ref().and_then(|it| farm.calendar.reservation(&it.name));
+    let users = reservation.and_then(|reservation| reservation.users.as_ref());
+    users.is_some_and(|users| farm.config().lists_user(users, &job.user))
 }

@@ -23,7 +23,7 @@ pub struct Budget(pub u64);
 /// A pass serves the jobs that were ready when it began, so it ends however fast others arrive.
 #[derive(Debug, Default)]
 pub(crate) struct Pass {
-    /// `None` while jobs that have changed are being moved between buckets.
+    /// `None` while attempts are being policed, and jobs moved between buckets.
     order: Option<Order>,
     /// For each job that it has served, the first index that it has not.
     cursors: BTreeMap<JobId, ArrayIndex>,
@@ -48,8 +48,8 @@ pub(crate) struct Slice<'a> {
     pub(crate) farm: &'a mut Farm,
     pub(crate) buckets: &'a mut Buckets,
     pub(crate) pass: &'a mut Pass,
-    /// Those of the pass before.
-    pub(crate) earmarks: &'a mut Earmarks,
+    /// That of the pass before.
+    pub(crate) earlier: &'a mut Outcome,
     pub(crate) unreviewed: &'a mut BTreeSet<JobId>,
     pub(crate) decisions: Vec<Decision>,
     /// How many elements of each job it has started. The state has yet to hear of them.
@@ -80,16 +80,13 @@ impl<'a> Slice<'a> {
 
     fn step(&mut self) -> bool {
         let Some(order) = &mut self.pass.order else {
-            match self.unreviewed.pop_first() {
-                Some(job) => self.buckets.review(self.state, job, self.farm.now.wall),
-                None => self.begin_serving(),
-            }
+            self.prepare();
             return true;
         };
         match order.pop(self.state, self.farm) {
             None => return false,
             Some(Next::Suspended(element)) => self.resume(element, false),
-            Some(Next::Earmarked(job)) => {
+            Some(Next::Promised(job)) => {
                 if let Some(shape) = self.buckets.shape_of(job).cloned() {
                     self.serve(job, &shape, None);
                 }
@@ -99,11 +96,20 @@ impl<'a> Slice<'a> {
         true
     }
 
+    fn prepare(&mut self) {
+        if !police::police(self.farm, &mut self.decisions) {
+            match self.unreviewed.pop_first() {
+                Some(job) => self.buckets.review(self.state, job, self.farm.now.wall),
+                None => self.begin_serving(),
+            }
+        }
+    }
+
     fn begin_serving(&mut self) {
         let classes = self.buckets.heads().filter_map(|(shape, _)| shape.service_class.clone());
         self.farm.guarantees.demanding = classes.collect();
         self.farm.withdraw_pledges(0);
-        self.pass.order = Some(Order::new(self.farm, self.buckets, self.earmarks));
+        self.pass.order = Some(Order::new(self.farm, self.buckets, self.earlier));
     }
 
     fn resume(&mut self, element: ElementId, is_awaited: bool) {
@@ -112,7 +118,7 @@ impl<'a> Slice<'a> {
         }
         match police::resume(self.farm, element) {
             Some(decision) => self.decisions.push(decision),
-            None if is_awaited => {
+            None if is_awaited || police::is_nearly_resumed(self.farm, element) => {
                 self.farm.recall(element);
                 self.pass.recalled.insert(element);
             }
@@ -159,7 +165,8 @@ impl<'a> Slice<'a> {
             return None;
         }
         let mut wish = Wish::new(self.farm, &job.spec, shape.waited)?;
-        (wish.partition, wish.has_earmark) = (partition, self.earmarks.contains_key(&job.id));
+        (wish.partition, wish.has_earmark) =
+            (partition, self.earlier.earmarks.contains_key(&job.id));
         if let Some(draft) = Search::new(self.farm, &wish, Outlook::Now).place() {
             return Some(self.start(element, &wish, draft));
         }
@@ -213,14 +220,18 @@ impl<'a> Slice<'a> {
             return Some(self.start(element, wish, preemption.draft));
         }
         self.farm.hand_over(preemption.draft.claims());
-        *self.pass.outcome.handovers.entry(element.job).or_default() += 1;
+        let count = self.pass.outcome.handovers.entry(element.job).or_default();
+        *count += 1;
+        // In case this pass is given up.
+        let earlier = self.earlier.handovers.entry(element.job).or_default();
+        *earlier = (*earlier).max(*count);
         self.move_past(element);
         let earmarked_slots = wish.spec.demand.min_slots.0.into();
         Some((Then::SameJob, Consumption { earmarked_slots, ..Consumption::default() }))
     }
 
     fn earmark(&mut self, job: JobId, wish: &Wish, longest: Duration) -> Option<Served> {
-        let (outcome, earlier) = (&mut self.pass.outcome, self.earmarks.get(&job));
+        let (outcome, earlier) = (&mut self.pass.outcome, self.earlier.earmarks.get(&job));
         if earlier.is_some_and(|earlier| self.farm.now.elapsed.since(earlier.since) >= longest) {
             outcome.resting.insert(job);
             return None;
@@ -238,7 +249,7 @@ impl<'a> Slice<'a> {
     }
 
     fn move_past(&mut self, element: ElementId) {
-        self.earmarks.remove(&element.job);
+        self.earlier.earmarks.remove(&element.job);
         self.pass.cursors.insert(element.job, element.index.next());
     }
 }

@@ -1,26 +1,27 @@
 //! Stops the attempts that may not go on, and says when a suspended one may.
 
 use std::cmp::Reverse;
-use std::mem;
 
 use muster_model::{ElementId, Eviction, QueueConfig, SuspensionCause, Termination};
 use muster_state::Decision;
 
-use crate::farm::{Changed, Farm, Host, HostId, HostValues, Tenant, Tenure};
-use crate::timeline::{Outlook, Window};
+use crate::farm::{Drawn, Farm, Host, HostId, HostValues, Tenant, Tenure};
+use crate::timeline::{Outlook, Row, Stock, Window};
 
 /// An attempt has its place already, so it yields to no earmark: one might be waiting for it to end.
 const RESUMING: Window = Window { outlook: Outlook::Resuming, earmarks: 0, ..Window::PRESENT };
 
-/// Looks at the attempts and the loads that have changed. When a window or a reservation turns, the
-/// farm is made anew, and so that is all of them.
-pub(crate) fn police(farm: &mut Farm) -> Vec<Decision> {
-    let Changed { hosts, elements } = mem::take(&mut farm.unpoliced);
-    let mut decisions: Vec<_> =
-        elements.into_iter().filter_map(|it| enforce_calendar(farm, it)).collect();
-    let hosts: Vec<_> = hosts.iter().filter_map(|name| Some(farm.hosts.named(name)?.id)).collect();
-    decisions.extend(hosts.into_iter().filter_map(|host| relieve(farm, host)));
-    decisions
+/// Looks at one attempt or load that has changed, and says whether there was one. When a window or
+/// a reservation turns, the farm is made anew, and so all have changed.
+pub(crate) fn police(farm: &mut Farm, decisions: &mut Vec<Decision>) -> bool {
+    if let Some(element) = farm.unpoliced.elements.pop_first() {
+        decisions.extend(enforce_calendar(farm, element));
+    } else if let Some(name) = farm.unpoliced.hosts.pop_first() {
+        decisions.extend(farm.hosts.named(&name).map(|it| it.id).and_then(|it| relieve(farm, it)));
+    } else {
+        return false;
+    }
+    true
 }
 
 /// Whether nothing but a lack of room could keep a suspended attempt from resuming.
@@ -33,7 +34,8 @@ pub(crate) fn is_due_to_resume(farm: &Farm, element: ElementId) -> bool {
     let queue = farm.queue(&tenant.spec.queue);
     let is_ready = |host: &Host| {
         let is_calm = || may_act(farm, host) && is_calm(farm, host, queue);
-        (host.load.is_some() || !host.is_member)
+        !farm.calendar.clears(&host.name)
+            && (host.load.is_some() || !host.is_member)
             && (suspension.cause != SuspensionCause::Load || is_calm())
     };
     queue.is_none_or(|queue| is_in_window(farm, queue))
@@ -42,7 +44,8 @@ pub(crate) fn is_due_to_resume(farm: &Farm, element: ElementId) -> bool {
 
 /// Resumes an attempt that is due to, if it has room.
 pub(crate) fn resume(farm: &mut Farm, element: ElementId) -> Option<Decision> {
-    let tenant = Some(&farm.tenants.all[&element]).filter(|tenant| has_room(farm, tenant))?;
+    let tenant =
+        Some(&farm.tenants.all[&element]).filter(|tenant| lacks(farm, tenant).is_empty())?;
     if tenant.attempt.suspension?.cause == SuspensionCause::Load {
         tenant.hosts.clone().into_iter().for_each(|host| note_act(farm, host));
     }
@@ -120,14 +123,25 @@ fn note_act(farm: &mut Farm, host: HostId) {
     farm.hosts.update(host, |host| host.last_load_act = Some(now));
 }
 
-/// Whether what it lent or gave back is there again.
-fn has_room(farm: &Farm, tenant: &Tenant) -> bool {
+/// What it lent or gave back and is not there again.
+pub(crate) fn lacks(farm: &Farm, tenant: &Tenant) -> Vec<(Stock, Drawn)> {
     let allowances = farm.allowances(&tenant.spec, &RESUMING);
     let mut draft = farm.redraft(&tenant.asker, &tenant.attempt, &tenant.hosts, &allowances);
     for kept in tenant.claims.iter().filter(|claim| !claim.is_lent) {
         draft.drawn.remove(&kept.stock);
     }
-    let mut wanted = draft.drawn.iter();
-    wanted
-        .all(|(stock, it)| it.claimed() <= it.capacity.saturating_sub(farm.taken(stock, &RESUMING)))
+    let is_lacking = |(stock, drawn): &(Stock, Drawn)| {
+        // A host or a limit that has shrunk stops no attempt, so it may have all that it started with.
+        let own = if matches!(stock.row, Row::Resource(_)) { 0 } else { drawn.claimed() };
+        drawn.claimed() > drawn.capacity.max(own).saturating_sub(farm.taken(stock, &RESUMING))
+    };
+    draft.drawn.into_iter().filter(is_lacking).collect()
+}
+
+/// Whether it has its place back, and lacks only what it gave back and can gather again.
+pub(crate) fn is_nearly_resumed(farm: &Farm, element: ElementId) -> bool {
+    let tenant = &farm.tenants.all[&element];
+    lacks(farm, tenant).iter().all(|(stock, drawn)| {
+        drawn.claimed() <= drawn.capacity && tenant.claims.iter().all(|held| held.stock != *stock)
+    })
 }

@@ -30,6 +30,7 @@ pub enum Obstacle {
     NoShare,
     ReservationInactive,
     ReservationOver,
+    ReservationDenied,
     AlternativeDelayed,
     VictimsEnding,
     NotInQueue,
@@ -37,6 +38,7 @@ pub enum Obstacle {
     NotInReservation,
     NotInPartition,
     NotSelected,
+    NoSlots,
     LoadUnknown,
     HostClosed,
     HostWindow,
@@ -115,6 +117,7 @@ impl fmt::Display for Obstacle {
             Self::NoShare => "User has no share in the fairshare queue",
             Self::ReservationInactive => "The advance reservation is not active",
             Self::ReservationOver => "The advance reservation has ended or was deleted",
+            Self::ReservationDenied => "User can no longer use the advance reservation",
             Self::AlternativeDelayed => {
                 "The job has not yet waited for as long as its resource requirement says"
             }
@@ -124,6 +127,7 @@ impl fmt::Display for Obstacle {
             Self::NotInReservation => "Not part of the advance reservation",
             Self::NotInPartition => "User has no share in the host partition",
             Self::NotSelected => "Job's resource requirements not satisfied",
+            Self::NoSlots => "Host has no job slots in lsb.hosts",
             Self::LoadUnknown => "Load information unavailable",
             Self::HostClosed => "Closed by LSF administrator",
             Self::HostWindow => "Dispatch windows closed",

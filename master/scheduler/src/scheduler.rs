@@ -11,7 +11,7 @@ use muster_state::{Change, Decision, State};
 use crate::farm::Farm;
 use crate::order::{Buckets, Shape};
 use crate::pass::{Outcome, Pass, Slice};
-use crate::{Budget, Earmark, Loads, Reason, Survey, police};
+use crate::{Budget, Earmark, Loads, Reason, Survey};
 
 /// Decides what starts where and what must stop, and says why the rest waits.
 #[derive(Debug, Default)]
@@ -61,6 +61,9 @@ impl Scheduler {
                 self.observe_load(host);
             }
             Change::Started(element) | Change::Controlled(element) | Change::Ended(element) => {
+                self.pass.take_if(|_| {
+                    self.farm.as_ref().is_some_and(|it| it.is_overtaken(state, *element))
+                });
                 match &mut self.farm {
                     Some(farm) if self.pass.is_some() => farm.notice(state, *element),
                     Some(farm) => _ = farm.stale.elements.insert(*element),
@@ -108,18 +111,19 @@ impl Scheduler {
         // A window that has closed in the middle of a pass is obeyed at once.
         self.pass
             .take_if(|_| self.farm.as_ref().is_some_and(|farm| !farm.calendar.is_current(now)));
-        let decisions =
-            if self.pass.is_none() { self.begin_pass(state, loads, now) } else { Vec::new() };
-        let (Some(farm), Some(pass)) = (&mut self.farm, &mut self.pass) else { return decisions };
+        if self.pass.is_none() {
+            self.begin_pass(state, loads, now);
+        }
+        let (Some(farm), Some(pass)) = (&mut self.farm, &mut self.pass) else { return Vec::new() };
         farm.advance(loads, now);
         let mut slice = Slice {
             state,
             farm,
             buckets: &mut self.buckets,
             pass,
-            earmarks: &mut self.outcome.earmarks,
+            earlier: &mut self.outcome,
             unreviewed: &mut self.unreviewed,
-            decisions,
+            decisions: Vec::new(),
             started: BTreeMap::new(),
         };
         let is_over = slice.run(budget);
@@ -163,16 +167,14 @@ impl Scheduler {
         self.has_news |= self.farm.as_ref().is_some_and(|farm| !farm.unpoliced.elements.is_empty());
     }
 
-    fn begin_pass(&mut self, state: &State, loads: &Loads, now: Stamp) -> Vec<Decision> {
+    fn begin_pass(&mut self, state: &State, loads: &Loads, now: Stamp) {
         self.refresh(state, loads, now);
         self.has_news = false;
-        let Some(farm) = &mut self.farm else { return Vec::new() };
         let progressed = mem::take(&mut self.progressed);
         let dependents = progressed.iter().flat_map(|job| state.jobs().dependents(*job));
         self.unreviewed.extend(dependents.chain(self.buckets.due(now.wall)));
         self.unreviewed.extend(progressed);
-        self.pass = Some(Pass::default());
-        police::police(farm)
+        self.pass = self.farm.as_ref().map(|_| Pass::default());
     }
 
     fn end_pass(&mut self, outcome: Outcome) {

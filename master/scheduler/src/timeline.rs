@@ -196,6 +196,11 @@ impl Timeline {
         self.cells.get(stock).map_or(0, |cell| cell.held)
     }
 
+    /// The part of that which suspended attempts have lent.
+    pub(crate) fn lent(&self, stock: &Stock) -> u64 {
+        self.cells.get(stock).map_or(0, |cell| cell.lent)
+    }
+
     /// The most that is taken at any time in `window`.
     pub(crate) fn taken(&self, stock: &Stock, window: &Window, now: Elapsed) -> u64 {
         let Some(cell) = self.cells.get(stock) else { return 0 };

@@ -86,7 +86,8 @@ impl Immunity {
             Stretch::Fixed(fixed) => Some(fixed),
             Stretch::Percent(percent) => Some(length?.saturating_mul(percent) / 100),
         };
-        let left = length.map(|length| length.saturating_sub(run));
+        // A job that has passed its estimate may be anywhere near its end.
+        let left = length.and_then(|length| length.checked_sub(run));
         self.after_preemptions.is_some_and(|most| preemptions >= most)
             || self.after_running.and_then(of).is_some_and(|least| run >= least)
             || self.before_end.and_then(of).zip(left).is_some_and(|(near, left)| left <= near)

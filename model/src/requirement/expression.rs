@@ -165,9 +165,16 @@ impl Expression {
 
     /// Whether it tests a string or a Boolean, after which LSF no longer implies `type == local`.
     pub(super) fn names_a_kind(&self) -> bool {
-        let is_kind =
-            matches!(self, Self::Flag(_) | Self::Is(..) | Self::IsAny(_) | Self::IsLocalType);
+        let is_kind = match self {
+            Self::Is(attribute, _) => *attribute != Attribute::Status,
+            _ => matches!(self, Self::Flag(_) | Self::IsAny(_) | Self::IsLocalType),
+        };
         is_kind || self.operands().any(Self::names_a_kind)
+    }
+
+    /// How many operands and operators it has.
+    pub(super) fn terms(&self) -> usize {
+        1 + self.operands().map(Self::terms).sum::<usize>()
     }
 
     pub(super) fn operands(&self) -> impl Iterator<Item = &Self> {

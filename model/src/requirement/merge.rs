@@ -1,15 +1,20 @@
 //! Merges the requirements of a job, its application and its queue.
 
-use super::{Allotment, Alternative, Part, Requirement, RequirementError, bounded};
+use super::{Allotment, Alternative, Expression, Part, Requirement, RequirementError, bounded};
 
 impl Requirement {
     /// This, with `lower` beneath it: both selects must hold, and in all else this one wins.
     pub fn over(&self, lower: &Self) -> Result<Self, RequirementError> {
-        let pairs = self
-            .alternatives
-            .iter()
-            .flat_map(|upper| lower.alternatives.iter().map(move |lower| Ok(upper.over(lower))));
-        Ok(Self { alternatives: bounded(pairs)? })
+        let uppers = self.alternatives.iter();
+        let merged =
+            uppers.flat_map(|upper| lower.alternatives.iter().map(|lower| upper.over(lower)));
+        let mut terms = 0;
+        let counted = merged.map(|alternative| {
+            let conditions = alternative.parts.iter().flat_map(|part| &part.select);
+            terms += conditions.map(Expression::terms).sum::<usize>();
+            (terms <= Self::MOST_TERMS).then_some(alternative).ok_or(RequirementError::TooManyTerms)
+        });
+        Ok(Self { alternatives: bounded(counted)? })
     }
 }
 
@@ -39,7 +44,7 @@ impl Part {
             select: [&lower.select[..], &self.select].concat(),
             order: if self.order.is_empty() { &lower.order } else { &self.order }.clone(),
             allotments: own.chain(lower.allotments.iter().filter(is_unsaid).cloned()).collect(),
-            span: self.span.or(lower.span),
+            span: self.span.as_ref().or(lower.span.as_ref()).cloned(),
             same: union(&self.same, &lower.same),
         }
     }

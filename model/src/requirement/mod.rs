@@ -70,7 +70,7 @@ pub struct OrderKey {
 }
 
 /// How slots may be spread over hosts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Span {
     /// In any way.
     Any,
@@ -80,6 +80,14 @@ pub enum Span {
     Tile(Slots),
     /// `ptile='!'`: the same, with all the slots of each host.
     WholeTile,
+    /// `ptile=LINUX:4,SUN:2`: the same, by each host's type or model. On any other host it is 1, or
+    /// after `'!'` all its slots.
+    TileByKind {
+        /// Each type or model, with its tile.
+        tiles: Vec<(String, Slots)>,
+        /// Whether `'!'` stands among them.
+        fills_others: bool,
+    },
     /// `block=N`: a multiple of this on each host.
     Block(Slots),
     /// `stripe=N`: evenly over as many hosts as there are, with at most this on each.
@@ -115,6 +123,12 @@ pub enum RequirementError {
         Requirement::MOST_CHOICES
     )]
     TooMany,
+    /// It passes [`Requirement::MOST_TERMS`].
+    #[error(
+        "Resource requirement has more than {} terms in the select sections of all its alternatives",
+        Requirement::MOST_TERMS
+    )]
+    TooManyTerms,
     /// An operand is missing before this text.
     #[error("Error in select section: Expected number, string, name, or \"(\" but found {0}")]
     ExpectedOperand(String),
@@ -144,6 +158,9 @@ impl Requirement {
 
     /// The most alternatives, parts of one, and items or phases in one section.
     pub const MOST_CHOICES: usize = 64;
+
+    /// The most operands and operators in all `select` sections, once alternatives are multiplied out.
+    pub const MOST_TERMS: usize = 16_384;
 
     /// Reads and merges `strings`, of which a later one wins.
     pub fn parse(strings: &[String], config: &ClusterConfig) -> Result<Self, RequirementError> {

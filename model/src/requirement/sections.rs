@@ -119,14 +119,28 @@ fn parse_span(body: &str) -> Result<Span, RequirementError> {
         ("hosts", Ok(Slots(1))) => Ok(Span::OneHost),
         ("hosts", _) if value == "-1" => Ok(Span::Any),
         ("ptile", Ok(tile @ Slots(1..))) => Ok(Span::Tile(tile)),
-        ("ptile", _) if value.trim_matches(['\'', '"']) == "!" => Ok(Span::WholeTile),
+        ("ptile", _) if is_whole(value) => Ok(Span::WholeTile),
         ("block", Ok(block @ Slots(1..))) => Ok(Span::Block(block)),
         ("stripe", Ok(most @ Slots(1..))) => Ok(Span::Stripe(most)),
         ("stripe", _) if value.is_empty() => Ok(Span::Stripe(Slots(u32::MAX))),
-        ("ptile", _) if value.contains(':') => {
-            Err(RequirementError::Unsupported("span[ptile=type:N]".into()))
-        }
+        ("ptile", _) if value.contains(':') => parse_tiles(value),
         ("gtile", _) => Err(RequirementError::Unsupported("span[gtile]".into())),
         _ => Err(RequirementError::Section("span")),
     }
+}
+
+fn parse_tiles(text: &str) -> Result<Span, RequirementError> {
+    let tile = |item: &str| {
+        let (kind, slots) = item.split_once(':')?;
+        let slots = slots.trim().parse().ok().filter(|slots| *slots > 0)?;
+        Some((kind.trim().to_owned(), Slots(slots))).filter(|(kind, _)| !kind.is_empty())
+    };
+    let named = text.split(',').filter(|item| !is_whole(item));
+    let tiles =
+        super::bounded(named.map(|item| tile(item).ok_or(RequirementError::Section("span"))))?;
+    Ok(Span::TileByKind { tiles, fills_others: text.split(',').any(is_whole) })
+}
+
+fn is_whole(tile: &str) -> bool {
+    tile.trim().trim_matches(['\'', '"']) == "!"
 }

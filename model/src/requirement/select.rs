@@ -10,7 +10,7 @@ use crate::{
 type Parsed = Result<Expression, RequirementError>;
 
 /// LSF's built-in resources that no slave reports.
-const UNREPORTED: [&str; 6] = ["ngpus", "status", "nprocs", "ncores", "nthreads", "rexpri"];
+const UNREPORTED: [&str; 5] = ["ngpus", "nprocs", "ncores", "nthreads", "rexpri"];
 
 /// What a formula is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -104,6 +104,7 @@ impl Parser<'_> {
             ("hname", _) => self.string_test(Attribute::Host),
             ("type", _) => self.string_test(Attribute::Type),
             ("model", _) => self.string_test(Attribute::Model),
+            ("status", _) => self.string_test(Attribute::Status),
             ("server", _) => Ok(constant(1.0)),
             ("defined", _) if self.scanner.take("(") => self.defined(),
             (_, Some((name, site))) if site.kind == ResourceKind::String => {

@@ -204,3 +204,12 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_long_select_is_refused_once_alternatives_multiply_it() {
+    let config = crate::ClusterConfig::new(crate::testing::named("test"));
+    let select = format!("select[{}]", ["hname==a"; 5000].join("||"));
+    let parse = |rusage| Requirement::parse(&[format!("{select} rusage[{rusage}]")], &config);
+    assert!(parse("mem=1||mem=2||mem=3").is_ok());
+    assert_eq!(parse("mem=1||mem=2||mem=3||mem=4"), Err(RequirementError::TooManyTerms));
+}

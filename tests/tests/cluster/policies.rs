@@ -105,6 +105,10 @@ fn the_resource_language_places_a_job_by_a_sites_own_resources() {
     await_reason(&cluster, second, "Job requirements for reserving resource (sim) not satisfied");
     kill(&cluster, holder);
     cluster.output(second);
+
+    let brief = cluster.start_job("-R 'rusage[sim=1:duration=1s]' sleep 600");
+    cluster.output_of("true");
+    assert_eq!(cluster.fields(brief, "stat"), "RUN");
 }
 
 #[test]
@@ -127,6 +131,13 @@ fn fairshare_divides_a_queue_by_its_shares() {
     let cluster =
         with_groups(site(4, "FAIRSHARE = USER_SHARES[[large, 5] [small, 2]]", "")).start();
     assert_eq!(split_between_groups(&cluster), [1, 3]);
+}
+
+#[test]
+fn fairshare_across_queues_outranks_their_priorities() {
+    let shares = "FAIRSHARE = USER_SHARES[[large, 5] [small, 2]]; FAIRSHARE_QUEUES = urgent";
+    let cluster = with_groups(site(1, shares, "")).start();
+    assert_eq!(order_of(&cluster, &["-q urgent -G small", "-q normal -G large"]), [1, 0]);
 }
 
 #[test]

@@ -5,7 +5,7 @@ use muster_messages::why_view::{
     self, Ended, Finding, Held, Holder, Pending, Start, Started, State, Tally,
 };
 use muster_messages::{HostShare, JobState, WhyQuery, WhyView};
-use muster_model::{ArrayIndex, Attempt, Elapsed, Element, Job, JobId, Status};
+use muster_model::{ArrayIndex, Attempt, Elapsed, Element, ElementId, Job, JobId, Status};
 use muster_scheduler::{Earmark, Obstacle, Prediction, Shortage};
 
 use super::{Viewer, meanings, parts};
@@ -22,7 +22,7 @@ impl Viewer<'_> {
         let (index, status) =
             index.and_then(|it| Some((it, job.status(it)?))).ok_or_else(not_found)?;
         let state = match job.element(index) {
-            Some(Element::Running(attempt)) => State::Started(self.started(attempt)),
+            Some(Element::Running(attempt)) => State::Started(self.started(ElementId { job: job.id, index }, attempt)),
             Some(Element::Finished { at, .. }) => {
                 let view = job_views::element(job, index, JobState::Unspecified, self.now.elapsed);
                 let (exit_code, reason) = (view.exit_code, view.exit_reason);
@@ -91,9 +91,10 @@ impl Viewer<'_> {
         why_view::Earmark { since: self.past(earmark.since), gathered: shares.collect() }
     }
 
-    fn started(&self, attempt: &Attempt) -> Started {
+    fn started(&self, element: ElementId, attempt: &Attempt) -> Started {
         let suspension = attempt.suspension.map(|suspension| why_view::Suspension {
             since: self.past(suspension.since),
+ shortages: self.survey.lacks(element).into_iter().map(shortage).collect(),
             reason: Some(Finding {
                 text: suspension.cause.text().into(),
                 hosts: 0,

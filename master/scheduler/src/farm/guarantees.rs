@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use muster_model::{Amount, Counted, Guarantee, JobSpec, ServiceClassName};
 
-use super::{Farm, Host, HostValues};
+use super::{Farm, Host, HostValues, Tenure};
 use crate::timeline::{Outlook, Row, Stock, Window};
 
 #[derive(Debug, Default)]
@@ -52,7 +52,7 @@ impl Farm {
     /// have anything that is free.
     pub(crate) fn allowances(&self, job: &JobSpec, window: &Window) -> Vec<Option<u64>> {
         let is_exempt = || {
-            job.reservation.is_some()
+            matches!(self.calendar.tenure(job), Tenure::Within)
                 || window.outlook == Outlook::Ever
                 || self.queue(&job.queue).is_some_and(|queue| queue.ignores_guarantees)
         };

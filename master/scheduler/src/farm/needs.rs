@@ -12,7 +12,7 @@ use crate::timeline::{Outlook, Row, Stock};
 /// What about a job decides its needs.
 #[derive(Clone, Debug)]
 pub(crate) struct Asker {
-    counters: Arc<[CounterId]>,
+    pub(crate) counters: Arc<[CounterId]>,
     service_class: Option<ServiceClassName>,
     pub(crate) reservation: Option<Arc<Reservation>>,
     is_exclusive: bool,
@@ -166,6 +166,8 @@ fn slot_needs(asker: &Asker, host: &Host) -> impl Iterator<Item = Need> + use<> 
     let side = match &asker.reservation {
         Some(reservation) => {
             let reserved = reservation.hosts.get(&host.name).map_or(0, |slots| slots.0);
+            // An exclusive job takes all of its host, so all must be reserved.
+            let reserved = if asker.is_exclusive && reserved < slots { 0 } else { reserved };
             Some(need(Row::Reserved(reservation.name.clone()), reserved, each))
         }
         None => host.has_reservation.then(|| need(Row::Unreserved, slots, rule)),

@@ -68,6 +68,16 @@ impl Farm {
         }
     }
 
+    /// Whether the plan in flight is to suspend an attempt that is now being killed. The state will
+    /// drop the rest of that plan.
+    pub(crate) fn is_overtaken(&self, state: &State, element: ElementId) -> bool {
+        self.tenants.suspended.contains(&element)
+            && state
+                .jobs()
+                .attempt(element)
+                .is_some_and(|it| it.kill.is_some() && it.suspension.is_none())
+    }
+
     /// What an attempt held is free only in the next pass, but it can no longer be a victim.
     pub(crate) fn notice(&mut self, state: &State, element: ElementId) {
         self.stale.elements.insert(element);

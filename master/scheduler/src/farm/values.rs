@@ -55,6 +55,10 @@ impl<'a> HostValues<'a> {
             Attribute::Host => Reading::Is(self.host.name.as_str()),
             Attribute::Type => Reading::Is(self.host.profile.host_type.name()),
             Attribute::Model => Reading::Is(&self.host.profile.model),
+            Attribute::Status if self.outlook == Outlook::Ever => Reading::Varies,
+            Attribute::Status => {
+                Reading::Is(if self.host.load.is_some() { "ok" } else { "unavail" })
+            }
             Attribute::Site(name) => site(name),
             _ => Reading::Absent,
         }

@@ -1,7 +1,7 @@
 //! The first stage: who is next?
 //!
 //! Queues go by priority. At each priority the suspended attempts come first, then the jobs that
-//! had an earmark in the last pass, and then the blocks of pending jobs, in file order. A queue
+//! had victims or an earmark in the last pass, and then the blocks of pending jobs, in file order. A queue
 //! with fairshare or a formula is a block of its own, and the others together are one.
 
 mod buckets;
@@ -22,7 +22,7 @@ pub(crate) use self::lane::Lane;
 pub(crate) use self::ticket::{Shape, Ticket, Waiter};
 pub(crate) use self::tree::Branch;
 use crate::farm::{Farm, Sharing};
-use crate::room::Earmarks;
+use crate::pass::Outcome;
 
 /// A bucket's claim to be served, on behalf of one job. The greatest goes first.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -35,7 +35,8 @@ pub(crate) struct Turn {
 /// Who is next.
 pub(crate) enum Next {
     Suspended(ElementId),
-    Earmarked(JobId),
+    /// One element of a job to which the last pass promised something.
+    Promised(JobId),
     /// [`Order::settle`] must follow. With a partition, the job may use only that one's hosts.
     Pending(Turn, Option<usize>),
 }
@@ -51,6 +52,8 @@ pub(crate) struct Order {
 enum Step {
     /// The oldest attempt first.
     Suspended(Elapsed, ElementId),
+    /// One for each element. Fairshare could else give its victims' places back to their owner.
+    Handover(JobId, u32),
     /// In their earlier order.
     Earmarked(usize, JobId),
     /// By the position of its first queue. Its turns go round each partition, and then anywhere.
@@ -84,7 +87,7 @@ impl Turn {
 }
 
 impl Order {
-    pub(crate) fn new(farm: &Farm, buckets: &Buckets, earmarks: &Earmarks) -> Self {
+    pub(crate) fn new(farm: &Farm, buckets: &Buckets, earlier: &Outcome) -> Self {
         let config = farm.config();
         let lane = |queue: &QueueName| {
             farm.queue_position(queue).map(|it| (farm.lanes[it], &config.queues[it]))
@@ -96,7 +99,13 @@ impl Order {
             let step = Step::Suspended(tenant.attempt.started.elapsed, *element);
             steps.insert((level(&tenant.spec.queue), step), Vec::new());
         }
-        for (job, earmark) in earmarks {
+        for (job, count) in &earlier.handovers {
+            let Some(shape) = buckets.shape_of(*job) else { continue };
+            steps.extend(
+                (0..*count).map(|it| ((level(&shape.queue), Step::Handover(*job, it)), Vec::new())),
+            );
+        }
+        for (job, earmark) in &earlier.earmarks {
             steps.insert(
                 (level(&earmark.payer.queue), Step::Earmarked(earmark.position, *job)),
                 Vec::new(),
@@ -129,7 +138,9 @@ impl Order {
             }
             match self.steps.pop_first()? {
                 ((_, Step::Suspended(_, element)), _) => return Some(Next::Suspended(element)),
-                ((_, Step::Earmarked(_, job)), _) => return Some(Next::Earmarked(job)),
+                ((_, Step::Handover(job, _) | Step::Earmarked(_, job)), _) => {
+                    return Some(Next::Promised(job));
+                }
                 // Made only now, so that it is charged with all that the pass has done so far.
                 ((_, Step::Block(queue, reach)), turns) => {
                     self.block = Some(Block::new(state, farm, queue, reach, turns))

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
+use std::ptr;
 
 use muster_model::requirement::{Part, Reading};
 use muster_model::{Attribute, Demand, Slots};
@@ -43,10 +44,25 @@ pub(crate) fn fit<'a>(
         offers.sort_by_cached_key(|it| Reverse(it.search.room(it.host, piece, &Draft::default())));
         Box::new(offers.into_iter())
     };
-    // Under a cap on hosts, the best hosts may be too small between them.
-    let may_do_better = wish.counts_hosts && demand.min_slots > Slots(1);
+    let least_wanted = |piece: Piece<'a>| -> Offers<'a> {
+        let mut offers: Vec<_> = offers(piece).collect();
+        let later: Vec<_> =
+            choice.pieces().skip_while(|it| !ptr::eq(it.part, piece.part)).skip(1).collect();
+        offers.sort_by_cached_key(|Offer { search, host }| {
+            later
+                .iter()
+                .filter(|later| search.room(host, **later, &Draft::default()).is_some())
+                .count()
+        });
+        Box::new(offers.into_iter())
+    };
+    // Under a cap on hosts, the best hosts may be too small between them. In a compound, they may
+    // be the only ones that a later part can use.
+    let is_capped = wish.counts_hosts && demand.min_slots > Slots(1);
+    let is_compound = choice.alternative.parts.len() > 1;
     fit_in_order(choice, demand, reach, offers)
-        .or_else(|| may_do_better.then(|| fit_in_order(choice, demand, reach, &roomiest))?)
+        .or_else(|| is_capped.then(|| fit_in_order(choice, demand, reach, &roomiest))?)
+        .or_else(|| is_compound.then(|| fit_in_order(choice, demand, reach, &least_wanted))?)
 }
 
 fn fit_in_order<'a>(
@@ -84,7 +100,8 @@ pub(super) fn slots(
 ) -> RangeInclusive<Slots> {
     let (counted, _) = choice.alternative.counted_slots();
     let most = if reach == Reach::Most { demand.max_slots } else { demand.min_slots };
-    part.slots.map_or(demand.min_slots - counted..=most - counted, |slots| slots..=slots)
+    let rest = |all: Slots| (all - counted).max(Slots(1));
+    part.slots.map_or(rest(demand.min_slots)..=rest(most), |slots| slots..=slots)
 }
 
 fn fit_part<'a>(

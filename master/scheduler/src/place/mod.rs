@@ -98,10 +98,7 @@ impl<'a> Search<'a> {
     /// The most slots that `host` could add to `draft`. Never 0.
     pub(crate) fn room(&self, host: &Host, piece: Piece, draft: &Draft) -> Option<Slots> {
         self.farm.spend();
-        if !piece.candidates.contains(host.id.0)
-            || !host.takes_jobs()
-            || self.closures(host).next().is_some()
-        {
+        if !piece.candidates.contains(host.id.0) || self.closures(host).next().is_some() {
             return None;
         }
         let mut needs = self.farm.needs(self.asking(Some(host), piece.part));
@@ -213,6 +210,7 @@ impl<'a> Search<'a> {
         let is_soon = outlook != Outlook::Ever;
         let closures = [
             (!self.wish.may_use_partition_of(host), Obstacle::NotInPartition),
+            (!host.takes_jobs(), Obstacle::NoSlots),
             (is_soon && host.load.is_none(), Obstacle::LoadUnknown),
             (is_soon && host.is_locked, Obstacle::HostClosed),
             (is_soon && !host.is_in_window, Obstacle::HostWindow),

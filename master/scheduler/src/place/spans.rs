@@ -24,12 +24,18 @@ pub(super) fn fill<'a>(
 ) -> Option<Draft> {
     let (least, most) = slots.into_inner();
     let mut filling = Filling { piece, least, most, draft };
-    match piece.part.span.unwrap_or(Span::Any) {
+    match *piece.part.span.as_ref().unwrap_or(&Span::Any) {
         Span::Any => filling.in_blocks(offers, Slots(1)),
         Span::Block(block) => filling.in_blocks(offers, block),
         Span::OneHost => filling.on_one_host(offers),
         Span::Tile(tile) => filling.in_tiles(offers, |_| tile),
         Span::WholeTile => filling.in_tiles(offers, |host| host.profile.slots),
+        Span::TileByKind { ref tiles, fills_others } => filling.in_tiles(offers, |host| {
+            let kinds = [host.profile.host_type.name(), &host.profile.model];
+            let own =
+                tiles.iter().find(|(kind, _)| kinds.iter().any(|it| it.eq_ignore_ascii_case(kind)));
+            own.map_or(if fills_others { host.profile.slots } else { Slots(1) }, |(_, tile)| *tile)
+        }),
         Span::Stripe(widest) => filling.in_stripes(offers, widest),
     }
     (filling.draft.part_slots >= least).then_some(filling.draft)
@@ -85,7 +91,7 @@ impl<'a> Filling<'a> {
         }
     }
 
-    /// One slot from each host in turn.
+    /// As many slots from each host in turn.
     fn in_stripes(&mut self, mut offers: Offers<'a>, widest: Slots) {
         let mut hosts = Vec::new();
         while self.wanted() > Slots::ZERO
@@ -99,11 +105,14 @@ impl<'a> Filling<'a> {
             }
         }
         while !hosts.is_empty() && self.wanted() > Slots::ZERO {
+            let round = Slots((self.wanted().0 / hosts.len() as u32).max(1));
             hosts.retain(|offer| {
-                let has_room = self.draft.slots_in_part(offer.host.id) < widest
-                    && self.room(*offer) > Slots::ZERO;
-                self.take(*offer, Slots(has_room.into()));
-                has_room
+                let slots = self
+                    .room(*offer)
+                    .min(round)
+                    .min(widest - self.draft.slots_in_part(offer.host.id));
+                self.take(*offer, slots);
+                slots > Slots::ZERO
             });
         }
     }

@@ -46,7 +46,8 @@ pub(crate) fn preempt(farm: &mut Farm, wish: &Wish, prey: &Prey) -> Option<Preem
         best = best.into_iter().chain(found).min_by_key(|it| it.cost);
         let is_good_enough = best.as_ref().is_some_and(|best| {
             let (class, count, _) = best.cost;
-            Some(class) <= prey.cheapest() && (count <= 1 || width > WIDTHS[0])
+            let is_cheap = Some(class) <= prey.cheapest() && (count <= 1 || width > WIDTHS[0]);
+            count == 0 || (is_cheap && !field.leaves_slack)
         });
         // A wider try is dear, and every pass would make it again for a job that can never fit.
         let is_hopeless = || {

@@ -10,7 +10,7 @@ use muster_model::{
 
 use crate::farm::{Farm, Host, HostId, Tenant};
 use crate::place::{Hindrance, Search, Wish};
-use crate::timeline::{Claim, Outlook, Row, Stock};
+use crate::timeline::{Claim, Outlook, Row, Stock, Window};
 
 /// The queues whose attempts one job may stop.
 pub(crate) struct Prey {
@@ -48,6 +48,8 @@ pub(super) struct Field {
     pub(super) hosts: Vec<HostId>,
     /// Whether a wider try would find no more.
     pub(super) is_whole: bool,
+    /// Whether it would find more attempts that have stopped already.
+    pub(super) leaves_slack: bool,
 }
 
 impl Prey {
@@ -94,10 +96,11 @@ impl Prey {
             .collect();
         let mut hosts = self.hosts(&search, width.saturating_add(1));
         let is_whole = hosts.len() <= width;
+        let leaves_slack = hosts.get(width).is_some_and(|host| has_slack(farm, &farm.hosts[*host]));
         hosts.truncate(width);
         let mut elements: BTreeSet<_> =
             hosts.iter().flat_map(|host| self.tenants_on(&farm.hosts[*host])).collect();
-        if lacking.keys().any(|stock| farm.yields(&stock.row, Eviction::Kill)) {
+        if lacking.keys().any(|stock| self.takes(farm, &stock.row, Eviction::Kill)) {
             let holds =
                 |tenant: &Tenant| tenant.claims.iter().any(|it| lacking.contains_key(&it.stock));
             let all = farm.tenants.all.iter().inspect(|_| farm.spend());
@@ -121,7 +124,7 @@ impl Prey {
                 youth,
             )
         });
-        Field { victims, hosts, is_whole }
+        Field { victims, hosts, is_whole, leaves_slack }
     }
 
     /// First those where attempts have stopped already, since they may need no further victim.
@@ -129,12 +132,12 @@ impl Prey {
         let (farm, wish) = (search.farm, search.wish);
         let pieces = || wish.choices().flat_map(|choice| choice.pieces());
         let Some(first) = pieces().next() else { return Vec::new() };
-        let has_slack = |host: &&Host| host.slack > Slots::ZERO && host.busy < host.profile.slots;
+        let has_slack = |host: &&Host| has_slack(farm, host);
         let slack = search.ranked(first.part, farm.hosts.spare().filter(has_slack));
         let others =
             search.ranked(first.part, farm.hosts.ranked().filter(move |it| !has_slack(it)));
         let may_pass = |hindrance| match hindrance {
-            Hindrance::Short(stock, _) => farm.yields(&stock.row, Eviction::Kill),
+            Hindrance::Short(stock, _) => self.takes(farm, &stock.row, Eviction::Kill),
             Hindrance::Plain(_) => false,
             Hindrance::Unselected(_) => true,
         };
@@ -163,6 +166,8 @@ impl Prey {
         let (class, eviction) = match (tenant.attempt.suspension, tenant.attempt.kill) {
             _ if tenant.asker.reservation.is_some() => return None,
             (Some(_), _) => (Class::Suspended, Eviction::Suspend),
+            // It would run on, unaware.
+            _ if farm.hosts[tenant.hosts[0]].load.is_none() => return None,
             (_, Some(_)) => (Class::Ending, Eviction::Kill),
             _ if !is_for_reservation && is_spared(farm, tenant) => return None,
             _ => (running, eviction),
@@ -173,7 +178,7 @@ impl Prey {
             return None;
         }
         let is_taken = |claim: &&Claim| match class {
-            Class::Suspended => claim.is_lent,
+            Class::Suspended => claim.is_lent && self.takes(farm, &claim.stock.row, Eviction::Kill),
             _ => self.takes(farm, &claim.stock.row, eviction),
         };
         let claims: Vec<_> = tenant.claims.iter().filter(is_taken).cloned().collect();
@@ -189,11 +194,21 @@ impl Prey {
         })
     }
 
-    /// A reservation is owed its slots, and not what limits would forgive a preempted job.
+    /// A reservation is owed its slots, and nothing else.
     fn takes(&self, farm: &Farm, row: &Row, eviction: Eviction) -> bool {
-        farm.yields(row, eviction)
-            && (self.cause == SuspensionCause::Preemption || !matches!(row, Row::Counter(_)))
+        match self.cause {
+            SuspensionCause::Reservation => *row == Row::Slots,
+            _ => farm.yields(row, eviction),
+        }
     }
+}
+
+/// Whether attempts that are suspended or ending leave a slot that no pending job has been promised.
+fn has_slack(farm: &Farm, host: &Host) -> bool {
+    let taken = || farm.taken(&Stock::on(Row::Slots, host.id), &Window::PRESENT);
+    host.slack > Slots::ZERO
+        && host.busy < host.profile.slots
+        && taken() < u64::from(host.profile.slots.0) + u64::from(host.slack.0)
 }
 
 fn is_spared(farm: &Farm, Tenant { spec, attempt, .. }: &Tenant) -> bool {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use muster_model::requirement::Span;
-use muster_model::{Amount, Counted, Job, JobSpec, SizeUnit};
+use muster_model::{Amount, Counted, Job, JobSpec, Schedule, SizeUnit};
 
 use super::Survey;
 use crate::farm::{Drawn, Farm, Host};
@@ -39,6 +39,9 @@ impl Survey<'_> {
     /// Why no host that has joined could run `job`, even with nothing else to do.
     pub fn impossibility(&mut self, job: &JobSpec) -> Option<String> {
         let wish = Wish::new(self.farm, &Arc::new(job.clone()), Duration::MAX)?;
+        if outlasts_run_windows(self.farm, &wish) {
+            return Some("its run limit is longer than any run window of its queue".into());
+        }
         let search = Search::new(self.farm, &wish, Outlook::Ever);
         if search.place_on(Reach::Least, |_| self.farm.hosts.all().iter()).is_some() {
             return None;
@@ -55,11 +58,22 @@ impl Survey<'_> {
             )
         };
         let on_hosts = || {
-            let counts = count_hosts(self.farm, |host| Some(describe(&search, host, choice)));
+            let counts = count_hosts(&search, |host| Some(describe(&search, host, choice)));
             let causes = counts.into_iter().map(|(cause, hosts)| {
                 format!("{cause} ({hosts} {})", if hosts == 1 { "host" } else { "hosts" })
             });
-            Some(causes.collect::<Vec<_>>().join("; ")).filter(|text| !text.is_empty())
+            let rows =
+                wish.asker.counters.iter().map(|it| (Row::Counter(*it), self.farm.meters.get(*it)));
+            let caps =
+                rows.filter(|(_, it)| *it.counted == Counted::Hosts && job.demand.min_slots.0 > 1);
+            let caps = caps.map(|(row, it)| {
+                format!(
+                    "{} allows {}",
+                    self.farm.title(&row),
+                    self.farm.show(&row, it.capacity(None))
+                )
+            });
+            Some(causes.chain(caps).collect::<Vec<_>>().join("; ")).filter(|text| !text.is_empty())
         };
         let short = search.shortfalls(&gate).next().map(allows);
         Some(short.or_else(on_hosts).unwrap_or_else(|| "no host takes jobs".into()))
@@ -97,6 +111,21 @@ impl Survey<'_> {
     }
 }
 
+fn outlasts_run_windows(farm: &Farm, wish: &Wish) -> bool {
+    let (queue, now) = (wish.queue(farm), farm.now.wall);
+    let times = Schedule::Recurring(queue.run_windows.clone());
+    // The first may be under way, and comes again in full within the eight days.
+    let mut times = times
+        .times(now, farm.config().zone)
+        .take_while(|it| it.start < now + Duration::from_hours(8 * 24));
+    let limit = wish
+        .spec
+        .limits
+        .run
+        .filter(|_| !queue.ignores_deadline && !queue.run_windows.text().is_empty());
+    limit.is_some_and(|limit| times.all(|time| time.start + limit > time.end))
+}
+
 fn unscheduled(job: &Job) -> Obstacle {
     if job.waiting.requeued.is_empty() { Obstacle::Unscheduled } else { Obstacle::Requeued }
 }
@@ -106,7 +135,7 @@ fn reasons(search: &Search) -> Option<Vec<Reason>> {
     if search.place().is_some() {
         return None;
     }
-    let (farm, Some(choice)) = (search.farm, search.wish.choices().next()) else {
+    let Some(choice) = search.wish.choices().next() else {
         return Some(vec![Obstacle::AlternativeDelayed.into()]);
     };
     let gate = search.gate(choice);
@@ -117,18 +146,25 @@ fn reasons(search: &Search) -> Option<Vec<Reason>> {
     reasons.sort_by(|one, other| one.obstacle.cmp(&other.obstacle));
     if reasons.is_empty() {
         let counts =
-            count_hosts(farm, |host| Some(obstacle(search, hindrance(search, host, choice))));
+            count_hosts(search, |host| Some(obstacle(search, hindrance(search, host, choice))));
         reasons.extend(counts.into_iter().map(|(obstacle, hosts)| Reason { obstacle, hosts }));
     }
     Some(if reasons.is_empty() { vec![Obstacle::TooFewSlots.into()] } else { reasons })
 }
 
+/// Leaves out the hosts that take no jobs, unless the job asks for them.
 pub(super) fn count_hosts<Cause: Ord, Causes: IntoIterator<Item = Cause>>(
-    farm: &Farm,
+    search: &Search,
     causes: impl Fn(&Host) -> Causes,
 ) -> BTreeMap<Cause, u32> {
     let mut counts = BTreeMap::new();
-    let hosts = farm.hosts.all().iter().filter(|host| host.takes_jobs());
+    let Search { farm, wish, .. } = search;
+    let is_named = |host: &Host| {
+        (wish.spec.demand.hosts.is_some() || wish.asker.reservation.is_some())
+            && wish.is_candidate(host)
+    };
+    let hosts =
+        farm.hosts.all().iter().filter(|it| it.takes_jobs() || (it.is_member && is_named(it)));
     hosts.flat_map(causes).for_each(|cause| *counts.entry(cause).or_default() += 1);
     counts
 }
@@ -141,7 +177,7 @@ fn hindrance<'a>(search: &'a Search, host: &'a Host, choice: Choice<'a>) -> Hind
     let (first, part) = parts
         .max_by_key(|(first, _)| (first.is_none(), first.clone()))
         .expect("an alternative has a part");
-    let too_few = match part.span.unwrap_or(Span::Any) {
+    let too_few = match part.span.as_ref().unwrap_or(&Span::Any) {
         Span::Any => Obstacle::TooFewSlots,
         Span::OneHost => Obstacle::TooFewSlotsOnOneHost,
         _ => Obstacle::TooFewHosts,
@@ -157,6 +193,12 @@ fn describe(search: &Search, host: &Host, choice: Choice) -> String {
 pub(super) fn words(search: &Search, hindrance: Hindrance) -> String {
     match hindrance {
         Hindrance::Unselected(condition) => format!("select[{condition}] does not hold"),
+        Hindrance::Short(ref stock, _)
+            if let Row::Resource(resource) = &stock.row
+                && search.farm.timeline.is_earmarked(stock) =>
+        {
+            format!("Resource ({resource}) is in use, or reserved for another pending job")
+        }
         other => obstacle(search, other).to_string(),
     }
 }

@@ -7,8 +7,9 @@ use muster_model::{Consumption, Elapsed, Job, JobId, QueueName, Timestamp};
 use super::Survey;
 use crate::farm::Tenure;
 use crate::order::{Next, Order, Shape};
+use crate::pass::Outcome;
 use crate::place::Wish;
-use crate::room::{self, Earmarks};
+use crate::room::{self, Prey};
 use crate::timeline::{INSTANT, NEVER};
 use crate::{Earmark, Obstacle, admit};
 
@@ -23,7 +24,7 @@ const ELEMENT_WORK: u64 = 1_000;
 pub enum Prediction {
     /// At this time, after this many pending elements.
     At(Timestamp, u64),
-    /// Not before this: more is ahead of it than was looked at, or it waits for a window.
+    /// Not before this: more is ahead of it than was looked at, or it waits for a window or for `PREEMPT_DELAY`.
     NotBefore(Timestamp),
     /// It waits for something that has no known end.
     Unknown,
@@ -53,7 +54,14 @@ impl Survey<'_> {
             room::earliest(self.farm, &wish, now.elapsed, &[]).map(|(start, _)| self.wall(start));
         self.farm.withdraw_pledges(kept);
         self.farm.take_work();
+        let delay = wish.queue(self.farm).preemption.delay;
+        let preempts = Some(job.submitted + delay)
+            .filter(|it| *it > now.wall && start.is_none_or(|start| *it < start));
+        let has_prey = || Prey::of(self.farm, &job.spec, wish.queue(self.farm), delay).is_some();
         match (start, ahead) {
+            _ if let Some(preempts) = preempts.filter(|_| has_prey()) => {
+                Prediction::NotBefore(preempts)
+            }
             (None, _) => Prediction::Unknown,
             (Some(start), Some(ahead)) => Prediction::At(start, ahead),
             (Some(start), None) => Prediction::NotBefore(start),
@@ -86,7 +94,7 @@ impl Survey<'_> {
 
     /// Returns how many elements are ahead, unless there are too many to look at.
     fn book_those_ahead(&mut self, job: &Job) -> Option<u64> {
-        let mut order = Order::new(self.farm, self.buckets, &Earmarks::new());
+        let mut order = Order::new(self.farm, self.buckets, &Outcome::default());
         let (mut booked, mut work) = (BTreeMap::<JobId, u64>::new(), 0);
         let is_ahead =
             |earmark: &Earmark| self.level(&earmark.payer.queue) >= self.level(&job.spec.queue);

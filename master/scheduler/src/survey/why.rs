@@ -7,9 +7,10 @@ use muster_model::{Counted, ElementId, HostName, Job, UserName};
 
 use super::explain::{count_hosts, words};
 use super::{Prediction, Survey};
+use crate::farm::Farm;
 use crate::place::{Choice, Hindrance, Search};
 use crate::timeline::{Column, Row, Stock};
-use crate::{Obstacle, Reason};
+use crate::{Obstacle, Reason, police};
 
 /// The most attempts that are named as holding one thing.
 const NAMED_HOLDERS: usize = 20;
@@ -40,7 +41,7 @@ pub struct Shortage {
     pub title: String,
     /// The first host on which it is short, if it is counted on each.
     pub host: Option<HostName>,
-    /// What running and suspended attempts hold.
+    /// What attempts hold, and have not lent.
     pub used: String,
     /// What there is, or what it allows.
     pub most: String,
@@ -74,10 +75,28 @@ impl Survey<'_> {
         }
         why
     }
+
+    /// What a suspended attempt needs in order to resume, and others hold.
+    pub fn lacks(&self, element: ElementId) -> Vec<Shortage> {
+        let tenant =
+            self.farm.tenants.all.get(&element).filter(|it| it.attempt.suspension.is_some());
+        let lacks = tenant.map(|tenant| police::lacks(self.farm, tenant)).unwrap_or_default();
+        // Not what is merely promised, which may be to this very attempt.
+        let in_use = |stock| self.farm.timeline.held(stock) - self.farm.timeline.lent(stock);
+        let mut lacks: Vec<_> = lacks
+            .iter()
+            .filter(|(stock, it)| {
+                stock.row != Row::Unreserved
+                    && it.claimed() > it.capacity.saturating_sub(in_use(stock))
+            })
+            .collect();
+        lacks.dedup_by_key(|(stock, _)| &stock.row);
+        lacks.into_iter().map(|(stock, drawn)| shortage(self.farm, stock, drawn.capacity)).collect()
+    }
 }
 
 fn conditions(search: &Search, choice: Choice) -> Vec<(String, u32)> {
-    let counts = count_hosts(search.farm, |host| {
+    let counts = count_hosts(search, |host| {
         let hindrances =
             choice.alternative.parts.iter().flat_map(|part| search.hindrances(host, part));
         let mut hindrances = hindrances.peekable();
@@ -114,24 +133,37 @@ fn shortages(search: &Search, choice: Choice) -> Vec<Shortage> {
             by_row.entry(stock.row.clone()).or_insert((stock, capacity));
         }
     }
-    by_row.into_values().map(|(stock, capacity)| shortage(search, &stock, capacity)).collect()
+    by_row.into_values().map(|(stock, capacity)| shortage(search.farm, &stock, capacity)).collect()
 }
 
-fn shortage(search: &Search, stock: &Stock, capacity: u64) -> Shortage {
-    let (farm, row) = (search.farm, &stock.row);
+fn shortage(farm: &Farm, stock: &Stock, capacity: u64) -> Shortage {
+    let row = &stock.row;
     let counts_hosts = farm.counted(row) == Counted::Hosts;
     let is_part = |other: &Stock| other == stock || (counts_hosts && other.row == *row);
     let mut holders = Vec::new();
     for (element, tenant) in &farm.tenants.all {
-        let amount: u64 =
-            tenant.claims.iter().filter(|it| is_part(&it.stock)).map(|it| it.amount).sum();
+        let amount: u64 = tenant
+            .claims
+            .iter()
+            .filter(|it| is_part(&it.stock) && !it.is_lent)
+            .map(|it| it.amount)
+            .sum();
         holders.extend((amount > 0).then_some((Reverse(amount), *element, &tenant.spec.user)));
     }
     holders.sort();
-    let held = farm.timeline.stocks(row).filter(|it| is_part(it)).map(|it| farm.timeline.held(it));
+    let held = farm
+        .timeline
+        .stocks(row)
+        .filter(|it| is_part(it))
+        .map(|it| farm.timeline.held(it) - farm.timeline.lent(it));
     let named = holders.iter().take(NAMED_HOLDERS);
     Shortage {
-        title: farm.title(row),
+        title: farm.title(row)
+            + if matches!(row, Row::Guaranteed(_)) {
+                ", less what is kept for its owners"
+            } else {
+                ""
+            },
         host: farm.host_of(stock).filter(|_| !counts_hosts).map(|host| host.name.clone()),
         used: farm.show(row, held.map(|held| if counts_hosts { held.min(1) } else { held }).sum()),
         most: farm.show(row, capacity),

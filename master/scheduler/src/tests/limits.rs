@@ -2,9 +2,10 @@
 
 use muster_model::testing::{list, named};
 use muster_model::{
-    Amount, Bound, Consumers, Counted, Guarantee, Limit, Loans, Number, Origin, Portion, Resource,
-    SlotLimits, Slots, UserLimits,
+    Amount, Bound, Consumers, Counted, Guarantee, Limit, Loans, Number, Origin, Portion,
+    Reservation, Resource, SlotLimits, Slots, UserLimits,
 };
+use muster_state::Act;
 
 use super::cluster::{Cluster, NOTHING, licence, minutes};
 
@@ -199,6 +200,19 @@ fn an_idle_guarantee_is_lent_only_as_the_loan_policy_says() {
     assert_eq!(cluster.schedule(), NOTHING);
     cluster.finish(4);
     assert_eq!(cluster.started(), [5]);
+}
+
+#[test]
+fn the_jobs_of_an_open_reservation_that_is_over_keep_to_guarantees() {
+    let mut cluster = farm();
+    cluster.configure(|config| {
+        config.guarantees.push(guarantee(Counted::Slots, Portion::Fixed(Amount(10)), None))
+    });
+    let open = Reservation { is_open: true, ..super::reservations::reservation(1, 10, 20) };
+    cluster.test.administer(Act::Reserve(open.into()));
+    cluster.submit("-U r -J x[1-9]");
+    cluster.wait(20);
+    assert_eq!(cluster.started().len(), 2);
 }
 
 #[test]

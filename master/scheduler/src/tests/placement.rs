@@ -49,9 +49,30 @@ fn spans_and_ranges_shape_the_shares() {
 }
 
 #[test]
+fn a_tile_may_go_by_the_hosts_type() {
+    for (tiles, expected) in [("wide:2", "1 a:1 b:1 c:2 d:1"), ("'!',wide:1", "1 a:1 b:3 c:1")] {
+        let mut cluster = racks();
+        cluster.configure(|config| {
+            config.hosts.listed.get_mut("c").unwrap().host_type = Some("WIDE".into())
+        });
+        cluster.submit(&format!("-n 5 -R span[ptile={tiles}]"));
+        assert_eq!(cluster.schedule(), [expected]);
+    }
+}
+
+#[test]
+fn stripes_cost_by_hosts_and_not_by_slots() {
+    let mut cluster = Cluster::with_hosts(&[("a", 9_000_000), ("b", 9_000_000), ("c", 1)]);
+    cluster.submit_all(&["-n 10000000 -R span[stripe]", ""]);
+    assert_eq!(cluster.slice(crate::Budget(500)).len(), 2);
+}
+
+#[test]
 fn select_order_and_preferences_choose_the_host() {
     check(&[
         ("-R select[big]", "b:1"),
+        ("-R select[status==ok && big]", "b:1"),
+        ("-R select[status!=ok]", ""),
         ("-R select[rack==y && !big]", "c:1"),
         ("-R select[mem>350 && ncpus>1]", "c:1"),
         ("-R order[mem]", "c:1"),
@@ -74,6 +95,8 @@ fn same_alternatives_and_compounds_are_placed_whole_or_not_at_all() {
         ("-n 5 -R 1*{select[mem>800]} + 4*{select[big]}", "c:1 b:3 d:1"),
         ("-n 4 -R 2*{select[big]} + 2*{select[big]}", "b:2 b:1 d:1"),
         ("-n 3 -R {1*{select[big]} + 2*{select[!big]}} same[rack]", "d:1 c:2"),
+        ("-n 8 -R 1*{select[ncpus>1]} + 7*{select[big]}", "c:1 b:3 d:4"),
+        ("-R {select[mem>950]} || {1*{select[big]} + {select[mem>950]}}", ""),
         ("-n 9 -R 1*{select[!big]} + 8*{select[big]}", ""),
     ]);
 }

@@ -1,10 +1,11 @@
 //! Who takes whose place.
 
 use muster_model::testing::{list, named};
-use muster_model::{Eviction, JobId, Load, Resource, Slots, Stretch};
+use muster_model::{Eviction, Fairshare, JobId, Load, Resource, Slots, Stretch};
 use muster_state::testing::element;
+use muster_state::{Command, Control};
 
-use super::cluster::{Cluster, NOTHING, idle, licence, minutes};
+use super::cluster::{AMPLE, Cluster, NOTHING, idle, licence, minutes};
 
 fn preemptive(hosts: &[(&str, u32)]) -> Cluster {
     let mut cluster = Cluster::with_hosts(hosts);
@@ -200,4 +201,94 @@ fn a_preempted_job_leaves_its_users_limit_but_not_its_queues() {
     cluster.submit_all(&["-q urgent", "-u bob"]);
     assert_eq!(cluster.schedule(), ["suspend 1", "2 a:1"]);
     assert_eq!(cluster.reasons(3), ["The queue has reached its job slot limit"]);
+}
+
+#[test]
+fn what_a_victim_gave_back_is_gathered_for_it_once_it_has_its_slots_again() {
+    let mut cluster = preemptive(&[("a", 1), ("b", 4)]);
+    cluster.configure(|config| _ = config.resources.insert(named("sim"), licence(2.0)));
+    cluster.run(&["-R rusage[sim=2]"]);
+    cluster.submit_all(&["-q urgent -m a", "-J x[1-9] -R rusage[sim=1]"]);
+    assert_eq!(cluster.schedule(), ["suspend 1", "2 a:1", "3[1] b:1", "3[2] b:1"]);
+    cluster.finish(2);
+    cluster.test.exit(element(JobId(3), 1), 0);
+    assert_eq!(cluster.schedule(), NOTHING);
+    let lacks = cluster.survey().lacks(element(JobId(1), 0));
+    assert_eq!((&*lacks[0].title, lacks[0].holders[0].0), ("resource <sim>", element(JobId(3), 2)));
+    cluster.test.exit(element(JobId(3), 2), 0);
+    assert_eq!(cluster.schedule(), ["resume 1"]);
+}
+
+#[test]
+fn a_victim_resumes_though_its_hosts_and_its_users_limit_have_shrunk_or_gone() {
+    let mut cluster = preemptive(&[("a", 4), ("b", 1)]);
+    cluster.run(&["-n 5"]);
+    cluster.submit("-q urgent -m a -u bob");
+    cluster.schedule();
+    cluster.test.register("a", "first", 2);
+    let request = cluster.test.request("root");
+    cluster.test.apply(Command::Revoke { request, host: named("b") });
+    cluster.set_load("b", None);
+    cluster.configure(|config| config.users.default.slots = Some(Slots(1)));
+    assert_eq!(cluster.schedule(), NOTHING);
+    cluster.finish(2);
+    assert_eq!(cluster.schedule(), ["resume 1"]);
+}
+
+#[test]
+fn fairshare_across_queues_does_not_give_a_victims_place_back_to_its_owner() {
+    let mut cluster = preemptive(&[("a", 1)]);
+    let shares = super::order::fairshare("ann:10 bob:1")
+        .map(|it| Fairshare { queues: vec![named("normal")], ..it });
+    cluster.queue("urgent", |queue| queue.fairshare = shares);
+    cluster.queue("normal", |queue| queue.evictions.preemption = Eviction::Kill);
+    cluster.run(&[""]);
+    cluster.submit_all(&["", "-q urgent -u bob"]);
+    assert_eq!(cluster.schedule(), ["kill 1"]);
+    cluster.finish(1);
+    assert_eq!(cluster.schedule(), ["3 a:1"]);
+}
+
+#[test]
+fn nothing_is_killed_while_enough_victims_are_ending_on_any_number_of_hosts() {
+    let names: Vec<_> = (10..30).map(|number| format!("h{number}")).collect();
+    let mut cluster = preemptive(&names.iter().map(|name| (name.as_str(), 2)).collect::<Vec<_>>());
+    cluster.queue("normal", |queue| queue.evictions.preemption = Eviction::Kill);
+    cluster.submit("-J x[1-40]");
+    cluster.schedule();
+    (1..=20).for_each(|index| cluster.test.control("ann", Control::Kill, element(JobId(1), index)));
+    cluster.submit("-q urgent -J x[1-20]");
+    assert_eq!(cluster.schedule(), NOTHING);
+}
+
+#[test]
+fn a_token_is_not_taken_from_a_job_that_cannot_be_reached_or_is_killed_before_the_plan_applies() {
+    let mut cluster = preemptive(&[("a", 1), ("b", 1)]);
+    cluster.configure(|config| {
+        config.resources.insert(named("sim"), licence(1.0));
+        config.parameters.preemption.resources.insert(Resource::Site(named("sim")));
+    });
+    cluster.run(&["-R rusage[sim=1]"]);
+    cluster.set_load("a", None);
+    cluster.submit("-q urgent -m b -R rusage[sim=1]");
+    assert_eq!(cluster.schedule(), NOTHING);
+
+    cluster.set_load("a", Some(idle()));
+    let plan = cluster.plan(AMPLE);
+    assert_eq!(plan.len(), 2);
+    cluster.test.control("ann", Control::Kill, element(JobId(1), 0));
+    cluster.test.follow(plan);
+    assert_eq!(cluster.schedule(), NOTHING);
+    cluster.finish(1);
+    assert_eq!(cluster.schedule(), ["2 b:1"]);
+}
+
+#[test]
+fn a_job_past_its_estimate_is_not_near_its_end() {
+    let mut cluster = preemptive(&[("a", 1)]);
+    cluster.queue("normal", |queue| queue.immunity.before_end = Some(Stretch::Fixed(minutes(5))));
+    cluster.run(&["-We 1"]);
+    cluster.wait(2);
+    cluster.submit("-q urgent");
+    assert_eq!(cluster.schedule(), ["suspend 1", "2 a:1"]);
 }

@@ -1,16 +1,16 @@
 //! Policies, jobs and reconfigurations at random.
 
-use std::collections::BTreeMap;
 use std::mem;
 use std::time::Duration;
 
 use muster_model::testing::{list, named, seeded, shares};
 use muster_model::{
     Amount, Attempt, ClusterConfig, Consumers, Counted, Elapsed, ElementId, Eviction, HostName,
-    Job, JobId, JobSpec, Limit, Partition, Portion, QueueConfig, Slots,
+    Job, JobId, JobSpec, Limit, Partition, Place, Portion, QueueConfig, Reservation, Slots,
+    Standing,
 };
-use muster_state::testing::{config, element};
-use muster_state::{Act, Control, Decision, Switch};
+use muster_state::testing::{TERM, config, element};
+use muster_state::{Act, Command, Control, Decision, Plan, Switch};
 use proptest::prelude::*;
 
 use super::cluster::{AMPLE, Cluster, idle, licence, minutes};
@@ -58,7 +58,7 @@ fn any_queue(dice: &mut Dice, name: &str, priority: u32) -> QueueConfig {
     queue
 }
 
-fn any_config(dice: &mut Dice) -> ClusterConfig {
+fn any_config(dice: &mut Dice, has_earmarks: bool) -> ClusterConfig {
     let mut config = config();
     let priorities = dice.pick(&[[30, 20, 10], [30, 10, 10]]);
     config.queues = QUEUES
@@ -66,6 +66,11 @@ fn any_config(dice: &mut Dice) -> ClusterConfig {
         .zip(priorities)
         .map(|(name, priority)| any_queue(dice, name, priority))
         .collect();
+    config.queues.iter_mut().for_each(|it| it.earmarking = it.earmarking.filter(|_| has_earmarks));
+    if let Some(family) = config.queues[0].fairshare.as_mut().filter(|_| dice.one_in(2)) {
+        (family.queues, family.is_by_queue) = (vec![named("middle")], dice.one_in(2));
+        config.queues[1].fairshare = None;
+    }
     config.queues.truncate(3 - usize::from(dice.one_in(8)));
     config.resources.insert(named("sim"), licence(TOKENS as f64));
     config.parameters.preemption.resources.extend(dice.one_in(2).then(rules::sim));
@@ -104,15 +109,17 @@ fn any_job(dice: &mut Dice) -> String {
     )
 }
 
-fn any_cluster(number: u128) -> Cluster {
+/// A cluster after `steps`.
+fn any_cluster(policies: u128, steps: &[u128], has_earmarks: bool) -> Cluster {
     let mut cluster = Cluster::with_hosts(&[("a", 2), ("b", 3), ("c", 4)]);
-    cluster.test.configure(any_config(&mut Dice(number)));
+    cluster.test.configure(any_config(&mut Dice(policies), has_earmarks));
+    steps.iter().for_each(|step| act(&mut cluster, *step, has_earmarks));
     cluster
 }
 
-fn act(cluster: &mut Cluster, number: u128) {
+fn act(cluster: &mut Cluster, number: u128, has_earmarks: bool) {
     let dice = &mut Dice(number);
-    let (kind, host, attempts) = (dice.below(24), dice.pick(&HOSTS), cluster.attempts());
+    let (kind, host, attempts) = (dice.below(27), dice.pick(&HOSTS), cluster.attempts());
     match kind {
         0..10 => _ = cluster.submit(&any_job(dice)),
         10..13 if !attempts.is_empty() => cluster.test.exit(dice.pick(&attempts), 0),
@@ -121,9 +128,19 @@ fn act(cluster: &mut Cluster, number: u128) {
         15 => {
             cluster.test.register(host, dice.pick(&["first", "second"]), 1 + dice.below(5) as u32)
         }
-        16 => cluster.test.configure(any_config(dice)),
+        16 => cluster.test.configure(any_config(dice, has_earmarks)),
         17 => _ = cluster.test.administer(any_act(dice, host, cluster.test.now.elapsed.0 / 60_000)),
         18..20 => pass_time(cluster, dice.pick(&[1, 10, 25])),
+        20 => {
+            let standing = Standing {
+                place: Place(dice.below(20) as i64 * Place::GAP),
+                is_lifted: dice.one_in(2),
+            };
+            let (standings, request) =
+                (vec![(JobId(dice.below(20) as u64), standing)], cluster.test.request("root"));
+            cluster.test.apply(Command::Move { request, standings, position: 1 });
+        }
+        21..23 => race(cluster, dice),
         _ => _ = checked_slice(cluster, Budget(dice.pick(&[1, 30, u64::MAX]))),
     }
 }
@@ -137,7 +154,11 @@ fn any_act(dice: &mut Dice, host: &str, now: u64) -> Act {
         2 => Act::Switch { queues, switch: Switch::Inactivate },
         3 => Act::Switch { queues, switch: Switch::Activate },
         4 => Act::Cancel(named("r")),
-        _ => Act::Reserve(reservation(1 + dice.below(2) as u32, start, start + 40).into()),
+        _ => {
+            let reservation = reservation(1 + dice.below(2) as u32, start, start + 40);
+            let users = reservation.users.clone().filter(|_| !dice.one_in(5));
+            Act::Reserve(Reservation { users, ..reservation }.into())
+        }
     }
 }
 
@@ -191,6 +212,28 @@ fn checked_slice(cluster: &mut Cluster, budget: Budget) -> Vec<Decision> {
         cluster.follow(decision);
     }
     decisions
+}
+
+/// Something happens, and somebody asks, while a plan is on its way through the log.
+fn race(cluster: &mut Cluster, dice: &mut Dice) {
+    let (decisions, revision) =
+        (cluster.plan(Budget(dice.pick(&[30, u64::MAX]))), cluster.test.state.revision());
+    let before = cluster.attempts();
+    match dice.below(3) {
+        0 if !before.is_empty() => cluster.test.exit(dice.pick(&before), 0),
+        1 if !before.is_empty() => cluster.test.control("ann", Control::Kill, dice.pick(&before)),
+        _ => {
+            let host = dice.pick(&HOSTS);
+            cluster.test.administer(any_act(dice, host, cluster.test.now.elapsed.0 / 60_000));
+        }
+    }
+    cluster.survey();
+    cluster.test.apply(Command::Plan(Plan { term: TERM, revision, decisions }));
+    for element in cluster.attempts().into_iter().filter(|element| !before.contains(element)) {
+        let new = rules::holding(cluster, element);
+        let breach = rules::resume_breach(cluster, &new, &holdings_but(cluster, Some(element)));
+        assert!(new.suspension.is_some() || breach.is_none(), "{element}: {breach:?}");
+    }
 }
 
 /// Until nothing is left to decide, and every attempt that was to be killed has ended.
@@ -263,23 +306,43 @@ fn needless_waiter(cluster: &mut Cluster) -> Option<(JobId, Holding)> {
     })
 }
 
-/// Adds the queue `top`, which has earmarks that do not expire, to a farm that is all up and open.
+/// A suspended attempt that could resume even if all others did.
+fn needless_sleeper(cluster: &Cluster) -> Option<ElementId> {
+    let is_booked = !cluster.test.state.administration().reservations().is_empty();
+    cluster.attempts().into_iter().filter(|_| !is_booked).find(|element| {
+        let (own, config) = (rules::holding(cluster, *element), cluster.config());
+        let others = holdings_but(cluster, Some(*element)).into_iter();
+        let others: Vec<_> = others.map(|it| Holding { suspension: None, ..it }).collect();
+        let queue = config.queue(&own.spec.queue);
+        own.suspension.is_some()
+            && queue.is_none_or(|it| it.run_windows.is_open(cluster.test.now.wall, config.zone))
+            && own.shares.iter().all(|share| cluster.loads.contains_key(&share.host))
+            && rules::resume_breach(cluster, &own, &others).is_none()
+            && !rules::takes_guaranteed(cluster, &own, &others)
+    })
+}
+
+/// Adds two queues at the top, with earmarks that do not expire, to a farm that is all up and open.
 fn add_top_queue(cluster: &mut Cluster) {
     cluster.test.administer(Act::Cancel(named("r")));
     cluster.test.administer(Act::Open { hosts: HOSTS.map(named).into(), lock: None });
     HOSTS.into_iter().for_each(|host| cluster.set_load(host, Some(idle())));
     cluster.configure(|config| config.guarantees.clear());
-    // Once suspended, an attempt whose host has shrunk below it could never resume.
-    let slots: BTreeMap<_, _> =
-        cluster.loads.keys().map(|it| (it.clone(), rules::slots_of(cluster, it))).collect();
-    end_where(cluster, |_, attempt| attempt.shares.iter().any(|it| it.slots.0 > slots[&it.host]));
     cluster.queue("top", |queue| (queue.priority, queue.earmarking) = (99, earmarking(true)));
+    cluster
+        .queue("top_slots", |queue| (queue.priority, queue.earmarking) = (99, earmarking(false)));
 }
 
 fn any_wide_job(cluster: &mut Cluster, number: u128) -> Option<JobId> {
     let dice = &mut Dice(number);
-    let needs = ["", " -x", " -R span[hosts=1]", " -R span[ptile=2]", " -R rusage[mem=900:sim=3]"];
-    let spec = cluster.spec(&format!("-q top -n {}{}", 2 + dice.below(7), dice.pick(&needs)));
+    let needs =
+        ["", " -x", " -R span[hosts=1]", " -R span[ptile=2]", " -R rusage[mem=900:sim=3] -q top"];
+    let spec = cluster.spec(&format!(
+        "-q {} -n {}{}",
+        dice.pick(&["top", "top_slots"]),
+        2 + dice.below(7),
+        dice.pick(&needs)
+    ));
     cluster.survey().impossibility(&spec).is_none().then(|| cluster.test.submit(spec))
 }
 
@@ -296,11 +359,12 @@ proptest! {
 
     #[test]
     fn no_start_breaks_a_rule_and_no_job_waits_needlessly(policies: u128, steps in steps()) {
-        let mut cluster = any_cluster(policies);
+        let mut cluster = any_cluster(policies, &[], true);
         for (position, step) in steps.into_iter().enumerate() {
-            act(&mut cluster, step);
+            act(&mut cluster, step, true);
             if position % 8 == 7 {
                 come_to_rest(&mut cluster);
+                prop_assert_eq!(needless_sleeper(&cluster), None);
                 let waiter = needless_waiter(&mut cluster);
                 prop_assert!(waiter.is_none(), "{:?}: {:?}", cluster.reasons(waiter.as_ref().unwrap().0.0), waiter);
             }
@@ -309,8 +373,7 @@ proptest! {
 
     #[test]
     fn a_wide_job_at_the_top_starts_however_many_small_ones_keep_coming(policies: u128, steps in steps(), wide: u128, later in steps()) {
-        let mut cluster = any_cluster(policies);
-        steps.into_iter().for_each(|step| act(&mut cluster, step));
+        let mut cluster = any_cluster(policies, &steps, true);
         add_top_queue(&mut cluster);
         let Some(wide) = any_wide_job(&mut cluster, wide) else { return Ok(()) };
         for step in later.iter().cycle().take(150) {
@@ -329,7 +392,7 @@ proptest! {
 
     #[test]
     fn nothing_that_passes_a_job_makes_its_planned_start_later(policies: u128, steps in steps(), wide: u128, later in steps()) {
-        let mut cluster = any_cluster(policies);
+        let mut cluster = any_cluster(policies, &[], true);
         // A suspended job ends later than was planned.
         cluster.configure(|config| config.queues.iter_mut().for_each(|it| (it.preemption, it.run_windows) = Default::default()));
         add_top_queue(&mut cluster);
@@ -354,10 +417,8 @@ proptest! {
 
     #[test]
     fn it_agrees_with_a_fresh_scheduler_whatever_its_budget(policies: u128, steps in steps(), budget in 1..60_u64) {
-        let mut cluster = any_cluster(policies);
-        steps.into_iter().for_each(|step| act(&mut cluster, step));
         // Earmarks remember the pass before, which a fresh scheduler has not seen.
-        cluster.configure(|config| config.queues.iter_mut().for_each(|queue| queue.earmarking = None));
+        let mut cluster = any_cluster(policies, &steps, false);
         come_to_rest(&mut cluster);
         cluster.attempts().into_iter().step_by(2).for_each(|element| cluster.test.exit(element, 0));
         pass_time(&mut cluster, 10);

@@ -1,10 +1,10 @@
 //! Advance reservations.
 
 use muster_model::testing::{list, named};
-use muster_model::{Reservation, Schedule, Slots, Timestamp};
+use muster_model::{Reservation, Resource, Schedule, Slots, Timestamp};
 use muster_state::Act;
 
-use super::cluster::{Cluster, NOTHING, minutes};
+use super::cluster::{Cluster, NOTHING, licence, minutes};
 
 /// `slots` on the host `a`, between these minutes.
 pub(super) fn reservation(slots: u32, start: u64, end: u64) -> Reservation {
@@ -12,7 +12,7 @@ pub(super) fn reservation(slots: u32, start: u64, end: u64) -> Reservation {
         name: named("r"),
         description: String::new(),
         creator: named("root"),
-        users: Some(list("ann")),
+        users: Some(list("all")),
         hosts: [(named("a"), Slots(slots))].into(),
         schedule: Schedule::Once(Timestamp(0) + minutes(start)..Timestamp(0) + minutes(end)),
         is_open: false,
@@ -63,6 +63,21 @@ fn jobs_with_no_limit_are_suspended_as_their_slots_are_needed() {
         cluster.submit("-U r -n 2");
         assert_eq!(cluster.schedule(), expected);
     }
+}
+
+#[test]
+fn it_is_owed_its_slots_and_nothing_else_and_only_to_its_present_users() {
+    let mut cluster = reserved(reservation(1, 0, 60));
+    cluster.configure(|config| {
+        config.resources.insert(named("sim"), licence(1.0));
+        config.parameters.preemption.resources.insert(Resource::Site(named("sim")));
+    });
+    cluster.run(&["-R rusage[sim=1]"]);
+    cluster.submit_all(&["-U r -x", "-U r -R rusage[sim=1]", "-U r -u bob"]);
+    let narrowed = Reservation { users: Some(list("ann")), ..reservation(1, 0, 60) };
+    cluster.test.administer(Act::Amend(narrowed.into()));
+    assert_eq!(cluster.schedule(), NOTHING);
+    assert_eq!(cluster.reasons(4), ["User can no longer use the advance reservation"]);
 }
 
 #[test]

@@ -54,6 +54,7 @@ pub(super) fn start_breach(cluster: &Cluster, new: &Holding, others: &[Holding])
     closure(cluster, new)
         .or_else(|| misshape(new))
         .or_else(|| overbooking(cluster, new, others))
+        .or_else(|| token_breach(new, others))
         .or_else(|| memory_breach(new, others))
         .or_else(|| limits(cluster).find_map(|limit| limit_breach(&limit, new, others)))
 }
@@ -64,9 +65,19 @@ pub(super) fn resume_breach(
     new: &Holding,
     others: &[Holding],
 ) -> Option<String> {
+    let has_company =
+        others.iter().any(|it| it.spec.user == new.spec.user && it.suspension != new.suspension);
     let is_forgiven = new.suspension == Some(SuspensionCause::Preemption);
-    let mut retaken = limits(cluster).filter(|limit| is_forgiven && forgives(limit));
-    overbooking(cluster, new, others)
+    let mut retaken = limits(cluster).filter(|limit| is_forgiven && forgives(limit) && has_company);
+    // It may have all that it started with, though its host or limit has shrunk.
+    let is_alone =
+        |share: &Share| others.iter().all(|it| it.suspension.is_some() || !it.is_on(&share.host));
+    let shared = Holding {
+        shares: new.shares.iter().filter(|it| !is_alone(it)).cloned().collect(),
+        ..new.clone()
+    };
+    overbooking(cluster, &shared, others)
+        .or_else(|| token_breach(new, others))
         .or_else(|| retaken.find_map(|it| limit_breach(&it, new, others)))
 }
 
@@ -111,7 +122,8 @@ fn closure(cluster: &Cluster, new: &Holding) -> Option<String> {
         || !queue.run_windows.is_open(now, config.zone)
         || deadline.is_some_and(|(deadline, limit)| now + limit > deadline)
         || new.shares.iter().any(|share| is_shut(&share.host))
-        || (new.spec.reservation.is_some() && active(cluster, now).is_none());
+        || (new.spec.reservation.is_some()
+            && active(cluster, now).is_none_or(|it| it.users.is_none()));
     is_closed.then(|| "its queue, host or reservation is closed".into())
 }
 
@@ -119,7 +131,7 @@ fn misshape(new: &Holding) -> Option<String> {
     let (demand, slots) =
         (&new.spec.demand, new.shares.iter().map(|share| share.slots).sum::<Slots>());
     let part = &demand.requirement.alternatives[0].parts[0];
-    let is_spanned = match part.span {
+    let is_spanned = match part.span.clone() {
         Some(Span::OneHost) => new.shares.len() == 1,
         Some(Span::Tile(tile)) => {
             new.shares.iter().all(|it| it.slots <= tile)
@@ -132,7 +144,7 @@ fn misshape(new: &Holding) -> Option<String> {
     (!is_spanned || !is_whole).then(|| "it is not what was asked for".into())
 }
 
-/// Slots and tokens, of which a suspended attempt holds none.
+/// Slots, of which a suspended attempt holds none.
 fn overbooking(cluster: &Cluster, new: &Holding, others: &[Holding]) -> Option<String> {
     let running = others.iter().filter(|other| other.suspension.is_none()).chain([new]);
     let reservation = active(cluster, cluster.test.now.wall);
@@ -150,6 +162,11 @@ fn overbooking(cluster: &Cluster, new: &Holding, others: &[Holding]) -> Option<S
             return Some(format!("{host} is overbooked"));
         }
     }
+    None
+}
+
+fn token_breach(new: &Holding, others: &[Holding]) -> Option<String> {
+    let running = others.iter().filter(|other| other.suspension.is_none()).chain([new]);
     let tokens = Counted::Resource(sim());
     let is_short = new.amount(&tokens, |_| true) > 0
         && total(running, &tokens, |_| true) > sim().amount(TOKENS as f64).0;

@@ -125,3 +125,36 @@ fn a_job_that_no_host_could_ever_run_is_told_apart_from_one_that_must_only_wait(
     }
     assert_eq!(cluster.schedule(), NOTHING);
 }
+
+#[test]
+fn windows_that_are_too_short_caps_and_hosts_with_no_slots_are_named() {
+    let mut cluster = Cluster::with_hosts(&[("a", 2), ("b", 2), ("c", 0)]);
+    cluster.queue("urgent", |queue| queue.run_windows = named("23-1 5:8:00-5:12:00"));
+    cluster.configure(|config| config.users.default.hosts = Some(1));
+    for (options, expected) in [
+        ("-q urgent -W 240", ""),
+        ("-q urgent -W 241", "its run limit is longer than any run window of its queue"),
+        (
+            "-n 3",
+            "Not enough job slot(s) (2 hosts); limit <MUSTER_MAX_HOSTS of default> allows 1 host",
+        ),
+        (
+            "-m c",
+            "Host has no job slots in lsb.hosts (1 host); Not specified in job submission (2 hosts)",
+        ),
+    ] {
+        let spec = cluster.spec(options);
+        assert_eq!(cluster.survey().impossibility(&spec).unwrap_or_default(), expected);
+    }
+}
+
+#[test]
+fn a_job_that_may_preempt_after_a_delay_is_not_said_to_wait_for_ever() {
+    let mut cluster = Cluster::with_hosts(&[("a", 1)]);
+    cluster.queue("urgent", |it| {
+        (it.preemption.victims, it.preemption.delay) = (list("all"), minutes(3))
+    });
+    cluster.run(&[""]);
+    cluster.submit("-q urgent");
+    assert_eq!(why(&mut cluster, 2).prediction, Prediction::NotBefore(at(3)));
+}

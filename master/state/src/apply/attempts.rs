@@ -19,6 +19,12 @@ impl Applying<'_> {
         }
         for decision in plan.decisions {
             match decision {
+                // What follows may count on what this attempt would have given back at once.
+                Decision::Evict { element, eviction: Eviction::Suspend, .. }
+                    if self.is_being_killed(element) =>
+                {
+                    break;
+                }
                 Decision::Start(placement) => self.start(placement),
                 Decision::Evict { element, cause, eviction } => {
                     self.evict(element, cause, eviction)
@@ -32,21 +38,29 @@ impl Applying<'_> {
         Verdict::Done
     }
 
-    fn fits(&self, shares: &[Share]) -> bool {
-        let hosts = &self.state.hosts;
+    /// `size` gives the slots of a host, from its name and the slots that are wanted of it.
+    fn fits(&self, shares: &[Share], size: impl Fn(&HostName, Slots) -> Slots) -> bool {
         let mut wanted = BTreeMap::<_, Slots>::new();
         shares.iter().for_each(|share| *wanted.entry(&share.host).or_default() += share.slots);
-        wanted.into_iter().all(|(host, slots)| {
-            self.state.config().zip(hosts.life(host)).is_some_and(|(config, life)| {
-                slots <= config.hosts.slots(host, &life.facts) - hosts.holding(host).running_slots
-            })
-        })
+        let running = |host| self.state.hosts.holding(host).running_slots;
+        wanted.into_iter().all(|(host, slots)| slots <= size(host, slots) - running(host))
+    }
+
+    fn is_being_killed(&self, element: ElementId) -> bool {
+        self.state.jobs.attempt(element).is_some_and(|attempt| attempt.kill.is_some())
+    }
+
+    fn slots_of(&self, host: &HostName) -> Slots {
+        let known = self.state.config().zip(self.state.hosts.life(host));
+        known.map_or(Slots::ZERO, |(config, life)| config.hosts.slots(host, &life.facts))
     }
 
     /// The element may have been killed, or a host revoked or shrunk, since it was planned.
     fn start(&mut self, Placement { element, shares, is_backfilled }: Placement) {
         let Some(job) = self.state.jobs.get(element.job) else { return };
-        if !job.waiting.pending.contains(element.index) || !self.fits(&shares) {
+        if !job.waiting.pending.contains(element.index)
+            || !self.fits(&shares, |host, _| self.slots_of(host))
+        {
             return;
         }
         let past = job.waiting.requeued.get(&element.index).copied().unwrap_or_default();
@@ -90,7 +104,9 @@ impl Applying<'_> {
     }
 
     fn resume(&mut self, element: ElementId) {
-        let attempt = self.state.jobs.attempt(element).filter(|it| self.fits(&it.shares));
+        // A host that has shrunk or gone stops no attempt, so it may have all that it started with.
+        let size = |host: &HostName, own| self.slots_of(host).max(own);
+        let attempt = self.state.jobs.attempt(element).filter(|it| self.fits(&it.shares, size));
         let Some(Suspension { since, .. }) = attempt.and_then(|it| it.suspension) else { return };
         let pause = self.at.elapsed.since(since);
         self.instruct(element, |attempt| {

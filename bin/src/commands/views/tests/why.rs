@@ -116,7 +116,7 @@ fn each_kind_of_prediction_has_its_words() {
 #[test]
 fn a_suspended_job_says_why_and_since_when() {
     let reason = Some(finding("Host load exceeded threshold", 0, "It goes on."));
-    let suspension = Some(Suspension { since: 9 * MINUTE, reason });
+    let suspension = Some(Suspension { since: 9 * MINUTE, reason, shortages: Vec::new() });
     let started = Started { time: 8 * MINUTE, hosts: shares(1), suspension, ..Started::default() };
     let expected = "\
 Job 12 of ann, in queue normal, is suspended (SSUSP).

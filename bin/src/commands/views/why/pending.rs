@@ -22,10 +22,7 @@ impl Story<'_> {
         if let Some(note) = &pending.inactive_queue {
             report.line(format!("  {}", self.style.note("Queue inactivated", note)));
         }
-        if !pending.shortages.is_empty() {
-            section(report, "What is short, and who has it:");
-            pending.shortages.iter().for_each(|shortage| add_shortage(report, shortage));
-        }
+add_shortages(report, &pending.shortages);
         add_conditions(report, pending);
         pending.earmark.iter().for_each(|earmark| self.add_earmark(report, earmark));
         if pending.impossibility.is_none() {
@@ -93,6 +90,13 @@ pub(super) fn add_finding(report: &mut Report, Finding { text, hosts, meaning }:
     });
     if !meaning.is_empty() {
         report.line(format!("    {meaning}"));
+    }
+}
+
+pub(super) fn add_shortages(report: &mut Report, shortages: &[Shortage]) {
+    if !shortages.is_empty() {
+        section(report, "What is short, and who has it:");
+        shortages.iter().for_each(|shortage| add_shortage(report, shortage));
     }
 }
 
