@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow, ensure};
 use bstr::ByteSlice;
-use muster_conf::{Gathered, Loaded, LsfConf, Settings};
+use muster_conf::{Gathered, Loaded, LsfConf, Problem, Settings};
 use muster_model::{SlotLimit, Slots, UserName};
 use nix::unistd::{User, geteuid};
 
@@ -129,16 +129,21 @@ impl<'a> Draft<'a> {
         );
         let stage = tempfile::tempdir().context("cannot make a temporary directory")?;
         self.write_to(stage.path(), &files)?;
-        let with_origins = |text: String| {
-            files.iter().fold(text, |text, (place, file)| {
-                let staged = format!("{}:", stage.path().join(place).display());
-                text.replace(&staged, &format!("{}:", file.origin.display()))
-            })
+        let top = stage.path().canonicalize()?;
+        let with_origin = |problem: &Problem| {
+            // The path of an included file may have `..` in it.
+            let staged = problem.file().canonicalize().unwrap_or_default();
+            let file = staged.strip_prefix(&top).ok().and_then(|place| files.get(place));
+            let origin = file.map_or(problem.file(), |file| &file.origin);
+            let [staged, origin] = [problem.file(), origin].map(Path::to_string_lossy);
+            problem.to_string().replacen(&*staged, &origin, 1)
         };
         let loaded = muster_conf::load(stage.path(), clock::now()).map_err(|problems| {
-            anyhow!("the configuration is refused:\n{}", with_origins(problems.to_string()))
+            let warnings = problems.warnings.iter().map(|it| with_origin(it) + " (warning)");
+            let lines: Vec<_> = problems.errors.iter().map(with_origin).chain(warnings).collect();
+            anyhow!("the configuration is refused:\n{}", lines.join("\n"))
         })?;
-        self.warnings.extend(loaded.warnings.iter().map(|it| with_origins(it.to_string())));
+        self.warnings.extend(loaded.warnings.iter().map(with_origin));
         Ok(loaded)
     }
 

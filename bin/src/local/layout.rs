@@ -29,11 +29,11 @@ pub struct Layout {
     /// Whether the keys and the masters' stores have been made. They are never made again: a master
     /// that has forgotten its votes must not come back under its id.
     pub founded: bool,
-    /// What the slaves read in `lsf.conf` when `up` last started them.
-    pub slave_settings: SlaveSettings,
+    /// What the slaves read in `lsf.conf` when `up` last started them, if all read the same.
+    pub slave_settings: Option<SlaveSettings>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
 pub struct SlaveSettings {
     pub allow_root: bool,
     pub min_job_uid: u32,
@@ -72,7 +72,7 @@ impl Layout {
             hosts: vec![own_host()?],
             slots: None,
             founded: false,
-            slave_settings: SlaveSettings::default(),
+            slave_settings: None,
         };
         layout.changed_by(options)
     }

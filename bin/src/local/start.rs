@@ -18,8 +18,15 @@ use crate::commands::client::{Client, ClientError};
 const PATIENCE: Duration = Duration::from_secs(120);
 const PAUSE: Duration = Duration::from_millis(5);
 
-/// Returns when the daemons answer, the live files are in force and every host has reported.
-pub fn bring_up(home: &Home, layout: &Layout) -> anyhow::Result<()> {
+/// What to do with the live files.
+#[derive(PartialEq, Eq)]
+pub enum Files {
+    PutInForce,
+    Leave,
+}
+
+/// Returns when the daemons answer, a configuration is in force and every host has reported.
+pub fn bring_up(home: &Home, layout: &Layout, files: Files) -> anyhow::Result<()> {
     let mut watch = Watch {
         home,
         layout,
@@ -33,7 +40,9 @@ pub fn bring_up(home: &Home, layout: &Layout) -> anyhow::Result<()> {
     for host in &layout.hosts {
         watch.ask(host, request::Body::Cluster(ClusterQuery {}))?;
     }
-    watch.reconfigure().context("cannot put the files in force")?;
+    if files == Files::PutInForce {
+        watch.reconfigure().context("cannot put the files in force")?;
+    }
     let hosts = watch.until("every host to report", Watch::reporting_hosts)?;
     if !hosts.iter().any(|host| host.takes_jobs && host.max_slots != Some(0)) {
         tell(format_args!("warning: lsb.hosts gives no slot to {}", layout.own_host()));
@@ -98,6 +107,10 @@ impl Watch<'_> {
             bail!(ClientError::UnexpectedReply)
         };
         ensure!(outcome.errors.is_empty(), outcome.errors.join("\n"));
+        // Those that begin with a file were told when the draft was checked.
+        for warning in outcome.warnings.iter().filter(|warning| !warning.starts_with('/')) {
+            tell(format_args!("warning: {warning}"));
+        }
         Ok(())
     }
 

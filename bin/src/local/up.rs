@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 use std::{env, fs, io, thread};
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, anyhow, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, value_parser};
 use muster_conf::LsfConf;
@@ -19,6 +19,7 @@ use super::draft::Draft;
 use super::env::quote;
 use super::home::Home;
 use super::layout::{Layout, SlaveSettings, free_ports, is_free};
+use super::start::Files;
 use super::{down, start, tell};
 use crate::commands;
 
@@ -58,7 +59,10 @@ pub fn run(home: &Home, options: &Options) -> anyhow::Result<String> {
     }
     let home = &home.create()?;
     let _lock = home.lock()?;
-    let mut layout = configure(home, options)?;
+    let mut layout = match configure(home, options) {
+        Ok(layout) => layout,
+        Err(refusal) => return Err(revive(home, options).unwrap_or(refusal)),
+    };
     if !layout.founded {
         found(home, &layout)?;
         layout.founded = true;
@@ -67,7 +71,7 @@ pub fn run(home: &Home, options: &Options) -> anyhow::Result<String> {
     stop_outdated_slaves(home, &mut layout)?;
     keep_ports_free(home, &mut layout)?;
     layout.store(home)?;
-    start::bring_up(home, &layout)?;
+    start::bring_up(home, &layout, Files::PutInForce)?;
     if geteuid().is_root() {
         warn_if_closed(&[home.path(), &env::current_exe()?]);
     }
@@ -101,6 +105,28 @@ fn configure(home: &Home, options: &Options) -> anyhow::Result<Layout> {
     Ok(layout)
 }
 
+/// A mistake in the live files must not keep a cluster down, since its masters hold the last good
+/// ones. If there is one, this starts what is down, and returns what to fail with.
+fn revive(home: &Home, options: &Options) -> Option<anyhow::Error> {
+    let mut layout = Layout::find(home).ok()?.filter(|it| it.founded && options.conf.is_none())?;
+    layout.changed_by(options).ok()?;
+    let problems = Draft::new(home, Some(&layout), &layout, &Options::default()).err()?;
+    tell(format_args!("{problems:#}"));
+    let mut start = || {
+        // Slaves that start now read the `lsf.conf` that is there, and the others keep theirs.
+        let settings = slave_settings(home).ok();
+        layout.slave_settings.take_if(|known| Some(*known) != settings);
+        link_commands(home)?;
+        keep_ports_free(home, &mut layout)?;
+        layout.store(home)?;
+        start::bring_up(home, &layout, Files::Leave)
+    };
+    let unchanged = "the cluster is up as it was, under its old configuration";
+    Some(
+        start().err().unwrap_or_else(|| anyhow!("{unchanged}; mend the files, and run this again")),
+    )
+}
+
 /// Makes the keys and the masters' stores. No daemon has run yet, so it is harmless to repeat.
 fn found(home: &Home, layout: &Layout) -> anyhow::Result<()> {
     fs::create_dir_all(home.sharedir())?;
@@ -131,13 +157,17 @@ fn link_commands(home: &Home) -> anyhow::Result<()> {
 
 /// A slave reads `lsf.conf` only when it starts. Its jobs outlive the restart.
 fn stop_outdated_slaves(home: &Home, layout: &mut Layout) -> anyhow::Result<()> {
-    let conf = LsfConf::read(&home.envdir())?;
-    let settings = SlaveSettings { allow_root: conf.allow_root(), min_job_uid: conf.min_job_uid() };
+    let settings = Some(slave_settings(home)?);
     if settings != layout.slave_settings {
         down::stop(&daemon::slaves(home, layout))?;
         layout.slave_settings = settings;
     }
     Ok(())
+}
+
+fn slave_settings(home: &Home) -> anyhow::Result<SlaveSettings> {
+    let conf = LsfConf::read(&home.envdir())?;
+    Ok(SlaveSettings { allow_root: conf.allow_root(), min_job_uid: conf.min_job_uid() })
 }
 
 /// Running daemons know the ports, so only a cluster that is all down can move.

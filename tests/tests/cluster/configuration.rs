@@ -152,3 +152,76 @@ fn muster_check_judges_each_keyword_with_no_cluster() {
     assert!(ran.code == 1 && ran.stdout.contains("error: site/lsb.queues:3: "), "{ran:?}");
     assert!(shell.run("muster check nowhere").stdout.contains("cannot read the directory"));
 }
+
+#[test]
+fn a_job_starts_once_the_resources_that_its_queue_names_are_defined() {
+    let needs = "RES_REQ = select[big && rack==a && heat<50] rusage[lic=1]";
+    let queues = queue("normal", "") + &queue("picky", needs);
+    let cluster = Setup::default().hosts(2).file("lsb.queues", &queues).start();
+    let job = cluster.submit("-q picky 'echo $LSB_HOSTS' 2>/dev/null");
+    cluster.await_fields(job, "pend_reason", "Job's resource requirements not satisfied: 2 hosts;");
+    let why = cluster.ok(format!("muster why {job}"));
+    assert!(why.contains("select[big] does not hold"), "{why}");
+
+    let conf = cluster.home().join("lsf/conf");
+    let rows = "RESOURCENAME TYPE\nbig Boolean\nrack String\nheat Numeric\nlic Numeric";
+    cluster.write(conf.join("lsf.shared"), format!("Begin Resource\n{rows}\nEnd Resource\n"));
+    let hosts = "Begin Host\nHOSTNAME RESOURCES\nhost2 (big rack=a heat=20)\nEnd Host\n\
+        Begin ResourceMap\nRESOURCENAME LOCATION\nlic (1@[all])\nEnd ResourceMap\n";
+    let path = conf.join("lsf.cluster.muster");
+    cluster.write(&path, cluster.read(&path) + hosts);
+    cluster.ok("badmin reconfig");
+    assert_eq!(cluster.output(job), "host2\n");
+}
+
+#[test]
+fn a_copy_with_the_paths_of_its_own_machine_is_checked_and_run_alike() {
+    let cluster = Setup::default().prepare();
+    cluster.ok("mkdir -p site/lsbatch/farm/configdir site/lsbatch/common");
+    let paths = "LSF_TOP=/far\nLSF_CONFDIR=$LSF_TOP/conf\nLSB_CONFDIR=$LSF_TOP/conf/lsbatch\n";
+    cluster.write("site/lsf.conf", paths);
+    let include = "#INCLUDE \"/far/conf/lsbatch/common/q\"\n";
+    cluster.write("site/lsbatch/farm/configdir/lsb.queues", queue("normal", "") + include);
+    cluster.write("site/lsbatch/common/q", queue("common", "RUNLIMIT = soon"));
+    for line in ["muster check site", "muster up --conf site"] {
+        let ran = cluster.run(format!("{line} 2>&1"));
+        let is_placed = ran.stdout.contains("site/lsbatch/common/q:3: RUNLIMIT");
+        assert!(ran.code == 1 && is_placed, "{ran:?}");
+    }
+    assert!(!cluster.exists(cluster.home()));
+
+    cluster.write("site/lsbatch/common/q", queue("common", ""));
+    cluster.ok("muster check site");
+    cluster.up_with("--conf site");
+    cluster.ok("rm -r site && badmin reconfig");
+    cluster.up();
+    cluster.output_of("-q common true");
+}
+
+#[test]
+fn a_bad_live_file_does_not_keep_a_cluster_down() {
+    let cluster = Setup::default().masters(3).start();
+    let (job, path) = (cluster.submit("-H -q idle echo kept"), live(&cluster, "lsb.queues"));
+    cluster.down();
+    cluster.write(&path, queue("normal", "RUNLIMIT = soon"));
+    cluster.ok("mkdir site");
+    cluster.write("site/lsb.queues", queue("normal", "MEMLIMIT = much"));
+    for options in ["--conf site", "--masters 5"] {
+        assert_eq!(cluster.run(format!("muster up {options}")).code, 1);
+        assert!(cluster.daemons().iter().all(|daemon| daemon.pid.is_none()), "{options}");
+    }
+
+    let ran = cluster.run("muster up --hosts 2");
+    let problem = format!("{}:3: RUNLIMIT", path.display());
+    assert!(ran.code == 1 && ran.stderr.contains(&problem), "{ran:?}");
+    assert!(ran.stderr.contains("is up as it was, under its old configuration"), "{ran:?}");
+    let pids = || cluster.daemons().into_iter().map(|it| it.pid.unwrap()).collect::<Vec<_>>();
+    let started = pids();
+    cluster.ok(format!("bresume {job}"));
+    assert_eq!((cluster.output(job).as_str(), started.len()), ("kept\n", 4));
+
+    cluster.write(&path, queue("normal", "") + &queue("new", ""));
+    cluster.up();
+    cluster.output_of("-q new true");
+    assert_eq!(pids(), started);
+}
