@@ -1,5 +1,6 @@
 //! What commands are shown of jobs.
 
+use std::cmp::Reverse;
 use std::time::Duration;
 
 use muster_messages::{
@@ -126,8 +127,18 @@ pub(crate) fn element(job: &Job, index: ArrayIndex, state: JobState, now: Elapse
     }
 }
 
-pub(crate) fn pending_reason(reason: Reason) -> PendingReason {
-    PendingReason { text: reason.obstacle.to_string(), hosts: reason.hosts }
+/// The most telling first, since `bjobs -o` shows only one: what holds on most of the hosts that the
+/// job may use, and last what rules the others out.
+pub(crate) fn pending_reasons(mut reasons: Vec<Reason>) -> Vec<PendingReason> {
+    use Obstacle::{NotAsked, NotInPartition, NotInQueue, NotInReservation, NotSelected};
+    let remoteness = |obstacle: &Obstacle| match obstacle {
+        NotInQueue | NotAsked | NotInReservation => 2,
+        NotInPartition | NotSelected => 1,
+        _ => 0,
+    };
+    reasons.sort_by_key(|reason| (remoteness(&reason.obstacle), Reverse(reason.hosts)));
+    let view = |it: Reason| PendingReason { text: it.obstacle.to_string(), hosts: it.hosts };
+    reasons.into_iter().map(view).collect()
 }
 
 fn exit_reason(outcome: &Outcome) -> String {
@@ -139,4 +150,19 @@ fn exit_reason(outcome: &Outcome) -> String {
 
 fn milliseconds(length: Duration) -> u64 {
     length.as_millis().try_into().unwrap_or(u64::MAX)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reasons_about_the_hosts_that_a_job_may_use_come_first() {
+        use Obstacle::{LoadUnknown, NotAsked, NotInQueue, NotSelected, SlotsFull};
+        let found =
+            [(NotInQueue, 7), (NotAsked, 9), (NotSelected, 5), (LoadUnknown, 1), (SlotsFull, 2)];
+        let shown =
+            pending_reasons(found.map(|(obstacle, hosts)| Reason { obstacle, hosts }).into());
+        assert_eq!(shown.iter().map(|reason| reason.hosts).collect::<Vec<_>>(), [2, 1, 5, 9, 7]);
+    }
 }

@@ -50,6 +50,8 @@ fn a_closed_host_drains_and_opens_with_its_last_lock() {
     assert!(
         cluster.ok(format!("bjobs -p {waiting}")).contains(" Closed by LSF administrator: 1 host;")
     );
+    assert_eq!(cluster.fields(waiting, "pend_reason"), "Closed by LSF administrator: 1 host;");
+    assert_eq!(cluster.run("badmin hopen -i zz host2"), Ran::refusal("host2: No such lock <zz>"));
     assert_eq!(cluster.listed("-m rack"), [running]);
 
     assert_eq!(cluster.ok("badmin hopen host2"), "Open <host2> ...... done\n");

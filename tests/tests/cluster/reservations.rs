@@ -72,3 +72,19 @@ system#1     sys   system   4         host2:0/4          5:18:0-5:20:0 *
     }
     assert_eq!(cluster.ok("brsvs"), expected);
 }
+
+#[test]
+fn a_name_that_means_nobody_and_a_host_that_shrinks_are_warned_of() {
+    let groups = "Begin UserGroup\nGROUP_NAME GROUP_MEMBER\nengineers (all)\nEnd UserGroup";
+    let cluster = Setup::default().hosts(2).file("lsb.users", groups).start();
+    let warning = "Warning: <nosuchuser> is no user on this host, and no group of the cluster\n";
+    assert_eq!(
+        cluster.run("brsvadd -N lab -n 3 -m host2 -u 'root nosuchuser engineers' -t 1-2"),
+        Ran::new(0, "Reservation \"lab\" is created\n", warning)
+    );
+    assert_eq!(cluster.run("brsvmod -u 'all ~nosuchuser' lab").stderr, warning);
+
+    let short = "advance reservations book 3 slot(s) on host2, which has 2";
+    assert_eq!(cluster.run("muster up --slots 2").stderr, format!("muster: warning: {short}\n"));
+    assert_eq!(cluster.run("badmin reconfig").stderr, format!("{short} (warning)\n"));
+}

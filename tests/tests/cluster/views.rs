@@ -42,7 +42,7 @@ Begin Queue
 QUEUE_NAME   = urgent
 PRIORITY     = 60
 HOSTS        = rack
-PREEMPTION   = PREEMPTIVE[normal]
+PREEMPTION   = PREEMPTIVE[normal+2]
 End Queue
 Begin Queue
 QUEUE_NAME   = normal
@@ -153,7 +153,7 @@ fn each_view_shows_the_sites_files() {
     assert_eq!(first_words("bqueues -m host2"), "urgent\nnormal\n");
     assert_eq!(first_words("bqueues -u daemon"), "urgent\nnormal\n");
     assert_eq!(first_words("bqueues -m spare -u design"), "desk\n");
-    check(&cluster, "bqueues -l urgent", &["HOSTS: rack/", "PREEMPTION: PREEMPTIVE[normal]"]);
+    check(&cluster, "bqueues -l urgent", &["HOSTS: rack/", "PREEMPTION: PREEMPTIVE[normal+2]"]);
     assert_eq!(first_words("bhosts rack"), "rack\n");
     assert_eq!(first_words("bhosts -X rack"), "host2\nhost3\n");
     assert_eq!(first_words("bhosts -X -R 'select[bigmem]'"), "host2\n");

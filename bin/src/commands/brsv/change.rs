@@ -3,13 +3,17 @@
 use jiff::ZonedDateTime;
 use muster_messages::reservation_request::{Action, Delete};
 use muster_messages::{
-    Extent, Moment, NewReservation, ReservationRequest, ReservationTerms, moment, reply, request,
+    Extent, GroupQuery, Moment, NewReservation, ReservationRequest, ReservationTerms, moment,
+    reply, request,
 };
+use muster_model::{List, Pattern, UserName};
+use nix::unistd::User;
 
 use crate::commands::client::ClientError;
 use crate::commands::options::{Operands, OptionSpec, Options, Syntax, honoured, refused};
 use crate::commands::report::{Failure, Report};
 use crate::commands::site::Site;
+use crate::commands::views::groups;
 use crate::commands::{Command, clock};
 
 pub const BRSVADD: Command = Command {
@@ -18,8 +22,7 @@ pub const BRSVADD: Command = Command {
     syntax: Syntax { options: ADD_OPTIONS, operands: Operands::None },
     after_refusal: ". Reservation not created.",
     run: |options, site| {
-        let name = send(addition(&options, &ZonedDateTime::now())?, site)?;
-        Ok(Report::success(format!("Reservation \"{name}\" is created")))
+        change(addition(&options, &ZonedDateTime::now())?, "created", &options, site)
     },
 };
 
@@ -32,8 +35,7 @@ pub const BRSVMOD: Command = Command {
     },
     after_refusal: ". Reservation not modified.",
     run: |options, site| {
-        let name = send(modification(&options, &ZonedDateTime::now())?, site)?;
-        Ok(Report::success(format!("Reservation \"{name}\" is modified")))
+        change(modification(&options, &ZonedDateTime::now())?, "modified", &options, site)
     },
 };
 
@@ -100,6 +102,40 @@ const MODIFY_OPTIONS: &[OptionSpec] = &[
     refused("f", "", "Ask no question"),
     refused("q", "queues", "Suspend only the jobs of other queues"),
 ];
+
+fn change(
+    request: ReservationRequest,
+    participle: &str,
+    options: &Options,
+    site: &Site,
+) -> Result<Report, Failure> {
+    let strangers = strangers(&options.text("u")?.unwrap_or_default(), site)?;
+    let name = send(request, site)?;
+    let mut report = Report::success(format!("Reservation \"{name}\" is {participle}"));
+    for word in strangers {
+        report.note(format!(
+            "Warning: <{word}> is no user on this host, and no group of the cluster"
+        ));
+    }
+    Ok(report)
+}
+
+/// The names in `users` that seem to mean nobody. The leader knows no accounts, and this host may
+/// not know them all, so they are no reason to refuse.
+fn strangers(users: &str, site: &Site) -> Result<Vec<String>, Failure> {
+    let mut names = Vec::new();
+    // A list that is malformed is for the leader to refuse.
+    let _ = List::<UserName>::parse(users, |word| {
+        names.extend(matches!(User::from_name(word), Ok(None)).then(|| word.to_owned()));
+        Ok(Pattern::All)
+    });
+    if !names.is_empty() {
+        let query = GroupQuery { names: names.clone(), ..GroupQuery::default() };
+        let groups = groups::ask(&site.client()?, query, &mut Report::default())?;
+        names.retain(|name| groups.iter().all(|group| group.name != *name));
+    }
+    Ok(names)
+}
 
 fn send(request: ReservationRequest, site: &Site) -> Result<String, Failure> {
     match site.client()?.ask(request::Body::Reserve(request))? {

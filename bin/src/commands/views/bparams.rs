@@ -20,31 +20,45 @@ pub(super) const COMMAND: Command = Command {
 
 const OPTIONS: &[OptionSpec] = &[
     honoured("a", "", "Every setting, as NAME = value"),
-    honoured("l", "", "The same, with what the main ones mean"),
+    honoured("l", "", "The same, with what each means"),
 ];
 
 const MEANINGS: &[(&str, &str)] = &[
+    ("ABS_RUNLIMIT", "Run limits are wall-clock time, as they always are in Muster"),
     ("CLEAN_PERIOD", "Seconds for which bjobs shows a finished job"),
     ("COMMITTED_RUN_TIME_FACTOR", "Fairshare: the weight of an hour left of a run limit"),
     ("CPU_TIME_FACTOR", "Fairshare: the weight of an hour of CPU time"),
     ("DEFAULT_APPLICATION", "The application profile of a job that names none"),
     ("DEFAULT_PROJECT", "The project of a job that names none"),
     ("DEFAULT_QUEUE", "The queues that are tried for a job that names none"),
+    ("EGROUP_UPDATE_INTERVAL", "Hours between lookups of groups, or minutes if m follows"),
     ("ENABLE_HIST_RUN_TIME", "Fairshare: whether finished jobs' run time counts"),
     ("HIST_HOURS", "Fairshare: hours after which past use counts a tenth"),
     ("JOB_ACCEPT_INTERVAL", "The pause between two starts on a host, in MBD_SLEEP_TIME"),
+    ("JOB_DEP_LAST_SUB", "Whether a name in a dependency means only the newest such job"),
+    ("JOB_PRIORITY_OVER_TIME", "What a pending job's priority gains, and in how many minutes"),
     ("JOB_TERMINATE_INTERVAL", "Seconds between the signals that kill a job"),
     ("MAX_JOB_ARRAY_SIZE", "The highest index of an array"),
+    ("MAX_JOB_PREEMPT", "A job is spared once it has been preempted this often"),
     ("MAX_PEND_JOBS", "The most jobs that may be pending"),
     ("MAX_USER_PRIORITY", "The highest priority that bsub -sp can give"),
     ("MBD_SLEEP_TIME", "The seconds in one unit of JOB_ACCEPT_INTERVAL and MAX_RESERVE_TIME"),
     ("MUSTER_JOURNAL_DAYS", "Days for which the journal keeps a record"),
+    ("NO_PREEMPT_FINISH_TIME", "A job is spared once it is this near its end"),
+    ("NO_PREEMPT_RUN_TIME", "A job is spared once it has run this long"),
+    ("PARALLEL_SCHED_BY_SLOT", "Parallel jobs are placed by slots, as they always are in Muster"),
+    ("PREEMPTABLE_RESOURCES", "What preemption takes besides slots"),
+    ("PREEMPT_DELAY", "Seconds for which a job pends before it preempts"),
+    ("PREEMPT_JOBTYPE", "The further kinds of job that may be preempted"),
+    ("RESOURCE_RESERVE_PER_SLOT", "Another name for RESOURCE_RESERVE_PER_TASK"),
     ("RESOURCE_RESERVE_PER_TASK", "Whether rusage counts for each slot"),
     ("RUN_JOB_FACTOR", "Fairshare: the weight of a slot in use"),
     ("RUN_TIME_FACTOR", "Fairshare: the weight of an hour of run time"),
     ("SBD_SLEEP_TIME", "Seconds between two suspensions or resumptions for a host's load"),
     ("SUB_TRY_INTERVAL", "Seconds that bsub waits at a limit of pending jobs"),
 ];
+
+const NO_EFFECT: &str = "It has no effect in Muster";
 
 fn run(options: Options, site: &Site) -> Result<Report, Failure> {
     let (query, mut report) =
@@ -62,7 +76,7 @@ pub(super) fn show(report: &mut Report, list: &ParameterList, options: &Options)
     if options.has("l") {
         report.each(&list.parameters, &[""], |report, parameter| {
             let meaning = MEANINGS.iter().find(|(keyword, _)| *keyword == parameter.keyword);
-            meaning.into_iter().for_each(|(_, meaning)| report.line(format!("{meaning}:")));
+            report.line(format!("{}:", meaning.map_or(NO_EFFECT, |(_, meaning)| meaning)));
             report.line(format!("    {}", line(parameter)));
         });
     } else if options.has("a") {
@@ -73,5 +87,27 @@ pub(super) fn show(report: &mut Report, list: &ParameterList, options: &Options)
         report.setting("MBD_SLEEP_TIME used for calculations", seconds(list.time_unit_seconds));
         report.setting("Job Checking Interval", seconds(list.load_interval_seconds));
         report.setting("Job Accepting Interval", seconds(list.accept_interval_seconds));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
+
+    use muster_conf::Treatment;
+    use muster_model::Timestamp;
+
+    use super::*;
+
+    /// That site has every keyword that is honoured.
+    #[test]
+    fn every_keyword_with_an_effect_has_a_meaning() {
+        let farm = Path::new(env!("CARGO_MANIFEST_DIR")).join("../conf/tests/farm");
+        let mut keywords = muster_conf::check(&farm, Timestamp(0)).keywords;
+        keywords
+            .retain(|it| it.file.ends_with("lsb.params") && it.treatment == Treatment::Honoured);
+        assert!(!keywords.is_empty());
+        keywords.retain(|it| MEANINGS.iter().all(|(keyword, _)| *keyword != it.name));
+        assert_eq!(keywords, []);
     }
 }

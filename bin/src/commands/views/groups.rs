@@ -4,6 +4,7 @@ use muster_messages::view_reply::Body;
 use muster_messages::{GroupQuery, GroupView, view_request};
 
 use crate::commands::Command;
+use crate::commands::client::{Client, ClientError};
 use crate::commands::options::{Operands, OptionSpec, Options, Syntax, honoured, refused};
 use crate::commands::report::{Failure, Report};
 use crate::commands::site::Site;
@@ -42,14 +43,23 @@ const GROUPS: Operands = Operands::Anywhere("[group]...");
 fn run(is_of_hosts: bool, options: &Options, site: &Site) -> Result<Report, Failure> {
     let query =
         GroupQuery { names: super::names(options)?, is_of_hosts, expands: options.has("r") };
-    let (query, mut report) = (view_request::Body::Groups(query), Report::default());
-    let groups = super::ask(&site.client()?, query, &mut report, |body| match body {
-        Body::Groups(list) => Some(list.groups),
-        _ => None,
-    })?;
+    let mut report = Report::default();
+    let groups = ask(&site.client()?, query, &mut report)?;
     show(&mut report, is_of_hosts, &groups, options);
     let kind = if is_of_hosts { "host" } else { "user" };
     Ok(report.or_notice(&format!("No {kind} group is defined")))
+}
+
+/// The groups that exist. Any other name fails `report`.
+pub fn ask(
+    client: &Client,
+    query: GroupQuery,
+    report: &mut Report,
+) -> Result<Vec<GroupView>, ClientError> {
+    super::ask(client, view_request::Body::Groups(query), report, |body| match body {
+        Body::Groups(list) => Some(list.groups),
+        _ => None,
+    })
 }
 
 pub(super) fn show(

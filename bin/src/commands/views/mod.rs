@@ -9,7 +9,7 @@ mod blimits;
 mod bparams;
 mod bqueues;
 mod busers;
-mod groups;
+pub(super) mod groups;
 mod hosts;
 mod job_limits;
 mod levels;

@@ -1,5 +1,7 @@
 //! `badmin qopen`, `hclose` and their kin, and the way of any act into the log.
 
+use std::collections::BTreeSet;
+
 use muster_messages::{Operation, SwitchRequest, Switched, reply};
 use muster_model::{HostName, QueueName, bounds};
 use muster_state::{Act, Command, RequestKey, Switch, Verdict};
@@ -57,7 +59,7 @@ impl Leading<'_> {
             Operation::CloseQueue => turn(Switch::Close),
             Operation::ActivateQueue => turn(Switch::Activate),
             Operation::InactivateQueue => turn(Switch::Inactivate),
-            Operation::OpenHost => self.unlock(caller, &request, &mut switched)?,
+            Operation::OpenHost => self.unlock(caller, &key, &request, &mut switched)?,
             Operation::CloseHost => self.lock(caller, &request, &mut switched)?,
             _ => return Err("The master does not know this kind of request".into()),
         };
@@ -99,7 +101,7 @@ impl Leading<'_> {
     ) -> Result<Act, String> {
         let lock = lock_id(request)?.unwrap_or_default();
         let (hosts, full): (Vec<_>, Vec<_>) =
-            self.hosts(caller, request, told)?.partition(|host| {
+            self.hosts(caller, request, None, told)?.partition(|host| {
                 let locks = self.state.administration().locks(host);
                 locks.is_none_or(|locks| locks.len() < MOST_LOCKS || locks.contains_key(&lock))
             });
@@ -112,11 +114,14 @@ impl Leading<'_> {
     fn unlock(
         &self,
         caller: &Caller,
+        key: &RequestKey,
         request: &SwitchRequest,
         told: &mut Switched,
     ) -> Result<Act, String> {
         let lock = lock_id(request)?;
-        let hosts: Vec<_> = self.hosts(caller, request, told)?.collect();
+        // A retry no longer finds the lock that its first try took off.
+        let needed = lock.as_ref().filter(|_| self.state.answers().get(key).is_none());
+        let hosts: Vec<_> = self.hosts(caller, request, needed, told)?.collect();
         let stays_closed = |host: &&HostName| {
             let locks = self.state.administration().locks(host).zip(lock.as_ref());
             locks.is_some_and(|(locks, lock)| locks.keys().any(|other| other != lock))
@@ -126,27 +131,36 @@ impl Leading<'_> {
         Ok(Act::Open { hosts, lock })
     }
 
+    /// With a `lock`, only the hosts that have it. Each name must mean at least one.
     fn hosts(
         &self,
         caller: &Caller,
         request: &SwitchRequest,
+        lock: Option<&String>,
         told: &mut Switched,
     ) -> Result<impl Iterator<Item = HostName> + use<>, String> {
         self.check_administrator(caller)?;
+        let own = [caller.host.name.to_string()];
+        let words = if request.names.is_empty() { &own[..] } else { &request.names };
         let mut hosts = Vec::new();
-        if request.names.is_empty() {
-            hosts.push(caller.host.name.clone());
-        }
-        for word in distinct(&request.names) {
-            match self.names().hosts_of(word) {
-                Ok(named) if named.is_empty() => {
-                    told.objections.push(format!("{word}: No host of the group has joined"));
-                }
+        for word in distinct(words) {
+            match self.hosts_with(word, lock) {
                 Ok(named) => hosts.extend(named),
                 Err(objection) => told.objections.push(objection),
             }
         }
         Ok(distinct(hosts))
+    }
+
+    fn hosts_with(&self, word: &str, lock: Option<&String>) -> Result<BTreeSet<HostName>, String> {
+        let mut hosts = self.names().hosts_of(word)?;
+        if hosts.is_empty() {
+            return Err(format!("{word}: No host of the group has joined"));
+        }
+        let Some(lock) = lock else { return Ok(hosts) };
+        let locks = |host: &HostName| self.state.administration().locks(host);
+        hosts.retain(|host| locks(host).is_some_and(|locks| locks.contains_key(lock)));
+        if hosts.is_empty() { Err(format!("{word}: No such lock <{lock}>")) } else { Ok(hosts) }
     }
 }
 

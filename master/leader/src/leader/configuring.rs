@@ -10,6 +10,7 @@ use muster_state::{Act, Command, RequestKey, Whose};
 use super::administering::bounded_comment;
 use super::proposals::Purpose;
 use super::{Call, Leading};
+use crate::reservations::shortage;
 use crate::rights::Caller;
 use crate::{Action, CallId, ConfigSource, Reading};
 
@@ -99,7 +100,9 @@ impl Leading<'_> {
         let Occasion::Requested(requested) = self.leader.configuring.occasion.take()? else {
             return None;
         };
-        let warnings = requested.warnings.iter().cloned().chain(self.orphans()).collect();
+        let mut warnings = requested.warnings.clone();
+        warnings.extend(self.orphans());
+        warnings.extend(shortage::warnings(self.state, self.config(), self.now.wall));
         let reconfigured = Reconfigured { version: self.version_in_force(), errors, warnings };
         Some((requested, reply::Body::Reconfigured(reconfigured)))
     }

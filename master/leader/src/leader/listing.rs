@@ -102,8 +102,7 @@ impl Leading<'_> {
         let mut survey = self.survey();
         for view in views {
             let job = jobs.get(JobId(view.job)).expect("the page was made of this state");
-            let reasons: Vec<_> =
-                survey.explain(job).into_iter().map(job_views::pending_reason).collect();
+            let reasons = job_views::pending_reasons(survey.explain(job));
             let pending = view.elements.iter_mut().filter(|element| is_pending(element));
             pending.for_each(|element| element.pending_reasons.clone_from(&reasons));
         }

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use muster_messages::Extent;
 use muster_model::requirement::{Expression, Subject};
-use muster_model::{HostFacts, HostName, Reservation, Slots};
+use muster_model::{HostName, Reservation, Slots};
 
 use super::overlap::Rivals;
-use super::{Booking, current};
+use super::{Booking, current, slots_of};
 use crate::names::{bounded, distinct};
 use crate::rights::PERMISSION_DENIED;
 
@@ -135,9 +135,7 @@ impl Booking<'_> {
     }
 
     fn slots(&self, host: &HostName) -> Slots {
-        let unknown = HostFacts::default();
-        let facts = self.state.hosts().life(host).map_or(&unknown, |life| &life.facts);
-        self.config.hosts.slots(host, facts)
+        slots_of(self.state, self.config, host)
     }
 }
 

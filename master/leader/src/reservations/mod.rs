@@ -2,6 +2,7 @@
 
 mod extent;
 mod overlap;
+pub(crate) mod shortage;
 mod terms;
 pub(crate) mod views;
 
@@ -10,8 +11,8 @@ use std::collections::BTreeMap;
 use muster_messages::reservation_request::Action;
 use muster_messages::{NewReservation, ReservationRequest};
 use muster_model::{
-    ClusterConfig, HostName, JobId, List, Pattern, Reservation, ReservationName, ReservationRight,
-    ReservationUse, Timestamp, UserName,
+    ClusterConfig, HostFacts, HostName, JobId, List, Pattern, Reservation, ReservationName,
+    ReservationRight, ReservationUse, Slots, Timestamp, UserName,
 };
 use muster_scheduler::Survey;
 use muster_state::{Act, State};
@@ -49,6 +50,12 @@ fn current(state: &State, now: Timestamp) -> impl Iterator<Item = &Reservation> 
     let zone = state.config().map(|config| config.zone).unwrap_or_default();
     let all = state.administration().reservations().values().map(AsRef::as_ref);
     all.filter(move |it: &&Reservation| it.schedule.times(now, zone).next().is_some())
+}
+
+fn slots_of(state: &State, config: &ClusterConfig, host: &HostName) -> Slots {
+    let unknown = HostFacts::default();
+    let facts = state.hosts().life(host).map_or(&unknown, |life| &life.facts);
+    config.hosts.slots(host, facts)
 }
 
 impl<'a> Booking<'a> {

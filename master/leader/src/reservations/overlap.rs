@@ -26,8 +26,16 @@ impl<'a> Rivals<'a> {
         now: Timestamp,
         zone: Zone,
     ) -> Self {
-        let others = all.filter(|other| other.name != own.name).collect();
-        Self { schedule: &own.schedule, others, now, zone, known: BTreeMap::new() }
+        Self::during(&own.schedule, all.filter(|other| other.name != own.name), now, zone)
+    }
+
+    pub(super) fn during(
+        schedule: &'a Schedule,
+        others: impl Iterator<Item = &'a Reservation>,
+        now: Timestamp,
+        zone: Zone,
+    ) -> Self {
+        Self { schedule, others: others.collect(), now, zone, known: BTreeMap::new() }
     }
 
     /// The most slots that they hold on `host` at once.

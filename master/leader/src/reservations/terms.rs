@@ -11,7 +11,7 @@ use super::Booking;
 const GRACE: Duration = Duration::from_mins(10);
 
 /// The end of the year 9999.
-const LATEST: Timestamp = Timestamp(253_402_000_000_000);
+pub(super) const LATEST: Timestamp = Timestamp(253_402_000_000_000);
 
 impl Booking<'_> {
     pub(super) fn amend(
@@ -66,10 +66,12 @@ impl Booking<'_> {
         let (old_begin, old_end) = old.unzip();
         let times = moved(old_begin, terms.begin).zip(moved(old_end, terms.end));
         let (begin, end) = times.ok_or("A reservation needs a begin and an end")?;
-        if end <= self.now || (Some(begin) != old_begin && begin + GRACE < self.now) {
+        if end <= begin {
+            Err("A reservation must end after it begins; to pass midnight, give the days".into())
+        } else if end <= self.now || (Some(begin) != old_begin && begin + GRACE < self.now) {
             Err("A reservation cannot begin or end in the past".into())
-        } else if end <= begin || end > LATEST {
-            Err("A reservation must end after it begins, and before the year 10000".into())
+        } else if end > LATEST {
+            Err("A reservation must end before the year 10000".into())
         } else {
             Ok(Schedule::Once(begin..end))
         }

@@ -68,6 +68,21 @@ fn a_host_opens_when_its_last_lock_is_off() {
 }
 
 #[test]
+fn a_lock_comes_off_only_where_it_is_and_a_retry_hears_the_same() {
+    let mut cluster = Cluster::new();
+    cluster.ask("boss@head", locking(CloseHost, "disk"));
+    assert_eq!(cluster.ask("boss@head", locking(OpenHost, "fan")), ["a: No such lock <fan>"]);
+    for _ in 0..2 {
+        let call = cluster.send("boss@head", 7, locking(OpenHost, "disk"));
+        assert_eq!(cluster.hear(call), ["a"]);
+    }
+    cluster.ask("boss@head", locking(CloseHost, "disk"));
+    let all = SwitchRequest { lock: Some("disk".into()), ..switching(OpenHost, "all") };
+    assert_eq!(cluster.ask("boss@head", Body::Switch(all.clone())), ["a"]);
+    assert_eq!(cluster.ask("boss@head", Body::Switch(all)), ["all: No such lock <disk>"]);
+}
+
+#[test]
 fn hosts_are_named_singly_or_by_group_and_found_so_in_the_history() {
     let mut cluster =
         Cluster::with(|config| config.hosts.groups = [(named("rack"), list("a b c"))].into());

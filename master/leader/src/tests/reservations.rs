@@ -183,3 +183,32 @@ fn a_name_is_free_again_only_when_no_job_could_inherit_it() {
     cluster.ask("ann@a", kill(&[]));
     assert_eq!(cluster.ask("boss@head", lab), ["lab"]);
 }
+
+#[test]
+fn an_end_before_the_begin_is_called_that_even_if_it_is_past() {
+    let mut cluster = farm();
+    cluster.pass(12 * 3600);
+    let refusal = "A reservation must end after it begins; to pass midnight, give the days";
+    assert_eq!(cluster.ask("boss@head", add(hours(23, 1), on("a", 1))), [refusal]);
+}
+
+#[test]
+fn a_reconfiguration_warns_of_a_host_that_shrinks_under_its_bookings() {
+    let mut cluster = farm();
+    let system = ReservationTerms { users: None, ..hours(20, 21) };
+    for (terms, extent) in [
+        (hours(9, 11), on("a", 2)),
+        (recurring("10-12"), on("a", 1)),
+        (hours(14, 15), on("a", 2)),
+        (system, on("a b", 0)),
+    ] {
+        assert!(cluster.ask("boss@head", add(terms, extent))[0].contains('#'));
+    }
+    let mut warnings = |slots| {
+        let policy = HostPolicy::new(SlotLimit::Fixed(Slots(slots)));
+        let named = ["a", "b"].map(|host| (named(host), policy.clone())).into();
+        cluster.reconfigure(|config| config.hosts.named = named).split_off(1)
+    };
+    assert_eq!(warnings(3), NOTHING);
+    assert_eq!(warnings(2), ["advance reservations book 3 slot(s) on a, which has 2"]);
+}

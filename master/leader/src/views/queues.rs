@@ -91,7 +91,10 @@ impl Viewer<'_> {
 
     fn policies(&self, queue: &QueueConfig, with_whole_tree: bool) -> QueuePolicies {
         let (parameters, others) = (&self.config.parameters, self.config.queues.iter());
-        let victims = others.clone().filter(|other| queue.preempts(other).is_some());
+        let victims = others.clone().filter_map(|other| match queue.preempts(other)? {
+            0 => Some(other.name.to_string()),
+            preference => Some(format!("{}+{preference}", other.name)),
+        });
         let preemptors = others.filter(|other| other.preempts(queue).is_some());
         let accept_interval = queue.accept_interval.unwrap_or(parameters.accept_interval);
         let administrators = Some(&queue.administrators).filter(|list| !list.items.is_empty());
@@ -118,7 +121,7 @@ impl Viewer<'_> {
             ignores_guarantees: queue.ignores_guarantees,
             earmark_seconds: queue.earmarking.map(|it| it.longest.as_secs()),
             earmarks_resources: queue.earmarking.is_some_and(|it| it.covers_resources),
-            victims: texts(victims.map(|it| &it.name)),
+            victims: victims.collect(),
             preemptors: texts(preemptors.map(|it| &it.name)),
             preempt_delay_seconds: queue.preemption.delay.as_secs(),
             immunity: Some(parts::immunity(queue.immunity)),

@@ -115,8 +115,8 @@ Job Checking Interval:  7 seconds
 Job Accepting Interval:  20 seconds
 ";
     let all = "MAX_JOB_ARRAY_SIZE = 1000\nMAX_JOB_NUM = 5\n";
-    let long =
-        "The highest index of an array:\n    MAX_JOB_ARRAY_SIZE = 1000\n\n    MAX_JOB_NUM = 5\n";
+    let long = "The highest index of an array:\n    MAX_JOB_ARRAY_SIZE = 1000\n\n\
+        It has no effect in Muster:\n    MAX_JOB_NUM = 5\n";
     assert_eq!([show(&[]), show(&["-a"]), show(&["-l"])], [short, all, long]);
 }
 
