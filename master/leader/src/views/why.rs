@@ -22,7 +22,9 @@ impl Viewer<'_> {
         let (index, status) =
             index.and_then(|it| Some((it, job.status(it)?))).ok_or_else(not_found)?;
         let state = match job.element(index) {
-            Some(Element::Running(attempt)) => State::Started(self.started(ElementId { job: job.id, index }, attempt)),
+            Some(Element::Running(attempt)) => {
+                State::Started(self.started(ElementId { job: job.id, index }, attempt))
+            }
             Some(Element::Finished { at, .. }) => {
                 let view = job_views::element(job, index, JobState::Unspecified, self.now.elapsed);
                 let (exit_code, reason) = (view.exit_code, view.exit_reason);
@@ -94,7 +96,7 @@ impl Viewer<'_> {
     fn started(&self, element: ElementId, attempt: &Attempt) -> Started {
         let suspension = attempt.suspension.map(|suspension| why_view::Suspension {
             since: self.past(suspension.since),
- shortages: self.survey.lacks(element).into_iter().map(shortage).collect(),
+            shortages: self.survey.lacks(element).into_iter().map(shortage).collect(),
             reason: Some(Finding {
                 text: suspension.cause.text().into(),
                 hosts: 0,

@@ -90,7 +90,7 @@ impl Story<'_> {
             report.line("");
             report.line(format!("Why it was suspended {}:", self.when(suspension.since)));
             suspension.reason.iter().for_each(|reason| pending::add_finding(report, reason));
- pending::add_shortages(report, &suspension.shortages);
+            pending::add_shortages(report, &suspension.shortages);
         }
         if started.requeues {
             report.line("It is being stopped, and will then wait in its queue to start afresh.");

@@ -22,7 +22,7 @@ impl Story<'_> {
         if let Some(note) = &pending.inactive_queue {
             report.line(format!("  {}", self.style.note("Queue inactivated", note)));
         }
-add_shortages(report, &pending.shortages);
+        add_shortages(report, &pending.shortages);
         add_conditions(report, pending);
         pending.earmark.iter().for_each(|earmark| self.add_earmark(report, earmark));
         if pending.impossibility.is_none() {
