@@ -1,8 +1,9 @@
 //! The first stage: who is next?
 //!
-//! Queues go by priority. At each priority the suspended attempts come first, then the jobs that
-//! had victims or an earmark in the last pass, and then the blocks of pending jobs, in file order. A queue
-//! with fairshare or a formula is a block of its own, and the others together are one.
+//! Queues go by priority. At each priority the jobs that wait for their victims come first, then
+//! the suspended attempts, then the jobs that had an earmark in the last pass, and then the blocks
+//! of pending jobs, in file order. A queue with fairshare or a formula is a block of its own, and
+//! the others together are one.
 
 mod buckets;
 mod lane;
@@ -50,10 +51,11 @@ pub(crate) struct Order {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Step {
+    /// One for each element. Across queues that share a level, its victims could else resume, or
+    /// their owner have their places again.
+    Handover(JobId, u32),
     /// The oldest attempt first.
     Suspended(Elapsed, ElementId),
-    /// One for each element. Fairshare could else give its victims' places back to their owner.
-    Handover(JobId, u32),
     /// In their earlier order.
     Earmarked(usize, JobId),
     /// By the position of its first queue. Its turns go round each partition, and then anywhere.
