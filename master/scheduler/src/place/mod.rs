@@ -16,7 +16,7 @@ pub(crate) use self::fit::{Offer, Offers, Reach, fit};
 pub(crate) use self::wish::{Candidates, Choice, Piece, Wish};
 use crate::Obstacle;
 use crate::farm::{Asking, Draft, Drawn, Farm, Host, HostValues, Need, Rule};
-use crate::timeline::{Column, Outlook, Row, Stock, Window};
+use crate::timeline::{Column, INSTANT, Outlook, Row, Stock, Window};
 
 /// Asks what hosts could give to one wish in one window.
 pub(crate) struct Search<'a> {
@@ -192,7 +192,12 @@ impl<'a> Search<'a> {
         // Past the limit a host that is held already does no harm, unless an earmark waits for it.
         let is_harmless = || {
             let unpromised = Window { earmarks: 0, ..self.window };
-            farm.taken(&need.stock, &unpromised) > 0
+            // Not by an attempt that has ended since the pass began.
+            let outlook = match self.window.outlook {
+                Outlook::Now => Outlook::At(farm.now.elapsed + INSTANT),
+                later => later,
+            };
+            farm.taken(&need.stock, &Window { outlook, ..unpromised }) > 0
                 && farm.hosts_taken(&whole, &unpromised) == open
         };
         open + opened <= need.capacity || is_harmless()
