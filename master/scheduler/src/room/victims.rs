@@ -143,7 +143,9 @@ impl Prey {
         };
         let hosts = slack.chain(others).inspect(|_| farm.spend()).filter(|host| {
             wish.is_candidate(host)
-                && self.tenants_on(host).next().is_some()
+                && self
+                    .tenants_on(host)
+                    .any(|it| farm.tenants.all[&it].is_busy() || has_slack(host))
                 && pieces().any(|piece| search.hindrances(host, piece.part).all(may_pass))
         });
         hosts.map(|host| host.id).take(most).collect()
