@@ -49,14 +49,10 @@ fn text(value: &Option<impl ToString>) -> String {
 }
 
 fn standing(job: &Job, config: &ClusterConfig, now: Timestamp) -> JobStanding {
-    let aging = config.parameters.priority_over_time.filter(|_| !job.waiting.is_empty());
-    let gain = aging.and_then(|(step, interval)| {
-        let intervals = now.since(job.submitted).as_secs().checked_div(interval.as_secs())?;
-        Some(intervals.saturating_mul(step.into()))
-    });
+    let wait = if job.waiting.is_empty() { Duration::ZERO } else { now.since(job.submitted) };
     JobStanding {
         is_lifted: job.standing().is_lifted,
-        priority: gain.unwrap_or(0).saturating_add(job.spec.priority.into()),
+        priority: config.parameters.priority_after(job.spec.priority, wait),
         is_requeued: !job.waiting.requeued.is_empty(),
         place: job.standing().place.0,
     }

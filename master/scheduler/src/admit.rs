@@ -73,7 +73,7 @@ pub(crate) fn queue<'a>(
 
 /// Its users may have been changed since the job was admitted.
 fn may_use_reservation(farm: &Farm, job: &JobSpec) -> bool {
-    let reservation = job.reservation.as_ref().and_then(|it| farm.calendar.reservation(&it.name));
+    let reservation = farm.calendar.reservation(job);
     let users = reservation.and_then(|reservation| reservation.users.as_ref());
     users.is_some_and(|users| farm.config().lists_user(users, &job.user))
 }

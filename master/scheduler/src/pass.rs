@@ -117,12 +117,14 @@ impl<'a> Slice<'a> {
             return;
         }
         match police::resume(self.farm, element) {
-            Some(decision) => self.decisions.push(decision),
-            None if is_awaited || police::is_nearly_resumed(self.farm, element) => {
-                self.farm.recall(element);
-                self.pass.recalled.insert(element);
+            Ok(decision) => self.decisions.push(decision),
+            Err(lacks) => {
+                let tenant = &self.farm.tenants.all[&element];
+                if is_awaited || police::is_nearly_resumed(tenant, &lacks) {
+                    self.farm.recall(element);
+                    self.pass.recalled.insert(element);
+                }
             }
-            None => {}
         }
     }
 

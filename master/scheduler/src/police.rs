@@ -42,14 +42,17 @@ pub(crate) fn is_due_to_resume(farm: &Farm, element: ElementId) -> bool {
         && tenant.hosts.iter().all(|host| is_ready(&farm.hosts[*host]))
 }
 
-/// Resumes an attempt that is due to, if it has room.
-pub(crate) fn resume(farm: &mut Farm, element: ElementId) -> Option<Decision> {
-    let tenant =
-        Some(&farm.tenants.all[&element]).filter(|tenant| lacks(farm, tenant).is_empty())?;
-    if tenant.attempt.suspension?.cause == SuspensionCause::Load {
+/// Resumes an attempt that is due to, or says what it lacks.
+pub(crate) fn resume(farm: &mut Farm, element: ElementId) -> Result<Decision, Vec<(Stock, Drawn)>> {
+    let tenant = &farm.tenants.all[&element];
+    let lacks = lacks(farm, tenant);
+    if !lacks.is_empty() {
+        return Err(lacks);
+    }
+    if tenant.attempt.suspension.is_some_and(|it| it.cause == SuspensionCause::Load) {
         tenant.hosts.clone().into_iter().for_each(|host| note_act(farm, host));
     }
-    Some(farm.resume(element))
+    Ok(farm.resume(element))
 }
 
 fn enforce_calendar(farm: &mut Farm, element: ElementId) -> Option<Decision> {
@@ -139,9 +142,8 @@ pub(crate) fn lacks(farm: &Farm, tenant: &Tenant) -> Vec<(Stock, Drawn)> {
 }
 
 /// Whether it has its place back, and lacks only what it gave back and can gather again.
-pub(crate) fn is_nearly_resumed(farm: &Farm, element: ElementId) -> bool {
-    let tenant = &farm.tenants.all[&element];
-    lacks(farm, tenant).iter().all(|(stock, drawn)| {
+pub(crate) fn is_nearly_resumed(tenant: &Tenant, lacks: &[(Stock, Drawn)]) -> bool {
+    lacks.iter().all(|(stock, drawn)| {
         drawn.claimed() <= drawn.capacity && tenant.claims.iter().all(|held| held.stock != *stock)
     })
 }

@@ -50,9 +50,7 @@ impl Scheduler {
             }
             Change::Reserved(_) => (self.farm, self.pass) = (None, None),
             Change::Host(host) => {
-                self.pass.take_if(|_| {
-                    self.farm.as_ref().is_some_and(|it| !it.has_facts_of(state, host))
-                });
+                self.give_up_pass_if(|farm| !farm.has_facts_of(state, host));
                 self.observe_load(host);
             }
             // What is left of the pass must not start anything on a host that is closed.
@@ -61,9 +59,7 @@ impl Scheduler {
                 self.observe_load(host);
             }
             Change::Started(element) | Change::Controlled(element) | Change::Ended(element) => {
-                self.pass.take_if(|_| {
-                    self.farm.as_ref().is_some_and(|it| it.is_overtaken(state, *element))
-                });
+                self.give_up_pass_if(|farm| farm.is_overtaken(state, *element));
                 match &mut self.farm {
                     Some(farm) if self.pass.is_some() => farm.notice(state, *element),
                     Some(farm) => _ = farm.stale.elements.insert(*element),
@@ -109,8 +105,7 @@ impl Scheduler {
         budget: Budget,
     ) -> Vec<Decision> {
         // A window that has closed in the middle of a pass is obeyed at once.
-        self.pass
-            .take_if(|_| self.farm.as_ref().is_some_and(|farm| !farm.calendar.is_current(now)));
+        self.give_up_pass_if(|farm| !farm.calendar.is_current(now));
         if self.pass.is_none() {
             self.begin_pass(state, loads, now);
         }
@@ -153,6 +148,10 @@ impl Scheduler {
             outcome: &self.outcome,
             reasons: &mut self.reasons,
         }
+    }
+
+    fn give_up_pass_if(&mut self, is_outdated: impl FnOnce(&Farm) -> bool) {
+        self.pass.take_if(|_| self.farm.as_ref().is_some_and(is_outdated));
     }
 
     fn refresh(&mut self, state: &State, loads: &Loads, now: Stamp) {

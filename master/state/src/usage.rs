@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use muster_model::{
-    Attempt, ClusterConfig, Consumption, Elapsed, Factors, GroupName, JobSpec, Number, QueueName,
+    ClusterConfig, Consumption, Elapsed, Factors, GroupName, JobSpec, Number, QueueName, Share,
     Usage, UserName, hours,
 };
 use serde::{Deserialize, Serialize};
@@ -38,9 +38,9 @@ pub struct Spent {
 pub type Spending = BTreeMap<Payer, Spent>;
 
 impl Payer {
-    /// The payer of an attempt of `job`.
-    pub fn new(job: &JobSpec, attempt: &Attempt, config: &ClusterConfig) -> Self {
-        let partition = config.hosts.partition_of(attempt.first_host());
+    /// The payer of `job` when it has `shares`.
+    pub fn new(job: &JobSpec, shares: &[Share], config: &ClusterConfig) -> Self {
+        let partition = shares.first().and_then(|first| config.hosts.partition_of(&first.host));
         Self {
             queue: job.queue.clone(),
             partition: partition.map(|position| config.hosts.partitions[position].name.clone()),

@@ -112,6 +112,14 @@ impl Default for Parameters {
 }
 
 impl Parameters {
+    /// What `JOB_PRIORITY_OVER_TIME` makes of a job's `priority` once it has waited for `wait`.
+    pub fn priority_after(&self, priority: u32, wait: Duration) -> u64 {
+        let gained = self.priority_over_time.and_then(|(gain, interval)| {
+            Some(wait.as_secs().checked_div(interval.as_secs())?.saturating_mul(gain.into()))
+        });
+        gained.unwrap_or(0).saturating_add(priority.into())
+    }
+
     /// The unit of a bare number in a limit, such as `-M`.
     pub fn limit_unit(&self) -> SizeUnit {
         self.size_unit.unwrap_or(SizeUnit::Kilo)

@@ -117,7 +117,7 @@ impl Farm {
     }
 
     pub(super) fn charge(&self, spec: &JobSpec, attempt: &Attempt) -> Charge {
-        let payer = || Payer::new(spec, attempt, self.config());
+        let payer = || Payer::new(spec, &attempt.shares, self.config());
         Charge(self.accounts.is_kept.then(|| (payer(), self.sample(spec, attempt))))
     }
 

@@ -86,8 +86,9 @@ impl Calendar {
         is_booked
     }
 
-    pub(crate) fn reservation(&self, name: &ReservationName) -> Option<&Arc<Reservation>> {
-        Some(&self.reservations.get(name)?.reservation)
+    /// The reservation that `job` names, unless it is over.
+    pub(crate) fn reservation(&self, job: &JobSpec) -> Option<&Arc<Reservation>> {
+        Some(&self.reservations.get(&job.reservation.as_ref()?.name)?.reservation)
     }
 
     pub(crate) fn tenure(&self, job: &JobSpec) -> Tenure {

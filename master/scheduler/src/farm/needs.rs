@@ -59,11 +59,10 @@ pub(crate) enum Rule {
 impl Farm {
     pub(crate) fn asker(&mut self, job: &JobSpec, is_running: bool) -> Asker {
         let is_within = !is_running || matches!(self.calendar.tenure(job), Tenure::Within);
-        let reservation = job.reservation.as_ref().filter(|_| is_within);
         Asker {
             counters: self.meters.of(job, &self.configuration.cluster),
             service_class: job.service_class.clone(),
-            reservation: reservation.and_then(|it| self.calendar.reservation(&it.name)).cloned(),
+            reservation: self.calendar.reservation(job).filter(|_| is_within).cloned(),
             is_exclusive: job.demand.is_exclusive,
         }
     }

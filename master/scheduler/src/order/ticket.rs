@@ -111,9 +111,8 @@ impl<'a> Waiter<'a> {
     }
 
     fn priority(&self) -> u32 {
-        let aging = self.config.parameters.priority_over_time;
-        let gained = aging.map_or(0, |(gain, interval)| gain.saturating_mul(self.whole(interval)));
-        self.job.spec.priority.saturating_add(gained)
+        let priority = self.config.parameters.priority_after(self.job.spec.priority, self.wait);
+        priority.try_into().unwrap_or(u32::MAX)
     }
 
     /// How many times it has waited for `interval`.

@@ -63,10 +63,7 @@ impl<'a> Search<'a> {
     {
         let offers =
             |piece| -> Offers { Box::new(hosts(piece).map(|host| Offer { search: self, host })) };
-        let mut choices = self
-            .wish
-            .choices()
-            .filter(|choice| self.shortfalls(&self.gate(*choice)).next().is_none());
+        let mut choices = self.wish.choices().filter(|choice| self.is_gate_open(*choice));
         choices.find_map(|choice| fit(choice, self.wish, reach, &offers))
     }
 
@@ -79,6 +76,10 @@ impl<'a> Search<'a> {
             draft.take(self.farm, self.asking(None, piece.part), *slots.start());
         }
         draft
+    }
+
+    pub(crate) fn is_gate_open(&self, choice: Choice) -> bool {
+        self.shortfalls(&self.gate(choice)).next().is_none()
     }
 
     /// The amounts in `draft` for which there is no room.

@@ -33,18 +33,10 @@ pub(crate) type Earmarks = BTreeMap<JobId, Earmark>;
 /// Makes the next earmark of the pass. `None` if the job could not start even once all others end.
 pub(crate) fn earmark(farm: &mut Farm, wish: &Wish, earlier: Option<&Earmark>) -> Option<Earmark> {
     let shares = earlier.map_or(&[][..], |earlier| &earlier.shares);
-    let planned =
-        earliest(farm, wish, farm.now.elapsed, shares).map(|(start, draft)| (Some(start), draft));
+    let planned = earliest(farm, wish, shares).map(|(start, draft)| (Some(start), draft));
     let (start, draft) = planned.or_else(|| Some((None, gather(farm, wish, shares)?)))?;
-    let first =
-        draft.shares.first().and_then(|share| farm.hosts.named(&share.host)?.profile.partition);
     let earmark = Earmark {
-        payer: Payer {
-            queue: wish.spec.queue.clone(),
-            partition: first.map(|position| farm.config().hosts.partitions[position].name.clone()),
-            user: wish.spec.user.clone(),
-            group: wish.spec.group.clone(),
-        },
+        payer: Payer::new(&wish.spec, &draft.shares, farm.config()),
         gathered: gathered(farm, wish, &draft),
         shares: draft.shares.clone(),
         start,
@@ -58,15 +50,10 @@ pub(crate) fn earmark(farm: &mut Farm, wish: &Wish, earlier: Option<&Earmark>) -
     Some(earmark)
 }
 
-/// The first time after `after` at which the job has room, if attempts end when they are due.
+/// The first time after now at which the job has room, if attempts end when they are due.
 /// It takes the busiest hosts, which leaves idle slots to others meanwhile.
-pub(crate) fn earliest(
-    farm: &Farm,
-    wish: &Wish,
-    after: Elapsed,
-    shares: &[Share],
-) -> Option<(Elapsed, Draft)> {
-    farm.timeline.earliest(after, &wish.window(farm, Outlook::Now), |start| {
+pub(crate) fn earliest(farm: &Farm, wish: &Wish, shares: &[Share]) -> Option<(Elapsed, Draft)> {
+    farm.timeline.earliest(farm.now.elapsed, &wish.window(farm, Outlook::Now), |start| {
         let hosts = |_| hosts_of(farm, shares).chain(farm.hosts.ranked().rev());
         Search::new(farm, wish, Outlook::At(start)).place_on(Reach::Least, hosts)
     })
@@ -82,9 +69,10 @@ fn gather(farm: &Farm, wish: &Wish, shares: &[Share]) -> Option<Draft> {
         let whole = fit(choice, wish, Reach::Least, &|_| Box::new(offers(&drained)))?;
         let both = |_| -> Offers { Box::new(offers(&now).chain(offers(&drained))) };
         // A job that waits for a limit or a licence gathers that first, and leaves no host idle.
-        let gate = now.gate(choice);
-        let is_gated = now.shortfalls(&gate).next().is_some();
-        Some(if is_gated { gate } else { fit(choice, wish, Reach::Least, &both).unwrap_or(whole) })
+        if !now.is_gate_open(choice) {
+            return Some(now.gate(choice));
+        }
+        Some(fit(choice, wish, Reach::Least, &both).unwrap_or(whole))
     })
 }
 

@@ -200,7 +200,7 @@ impl<'a> Trial<'a> {
 
     fn is_gate_open(&self) -> bool {
         let search = self.search();
-        self.wish.choices().any(|choice| search.shortfalls(&search.gate(choice)).next().is_none())
+        self.wish.choices().any(|choice| search.is_gate_open(choice))
     }
 
     /// The most slots that the job could use on `host`.

@@ -53,15 +53,14 @@ pub(super) struct Field {
 }
 
 impl Prey {
-    /// `None` if `job` can preempt nothing that is on the farm.
+    /// `None` if `job` may preempt no queue's attempts.
     pub(crate) fn of(
         farm: &Farm,
         job: &JobSpec,
         queue: &QueueConfig,
         waited: Duration,
     ) -> Option<Self> {
-        let reservation =
-            job.reservation.as_ref().and_then(|it| farm.calendar.reservation(&it.name));
+        let reservation = farm.calendar.reservation(job);
         let terms = |victim: &QueueConfig| match reservation {
             Some(reservation) => reservation.suspends.then_some((0, Eviction::Suspend)),
             None if waited < queue.preemption.delay => None,

@@ -113,17 +113,13 @@ impl Survey<'_> {
 
 fn outlasts_run_windows(farm: &Farm, wish: &Wish) -> bool {
     let (queue, now) = (wish.queue(farm), farm.now.wall);
-    let times = Schedule::Recurring(queue.run_windows.clone());
+    let has_deadline = !queue.ignores_deadline && !queue.run_windows.text().is_empty();
+    let Some(limit) = wish.spec.limits.run.filter(|_| has_deadline) else { return false };
     // The first may be under way, and comes again in full within the eight days.
-    let mut times = times
+    Schedule::Recurring(queue.run_windows.clone())
         .times(now, farm.config().zone)
-        .take_while(|it| it.start < now + Duration::from_hours(8 * 24));
-    let limit = wish
-        .spec
-        .limits
-        .run
-        .filter(|_| !queue.ignores_deadline && !queue.run_windows.text().is_empty());
-    limit.is_some_and(|limit| times.all(|time| time.start + limit > time.end))
+        .take_while(|time| time.start < now + Duration::from_hours(8 * 24))
+        .all(|time| time.start + limit > time.end)
 }
 
 fn unscheduled(job: &Job) -> Obstacle {

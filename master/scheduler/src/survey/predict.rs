@@ -50,8 +50,7 @@ impl Survey<'_> {
         let kept = self.farm.promised.count();
         let ahead = self.book_those_ahead(job);
         let wish = self.wish(job, &shape);
-        let start =
-            room::earliest(self.farm, &wish, now.elapsed, &[]).map(|(start, _)| self.wall(start));
+        let start = room::earliest(self.farm, &wish, &[]).map(|(start, _)| self.wall(start));
         self.farm.withdraw_pledges(kept);
         self.farm.take_work();
         let delay = wish.queue(self.farm).preemption.delay;
@@ -136,7 +135,7 @@ impl Survey<'_> {
         admit::queue(self.state, self.farm, &job.spec).ok()?;
         let mut wish = Wish::new(self.farm, &job.spec, shape.waited)?;
         wish.partition = partition;
-        let (start, draft) = room::earliest(self.farm, &wish, self.farm.now.elapsed, &[])?;
+        let (start, draft) = room::earliest(self.farm, &wish, &[])?;
         let end = job.spec.limits.length().map_or(NEVER, |length| start + length);
         self.farm.earmark(&wish, draft.claims(), start..end);
         Some(Consumption { slots: job.spec.demand.min_slots.0.into(), ..Consumption::default() })

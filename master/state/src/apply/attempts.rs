@@ -152,7 +152,7 @@ impl Applying<'_> {
         let is_requeued = attempt.as_ref().is_some_and(|attempt| is_requeued(attempt, &outcome));
         if let Some((attempt, config)) = attempt.as_ref().zip(self.state.config()) {
             let (payer, factors) =
-                (Payer::new(&spec, attempt, config), *config.factors(&spec.queue));
+                (Payer::new(&spec, &attempt.shares, config), *config.factors(&spec.queue));
             let spent = self.state.spending.entry(payer.clone()).or_default();
             spent.add(&outcome.usage, self.at.elapsed, &factors);
             self.changes.push(Change::Spent(payer));
