@@ -10,6 +10,7 @@ pub mod requirement;
 pub mod testing;
 
 mod config;
+mod exit_codes;
 mod host;
 mod ids;
 mod indices;
@@ -24,9 +25,11 @@ mod scanner;
 mod spec;
 mod time;
 mod units;
+mod usage_limit;
 mod window;
 
 pub use config::*;
+pub use exit_codes::{ExitCodes, ExitCodesError};
 pub use host::{HostFacts, Load};
 pub use ids::{
     ArrayIndex, AttemptNumber, BlobId, ConfigVersion, ElementId, Epoch, Incarnation, JobId,
@@ -51,4 +54,5 @@ pub use spec::{
 };
 pub use time::{Elapsed, Stamp, Timestamp, hours, parse_minutes};
 pub use units::{Amount, Number, Size, SizeUnit, Slots, decimal};
+pub use usage_limit::UsageLimit;
 pub use window::{WeekTime, Window, WindowError, Windows, Zone};

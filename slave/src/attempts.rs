@@ -137,7 +137,7 @@ impl Attempts {
     pub fn usages(&self) -> Vec<AttemptUsage> {
         let usage = |(number, running): (&StartNumber, &Running)| {
             let cpu_milliseconds = milliseconds(running.record.cpu_time().ok()?);
-            Some(AttemptUsage { start: number.0, cpu_milliseconds })
+            Some(AttemptUsage { start: number.0, cpu_milliseconds, ..Default::default() })
         };
         self.running.iter().filter_map(usage).collect()
     }

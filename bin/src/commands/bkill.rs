@@ -43,7 +43,7 @@ fn run(options: Options, site: &Site) -> Result<Report, Failure> {
     }
     let action = match options.last("s") {
         Some(signal) => Action::Signal(signal_name(signal)?.to_owned()),
-        None => Action::Kill(Kill {}),
+        None => Action::Kill(Kill { ..Default::default() }),
     };
     control::act(action, &options, site)
 }

@@ -15,6 +15,8 @@ pub fn act(action: Action, options: &Options, site: &Site) -> Result<Report, Fai
         Action::Kill(_) => "terminated",
         Action::Signal(_) => "signaled",
         Action::Resume(_) => "resumed",
+        Action::Stop(_) => "stopped",
+        Action::Requeue(_) => "requeued",
     };
     let request = request::Body::Control(control_request(action, options)?);
     let mut results = Vec::new();
@@ -34,7 +36,13 @@ fn control_request(action: Action, options: &Options) -> Result<ControlRequest, 
         return Err(Failure::Refused(reason.into()));
     }
     let every_match = zero || filter.name.is_some();
-    Ok(ControlRequest { jobs, filter: Some(filter), every_match, action: Some(action) })
+    Ok(ControlRequest {
+        jobs,
+        filter: Some(filter),
+        every_match,
+        action: Some(action),
+        ..Default::default()
+    })
 }
 
 fn report(results: &[ControlResult], participle: &str) -> Report {
@@ -61,6 +69,8 @@ fn objection(verdict: Verdict) -> Option<&'static str> {
         Verdict::NotStarted => Some("Job has not started yet"),
         Verdict::NotSuspended => Some("Job is not suspended"),
         Verdict::SystemSuspended => Some("Job is suspended by the system, which alone resumes it"),
+        Verdict::Interactive => Some("Interactive job cannot be requeued"),
+        Verdict::OtherState => Some("No matching job found"),
         Verdict::Unspecified => Some("Refused for a reason that this command does not know"),
     }
 }
@@ -75,7 +85,10 @@ mod tests {
     use super::*;
 
     fn request(line: &[&str]) -> Result<ControlRequest, Failure> {
-        control_request(Action::Kill(Kill {}), &bkill::COMMAND.syntax.parse(words(line))?)
+        control_request(
+            Action::Kill(Kill { ..Default::default() }),
+            &bkill::COMMAND.syntax.parse(words(line))?,
+        )
     }
 
     #[test]

@@ -25,6 +25,7 @@ pub fn read_applications(lsb_applications: &Sections, draft: &mut Draft, report:
             requirement: formulas.requirement(&record, cluster, report),
             job_limits: limits(&record, cluster.parameters.limit_unit(), report),
             immunity: preemption::immunity(&record, report),
+            ..Default::default()
         };
         record.require(&["NAME"], report);
         let name = record.read("NAME", report, values::name::<ApplicationName>);
@@ -46,7 +47,12 @@ pub fn limits(record: &Record, unit: SizeUnit, report: &mut Report) -> JobLimits
     let memory = record.read("MEMLIMIT", report, |text| {
         limit(text, "an amount such as 4096 or 4GB", |word| Size::parse_limit(word, unit))
     });
-    JobLimits { run: run.unwrap_or_default(), memory: memory.unwrap_or_default(), tasks }
+    JobLimits {
+        run: run.unwrap_or_default(),
+        memory: memory.unwrap_or_default(),
+        tasks,
+        ..Default::default()
+    }
 }
 
 /// Reads `[mem=30,100] [swp=100]`.

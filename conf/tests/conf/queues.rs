@@ -46,6 +46,7 @@ fn a_queue_says_whose_jobs_it_takes_and_how_large() {
             run: QueueLimit { default: minutes(90), maximum: minutes(210) },
             memory: QueueLimit { default: Some(Size(512 << 20)), maximum: None },
             tasks: tasks([2, 4, 8]),
+            ..Default::default()
         },
         rusage_ranges: vec![
             (Resource::FreeMemory, Amount(1 << 20), Amount(2 << 30)),
@@ -142,9 +143,10 @@ fn an_application_has_limits_a_requirement_and_an_estimate() {
         run: QueueLimit { default: None, maximum: minutes(480) },
         memory: QueueLimit { default: None, maximum: Some(Size(8 << 30)) },
         tasks: tasks([2, 2, 4]),
+        ..Default::default()
     };
     assert_eq!(
-        (spice.job_limits, spice.estimate, lint.estimate),
+        (spice.job_limits.clone(), spice.estimate, lint.estimate),
         (limits, minutes(45), minutes(2))
     );
     assert_eq!(spice.requirement.meaning, requirement("rusage[mem=2GB] span[hosts=1]", &cluster));

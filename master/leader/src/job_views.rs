@@ -41,6 +41,7 @@ pub(crate) fn job(job: &Job, config: &ClusterConfig, now: Timestamp) -> JobView 
         account: account(spec, config).unwrap_or_default(),
         exclusive: spec.demand.is_exclusive,
         estimate_seconds: spec.limits.estimate.map(|estimate| estimate.as_secs()),
+        ..Default::default()
     }
 }
 
@@ -75,6 +76,7 @@ pub(crate) fn files(program: &Program) -> Files {
         output: program.output.as_ref().map(output),
         error: program.error.as_ref().map(output),
         umask: program.umask,
+        ..Default::default()
     }
 }
 
@@ -117,6 +119,7 @@ pub(crate) fn element(job: &Job, index: ArrayIndex, state: JobState, now: Elapse
                 run_milliseconds: milliseconds(outcome.usage.run_time),
                 cpu_milliseconds: milliseconds(outcome.usage.cpu_time),
                 peak_memory_bytes: outcome.usage.peak_memory.0,
+                ..Default::default()
             }),
             ..view
         },

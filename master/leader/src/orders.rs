@@ -40,6 +40,7 @@ pub(crate) fn start(
         reserved_memory_bytes: attempt.shares[0].allotted(&Resource::FreeMemory).0,
         nice: config.queue(&spec.queue).map_or(0, |queue| queue.nice),
         terminate_interval_seconds: config.parameters.terminate_interval.as_secs(),
+        ..Default::default()
     }
 }
 
@@ -52,6 +53,7 @@ pub(crate) fn control(attempt: &Attempt) -> Control {
         kill: attempt.kill.is_some(),
         signals: signals.collect(),
         suspended: attempt.suspension.is_some(),
+        ..Default::default()
     }
 }
 

@@ -101,7 +101,7 @@ pub(crate) fn outcome(result: AttemptResult, attempt: &Attempt) -> Outcome {
         Cause::Killed => Some(attempt.kill.map_or(Termination::Administrator, |it| it.termination)),
         Cause::RunLimit => Some(Termination::RunLimit),
         Cause::MemoryLimit => Some(Termination::MemoryLimit),
-        Cause::Shutdown => Some(Termination::Administrator),
+        _ => Some(Termination::Administrator),
     };
     let used = result.usage.unwrap_or_default();
     let usage = Usage {
@@ -115,7 +115,7 @@ pub(crate) fn outcome(result: AttemptResult, attempt: &Attempt) -> Outcome {
             reason.truncate(reason.floor_char_boundary(bounds::TEXT_BYTES));
             Ending::LaunchFailed(reason)
         }
-        None => {
+        _ => {
             let lost = Outcome::lost();
             return Outcome { termination: termination.or(lost.termination), usage, ..lost };
         }

@@ -6,7 +6,7 @@ use bstr::BString;
 use serde::{Deserialize, Serialize};
 
 use crate::requirement::Requirement;
-use crate::{Immunity, JobLimits, Written};
+use crate::{Handling, Immunity, JobLimits, Written};
 
 /// One `Application` section: what `bsub -app` adds to a job.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -22,4 +22,6 @@ pub struct Application {
     pub estimate: Option<Duration>,
     /// When its jobs are spared from preemption.
     pub immunity: Immunity,
+    /// How its jobs are run.
+    pub handling: Handling,
 }

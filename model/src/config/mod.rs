@@ -3,6 +3,7 @@
 mod applications;
 mod fairshare;
 mod guarantees;
+mod handling;
 mod hosts;
 mod limits;
 mod parameters;
@@ -19,6 +20,7 @@ use serde::{Deserialize, Serialize};
 pub use self::applications::*;
 pub use self::fairshare::*;
 pub use self::guarantees::*;
+pub use self::handling::*;
 pub use self::hosts::*;
 pub use self::limits::*;
 pub use self::parameters::*;

@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::requirement::Per;
 use crate::{
-    ApplicationName, Factors, HostName, PreemptionScope, ProjectName, QueueName, Resource, SizeUnit,
+    ApplicationName, Factors, Handling, HostName, PreemptionScope, ProjectName, QueueName,
+    Resource, SizeUnit,
 };
 
 /// Cluster-wide settings from `lsb.params` and `lsf.conf`. The defaults are LSF's.
@@ -63,6 +64,20 @@ pub struct Parameters {
     pub factors: Factors,
     /// What preemption can take.
     pub preemption: PreemptionScope,
+    /// The retries and timeouts of jobs whose queues and applications set none.
+    pub handling: Handling,
+    /// `ORPHAN_JOB_TERM_GRACE_PERIOD`: a job whose dependency can never hold ends after this.
+    pub orphan_grace: Option<Duration>,
+    /// `DETECT_IDLE_JOB_AFTER`: no job is idle before it has run for this long.
+    pub idle_detection: Duration,
+    /// `MAX_SBD_FAIL`: rerunnable jobs leave a host that is silent for this many time units.
+    pub silent_units: u32,
+    /// `ENABLE_USER_RESUME`: whether an owner may resume a job that an administrator has stopped.
+    pub owners_resume: bool,
+    /// `LSB_MOD_ALL_JOBS`: whether `bmod` may change the limits of a job that has started.
+    pub modifies_started_jobs: bool,
+    /// `LSB_REQUEUE_TO_BOTTOM`: whether a job that an exit code requeues goes to its queue's end.
+    pub requeues_to_bottom: bool,
     /// Every keyword of `lsf.conf` as it was written, to be shown.
     pub lsf_conf: BTreeMap<String, BString>,
     /// The same for `lsb.params`.
@@ -105,6 +120,13 @@ impl Default for Parameters {
             earmark_depth: 16,
             factors: Factors::default(),
             preemption: PreemptionScope::default(),
+            handling: Handling::default(),
+            orphan_grace: None,
+            idle_detection: Duration::from_mins(20),
+            silent_units: 3,
+            owners_resume: false,
+            modifies_started_jobs: false,
+            requeues_to_bottom: false,
             lsf_conf: BTreeMap::new(),
             lsb_params: BTreeMap::new(),
         }

@@ -1,5 +1,6 @@
 //! Queues.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use bstr::BString;
@@ -7,8 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::requirement::{Expression, Requirement};
 use crate::{
-    Amount, Fairshare, HostName, Immunity, List, Number, Preemption, QueueName, Resource, Size,
-    Slots, Threshold, UserName, Windows,
+    Amount, Exceptions, Fairshare, Handling, HostName, Immunity, List, Number, Preemption,
+    QueueName, Resource, Size, Slots, Threshold, UsageLimit, UserName, Windows,
 };
 
 /// One `Queue` section.
@@ -73,6 +74,10 @@ pub struct QueueConfig {
     pub resume_condition: Option<Written<Expression>>,
     /// What is done to its jobs in place of suspending them.
     pub evictions: Evictions,
+    /// How its jobs are run.
+    pub handling: Handling,
+    /// When they are flagged.
+    pub exceptions: Exceptions,
 }
 
 /// Something that was read, with its text.
@@ -86,7 +91,7 @@ pub struct Written<Meaning> {
 }
 
 /// What a queue or an application allows each job.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct JobLimits {
     /// `RUNLIMIT`.
@@ -95,6 +100,8 @@ pub struct JobLimits {
     pub memory: QueueLimit<Size>,
     /// `TASKLIMIT`, or `PROCLIMIT`.
     pub tasks: Option<TaskLimit>,
+    /// `CPULIMIT` and the rest.
+    pub usage: BTreeMap<UsageLimit, QueueLimit<u64>>,
 }
 
 /// A queue's `[default] maximum`.
@@ -200,6 +207,8 @@ impl QueueConfig {
             stop_condition: None,
             resume_condition: None,
             evictions: Evictions::default(),
+            handling: Handling::default(),
+            exceptions: Exceptions::default(),
         }
     }
 }

@@ -68,6 +68,7 @@ impl<'a> Consumption<'a> {
             run_milliseconds: milliseconds(run_time),
             cpu_milliseconds: milliseconds(self.cpu_time.max(cpu_time)),
             peak_memory_bytes: self.peak_memory.max(largest_process).0,
+            ..Default::default()
         })
     }
 }

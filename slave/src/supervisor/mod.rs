@@ -99,7 +99,13 @@ fn launch(host: &Host, job: &Job, record: &Record, inbox: &Inbox) -> io::Result<
 fn killed_before_launch(start: &Start, cause: Cause) -> AttemptResult {
     let signal = if cause == Cause::Shutdown { Signal::SIGKILL } else { Signal::SIGINT };
     let ending = Some(Ending::ExitCode(ExitCode::of_signal(signal as i32).0));
-    AttemptResult { start: start.number, ending, cause: cause.into(), usage: None }
+    AttemptResult {
+        start: start.number,
+        ending,
+        cause: cause.into(),
+        usage: None,
+        ..Default::default()
+    }
 }
 
 /// What cannot be cleared away must not cost the job its result.

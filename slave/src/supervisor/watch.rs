@@ -87,7 +87,9 @@ impl<'a> Watch<'a> {
             Some(problem) => {
                 AttemptResult { cause, ..launch_failure(StartNumber(start), &problem) }
             }
-            None => AttemptResult { start, ending, cause, usage: Some(usage) },
+            None => {
+                AttemptResult { start, ending, cause, usage: Some(usage), ..Default::default() }
+            }
         })
     }
 

@@ -105,7 +105,7 @@ fn run(options: Options, site: &Site) -> Result<Report, Failure> {
 fn query(options: &Options) -> Result<JobQuery, Failure> {
     let Selection { jobs, filter, .. } = Selection::read(options)?;
     let states = listing::states(options, !jobs.is_empty()).into_iter().map(Into::into).collect();
-    Ok(JobQuery { jobs, filter: Some(filter), states })
+    Ok(JobQuery { jobs, filter: Some(filter), states, ..Default::default() })
 }
 
 fn report(listing: &Listing, form: &Form, options: &Options, consistent_exit: bool) -> Report {

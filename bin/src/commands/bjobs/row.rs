@@ -61,6 +61,8 @@ impl Row<'_> {
             JobState::Psusp => "PSUSP",
             JobState::Run => "RUN",
             JobState::Ssusp => "SSUSP",
+            JobState::Ususp => "USUSP",
+            JobState::Zombi => "ZOMBI",
             JobState::Done => "DONE",
             JobState::Exit => "EXIT",
             JobState::Unkwn | JobState::Unspecified => "UNKWN",

@@ -66,6 +66,7 @@ fn exited(code: u32, minute: i64) -> ElementView {
             run_milliseconds: 90_000,
             cpu_milliseconds: 5_321_000,
             peak_memory_bytes: 7 << 20,
+            ..Default::default()
         }),
         ..running(&[("h1", 1)])
     }

@@ -23,7 +23,7 @@ pub fn until_finished(
     kill_on_termination(client.clone(), job).map_err(|error| lost(error.to_string()))?;
     announcement.note("<<Waiting for dispatch ...>>");
     announcement.print();
-    match client.ask(request::Body::Follow(FollowRequest { job })) {
+    match client.ask(request::Body::Follow(FollowRequest { job, ..Default::default() })) {
         Ok(reply::Body::Finished(finished)) => {
             Ok(ending(finished.failure.as_ref(), variable("BSUB_QUIET2").is_some()))
         }
@@ -38,7 +38,7 @@ fn kill_on_termination(client: Client, job: u64) -> std::io::Result<()> {
     signals.thread_block()?;
     let request = request::Body::Control(ControlRequest {
         jobs: vec![JobReference { job, indices: String::new() }],
-        action: Some(Action::Kill(Kill {})),
+        action: Some(Action::Kill(Kill { ..Default::default() })),
         ..ControlRequest::default()
     });
     thread::Builder::new().spawn(move || {

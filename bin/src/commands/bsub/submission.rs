@@ -86,6 +86,7 @@ pub fn build(
         service_class: options.text("sla")?,
         reservation: options.text("U")?,
         estimate_seconds: seconds(options, "We")?,
+        ..Default::default()
     })
 }
 
@@ -102,6 +103,7 @@ fn files(options: &Options, surroundings: &Surroundings) -> Files {
         error: file("e", "eo").filter(|error| Some(&error.path) != output_path),
         output,
         umask: surroundings.umask,
+        ..Default::default()
     }
 }
 
@@ -156,6 +158,7 @@ mod tests {
                 output: Some(OutputFile { path: b"out".into(), overwrite: true }),
                 error: Some(OutputFile { path: b"err".into(), overwrite: false }),
                 umask: 0o27,
+                ..Default::default()
             }),
             name: Some(b"a[1-3]".into()),
             queues: vec!["short".into()],
@@ -175,6 +178,7 @@ mod tests {
             service_class: Some("s".into()),
             reservation: Some("r#0".into()),
             estimate_seconds: Some(300),
+            ..Default::default()
         };
         assert_eq!(submit(line, "true", &[("A", "1"), ("B", "2")]), Ok(expected));
     }

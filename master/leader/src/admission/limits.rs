@@ -15,7 +15,7 @@ impl Admission<'_> {
         application: Option<&Application>,
     ) -> Result<Limits, String> {
         let (profile, queue) =
-            (application.map(|it| it.job_limits).unwrap_or_default(), queue.job_limits);
+            (application.map(|it| it.job_limits.clone()).unwrap_or_default(), &queue.job_limits);
         let run = self.submission.run_limit_seconds.map(length);
         let run = limited("RUNLIMIT", run, profile.run, queue.run)?;
         let (size, is_hard) = self.memory_limit()?.unzip();

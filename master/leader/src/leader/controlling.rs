@@ -201,6 +201,9 @@ impl Controlling {
 fn read_action(action: Option<Action>) -> Result<Control, String> {
     match action.ok_or("The master does not know this kind of request")? {
         Action::Kill(_) => Ok(Control::Kill),
+        Action::Stop(_) | Action::Requeue(_) => {
+            Err("The master does not know this kind of request".into())
+        }
         Action::Resume(_) => Ok(Control::Resume),
         Action::Signal(text) => {
             let name: SignalName = text.parse().or(Err("Illegal signal value"))?;

@@ -70,6 +70,7 @@ impl Leading<'_> {
             Body::Sources(query) => self.send_sources(call, &caller, query.version),
             Body::Versions(_) => self.show(call, Self::versions),
             Body::Cluster(_) => self.show(call, Self::cluster),
+            _ => Err("The master does not know this kind of request".into()),
         };
         if let Err(refusal) = served {
             self.reply(call, Reply::refusal(refusal));

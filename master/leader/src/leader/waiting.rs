@@ -112,7 +112,7 @@ impl Leading<'_> {
                 let failed = job.records().filter(|(_, it)| it.status() == Status::Exited);
                 let first = failed.map(|(index, _)| index).min();
                 let failure = first.map(|index| self.element_view(job, index));
-                Some(Reply::last(reply::Body::Finished(Finished { failure })))
+                Some(Reply::last(reply::Body::Finished(Finished { failure, ..Default::default() })))
             }
         }
     }

@@ -93,7 +93,7 @@ fn a_retried_kill_of_the_newest_job_takes_no_second_one() {
 #[test]
 fn a_wait_ends_as_soon_as_its_condition_holds_or_never_can() {
     let (mut cluster, stream) = Cluster::running(2);
-    let follow = Body::Follow(FollowRequest { job: 1 });
+    let follow = Body::Follow(FollowRequest { job: 1, ..Default::default() });
     let calls = [wait("done(x)"), wait("ended(1)"), follow].map(|it| cluster.begin("ann@b", it));
     assert!(calls.iter().all(|call| cluster.drain(*call).is_empty()));
 

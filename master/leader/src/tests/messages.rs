@@ -28,7 +28,7 @@ pub(super) fn every_job() -> Body {
 /// With no `jobs`, it means the caller's newest.
 pub(super) fn killing(jobs: &[(u64, &str)]) -> ControlRequest {
     let jobs = jobs.iter().map(|&(job, indices)| JobReference { job, indices: indices.into() });
-    let action = Some(control_request::Action::Kill(Kill {}));
+    let action = Some(control_request::Action::Kill(Kill { ..Default::default() }));
     ControlRequest { jobs: jobs.collect(), action, ..ControlRequest::default() }
 }
 
@@ -100,7 +100,7 @@ fn show_reply(body: reply::Body) -> Vec<String> {
         reply::Body::Controlled(part) => part.results.into_iter().map(show_result).collect(),
         reply::Body::Waiting(_) => Vec::new(),
         reply::Body::Waited(waited) => vec![format!("satisfied: {}", waited.satisfied)],
-        reply::Body::Finished(Finished { failure }) => {
+        reply::Body::Finished(Finished { failure, .. }) => {
             vec![format!("failed: {:?}", failure.map(|it| (it.index, it.exit_code())))]
         }
         reply::Body::Reconfigured(done) if !done.errors.is_empty() => done.errors,

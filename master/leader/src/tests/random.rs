@@ -103,10 +103,15 @@ impl Dice {
             5 | 6 => Body::Control(self.control()),
             7 => {
                 let ControlRequest { jobs, filter, .. } = self.control();
-                Body::Jobs(JobQuery { jobs, filter, states: self.pick(&[vec![], vec![-1, 3]]) })
+                Body::Jobs(JobQuery {
+                    jobs,
+                    filter,
+                    states: self.pick(&[vec![], vec![-1, 3]]),
+                    ..Default::default()
+                })
             }
             8 => wait(self.pick(&CONDITIONS)),
-            9 => Body::Follow(FollowRequest { job: self.pick(&NUMBERS) }),
+            9 => Body::Follow(FollowRequest { job: self.pick(&NUMBERS), ..Default::default() }),
             12 => Body::Reorder(MoveRequest {
                 job: self.pick(&NUMBERS),
                 from_bottom: self.roll(2) == 0,

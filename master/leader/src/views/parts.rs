@@ -31,6 +31,7 @@ impl Workload<'_> {
             suspended_slots: totals.suspended_slots,
             earmarked_slots,
             waiting_jobs: totals.waiting_elements,
+            ..Default::default()
         }
     }
 }

@@ -44,6 +44,7 @@ fn work() -> Option<WorkView> {
         suspended_slots: 1,
         earmarked_slots: 5,
         waiting_jobs: 3,
+        ..Default::default()
     })
 }
 
