@@ -14,6 +14,7 @@ mod bsub;
 mod btop;
 mod bwait;
 mod control;
+mod format;
 mod lsid;
 mod options;
 mod selection;

@@ -1,11 +1,9 @@
 //! `bjobs`: lists jobs.
 
-mod columns;
 mod fields;
 mod json;
 mod listing;
 mod row;
-pub(super) mod sizes;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -13,11 +11,12 @@ mod tests;
 use bstr::{BString, ByteSlice};
 use muster_messages::{JobPage, JobQuery, reply, request};
 
-use self::columns::Columns;
+use self::fields::{FIELDS, Source};
 use self::listing::Listing;
 use self::row::Style;
 use super::Command;
 use super::client::ClientError;
+use super::format::Columns;
 use super::options::{Operands, OptionSpec, Options, Syntax, honoured, refused};
 use super::report::{FAILED, Failure, Report};
 use super::selection::Selection;
@@ -65,8 +64,8 @@ const OPTIONS: &[OptionSpec] = &[
 
 enum Form {
     Table { wide: bool },
-    Columns(Columns),
-    Json(Columns),
+    Columns(Columns<Source>),
+    Json(Columns<Source>),
 }
 
 impl Form {
@@ -79,8 +78,8 @@ impl Form {
             Some(_) if json && options.has("noheader") => {
                 Err(Failure::Usage("-json excludes -noheader".into()))
             }
-            Some(format) if json => Columns::parse(&format).map(Self::Json),
-            Some(format) if !wide => Columns::parse(&format).map(Self::Columns),
+            Some(format) if json => Columns::parse(&format, FIELDS).map(Self::Json),
+            Some(format) if !wide => Columns::parse(&format, FIELDS).map(Self::Columns),
             _ => Ok(Self::Table { wide }),
         }
     }
@@ -120,7 +119,10 @@ fn report(listing: &Listing, form: &Form, options: &Options, consistent_exit: bo
             if header {
                 report.line(columns.header());
             }
-            listing.rows.iter().for_each(|row| report.line(columns.line(row)));
+            listing
+                .rows
+                .iter()
+                .for_each(|row| report.line(columns.line(|column| fields::value(column, row))));
         }
         &Form::Table { wide } => {
             if header {

@@ -172,11 +172,3 @@ impl Row<'_> {
         self.element.exit_code.and(self.element.usage)
     }
 }
-
-/// A job's name in `width` characters. Its end tells more than its start.
-pub fn keep_tail(name: &str, width: usize) -> String {
-    match name.chars().count().checked_sub(width) {
-        Some(excess @ 1..) => iter::once('*').chain(name.chars().skip(excess + 1)).collect(),
-        _ => name.to_owned(),
-    }
-}

@@ -1,6 +1,7 @@
 //! The default table of `bjobs`, and its wide form.
 
-use super::row::{Row, Style, keep_tail};
+use super::row::{Row, Style};
+use crate::commands::format::keep_tail;
 use crate::commands::report::Report;
 
 /// Where the hosts stand, counted from the end of the ID.

@@ -296,14 +296,13 @@ fn the_home_directory_is_shown_as_a_variable() {
 fn a_faulty_format_is_refused_by_name() {
     let cases = [
         ("id x", "<x> in the format string is not a valid field name."),
-        ("pids", "<pids> in the format string is a field that is not supported by Muster."),
         ("id:4097", "<id:4097> in the format string needs a width from 1 to 4096."),
         ("id:5:G", "<id:5:G> in the format string does not have a valid unit."),
         ("id delimiter=,", "<delimiter=,> in the format string is not one character in quotes."),
         (" ", "The format string names no field."),
     ];
     for (format, message) in cases {
-        assert_eq!(Columns::parse(format).err(), Some(Failure::Refused(message.into())));
+        assert_eq!(Columns::parse(format, FIELDS).err(), Some(Failure::Refused(message.into())));
     }
 }
 
@@ -356,9 +355,10 @@ proptest! {
     fn no_format_makes_the_parser_panic(
         format in r#"(name|max_mem|all|delimiter=|[-:'" GSé0-9]){0,8}"#,
     ) {
-        if let Ok(columns) = Columns::parse(&format) {
+        if let Ok(columns) = Columns::parse(&format, FIELDS) {
             let (job, style) = (job(1, "é", exited(0, 1)), style());
-            columns.line(&Row { job: &job, element: &job.elements[0], style: &style });
+            let row = Row { job: &job, element: &job.elements[0], style: &style };
+columns.line(|column| fields::value(column, &row));
         }
     }
 }

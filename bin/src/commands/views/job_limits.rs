@@ -7,7 +7,7 @@ use muster_messages::{ImmunityView, JobLimitsView};
 use muster_model::Size;
 
 use super::style::plain;
-use crate::commands::bjobs::sizes;
+use crate::commands::format::sizes;
 use crate::commands::report::Report;
 
 /// Each block that has a limit, after a blank line.

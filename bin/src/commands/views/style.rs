@@ -8,7 +8,7 @@ use jiff::tz::TimeZone;
 use muster_messages::{NoteView, WorkView};
 use muster_model::{Size, SizeUnit};
 
-use crate::commands::bjobs::sizes;
+use crate::commands::format::sizes;
 
 /// What parts the long forms of two queues or applications.
 pub const RULE: [&str; 3] =

@@ -1,22 +1,20 @@
-//! The format of `bjobs -o`: `field[:[-][width]][:unit] ... [delimiter='c']`.
+//! The format of `-o`: `field[:[-][width]][:unit] ... [delimiter='c']`.
 
 use muster_model::{Size, SizeUnit};
 
-use super::fields::{FIELDS, Field, Source};
-use super::row::{Row, keep_tail};
-use super::sizes;
+use super::{Field, json, keep_tail, sizes};
 use crate::commands::report::Failure;
 
 const WIDEST: usize = 4096;
 const DELIMITER: &str = "delimiter=";
 
-pub struct Columns {
-    pub columns: Vec<Column>,
+pub struct Columns<Source: 'static> {
+    pub columns: Vec<Column<Source>>,
     delimiter: String,
 }
 
-pub struct Column {
-    field: &'static Field,
+pub struct Column<Source: 'static> {
+    pub field: &'static Field<Source>,
     /// Without one, nothing is padded or cut.
     width: Option<usize>,
     right_aligned: bool,
@@ -29,17 +27,15 @@ enum Unit {
     Automatic,
 }
 
-impl Columns {
-    pub fn parse(format: &str) -> Result<Self, Failure> {
+impl<Source> Columns<Source> {
+    pub fn parse(format: &str, fields: &'static [Field<Source>]) -> Result<Self, Failure> {
         let (words, delimiter) = take_delimiter(format)?;
         let mut columns = Vec::new();
         for word in words.split_whitespace() {
             if word.eq_ignore_ascii_case("all") {
-                let fields = FIELDS.iter();
-                let known = fields.filter(|field| !matches!(field.source, Source::Unsupported));
-                columns.extend(known.map(Column::bare));
+                columns.extend(fields.iter().map(Column::bare));
             } else {
-                columns.push(Column::parse(word)?);
+                columns.push(Column::parse(word, fields)?);
             }
         }
         if columns.is_empty() {
@@ -52,15 +48,22 @@ impl Columns {
         self.join(Column::title)
     }
 
-    pub fn line(&self, row: &Row) -> String {
-        self.join(|column| match (column.value(row), column.width) {
-            (value, _) if value.is_empty() => "-".into(),
-            (name, Some(width)) if column.field.name() == "job_name" => keep_tail(&name, width),
-            (value, _) => value,
+    /// A row of text, in which a value that is missing or empty is `-`.
+    pub fn line(&self, value: impl Fn(&Column<Source>) -> Option<String>) -> String {
+        self.join(|column| match (value(column).filter(|text| !text.is_empty()), column.width) {
+            (None, _) => "-".into(),
+            (Some(name), Some(width)) if column.field.keeps_tail => keep_tail(&name, width),
+            (Some(text), _) => text,
         })
     }
 
-    fn join(&self, text: impl Fn(&Column) -> String) -> String {
+    /// The same row, for [`json::document`].
+    pub fn record(&self, value: impl Fn(&Column<Source>) -> Option<String>) -> String {
+        let columns = self.columns.iter();
+        json::record(columns.map(|column| (column.title(), value(column).unwrap_or_default())))
+    }
+
+    fn join(&self, text: impl Fn(&Column<Source>) -> String) -> String {
         let cells = self.columns.iter().map(|column| column.fit(text(column)));
         cells.collect::<Vec<_>>().join(&self.delimiter)
     }
@@ -84,56 +87,50 @@ fn fault(word: &str, problem: &str) -> Failure {
     Failure::Refused(format!("<{word}> in the format string {problem}."))
 }
 
-impl Column {
-    fn bare(field: &'static Field) -> Self {
+impl<Source> Column<Source> {
+    fn bare(field: &'static Field<Source>) -> Self {
         Self { field, width: None, right_aligned: false, unit: None }
     }
 
-    fn parse(word: &str) -> Result<Self, Failure> {
+    fn parse(word: &str, fields: &'static [Field<Source>]) -> Result<Self, Failure> {
         let (name, layout) = word.split_once(':').map_or((word, None), |(a, b)| (a, Some(b)));
-        let field = Field::find(name).ok_or_else(|| fault(name, "is not a valid field name"))?;
-        if matches!(field.source, Source::Unsupported) {
-            return Err(fault(name, "is a field that is not supported by Muster"));
-        }
+        let field = fields.iter().find(|field| field.is_called(name));
+        let field = field.ok_or_else(|| fault(name, "is not a valid field name"))?;
         let (width, unit) = match layout.map(|layout| (layout, layout.split_once(':'))) {
             None => (None, None),
             Some((_, Some((width, unit)))) => (Some(width), Some(unit)),
             Some((unit, None)) if unit.starts_with(char::is_alphabetic) => (None, Some(unit)),
             Some((width, None)) => (Some(width), None),
         };
-        let bad_width = || fault(word, &format!("needs a width from 1 to {WIDEST}"));
-        let bad_unit = || fault(word, "does not have a valid unit");
+        let read_width = |text| {
+            let bad = || fault(word, &format!("needs a width from 1 to {WIDEST}"));
+            parse_width(text, field.width).ok_or_else(bad)
+        };
+        let read_unit = |text| {
+            let bad = || fault(word, "does not have a valid unit");
+            parse_unit(text).filter(|_| field.is_size).ok_or_else(bad)
+        };
         Ok(Self {
             field,
-            width: width.map(|text| parse_width(text, field).ok_or_else(bad_width)).transpose()?,
+            width: width.map(read_width).transpose()?,
             right_aligned: width.is_some_and(|text| text.starts_with('-')),
-            unit: unit.map(|text| parse_unit(text, field).ok_or_else(bad_unit)).transpose()?,
+            unit: unit.map(read_unit).transpose()?,
         })
     }
 
-    pub fn title(&self) -> String {
+    fn title(&self) -> String {
         self.field.name().to_ascii_uppercase()
     }
 
-    /// Empty if there is none.
-    pub fn value(&self, row: &Row) -> String {
-        let smallest = row.style.size_unit.map_or(SizeUnit::Mega, |unit| unit.max(SizeUnit::Mega));
-        let size = |bytes: u64, usual: &dyn Fn(Size) -> String| match (Size(bytes), self.unit) {
-            (size, None) => usual(size),
-            (size, Some(Unit::Fixed(unit))) => sizes::in_unit(size, unit),
-            (size, Some(Unit::Automatic)) => {
+    /// In the unit that the format gives, or else the `usual` way.
+    pub fn size(&self, size: Size, usual: impl FnOnce(Size) -> String) -> String {
+        match self.unit {
+            None => usual(size),
+            Some(Unit::Fixed(unit)) => sizes::in_unit(size, unit),
+            Some(Unit::Automatic) => {
                 sizes::in_unit(size, sizes::fitting_unit(size, SizeUnit::Kilo))
             }
-        };
-        let value = match self.field.source {
-            Source::Text(text) => text(row),
-            Source::Used(used) => {
-                used(row).map(|bytes| size(bytes, &|size| sizes::usage(size, smallest)))
-            }
-            Source::Limit(limit) => limit(row).map(|bytes| size(bytes, &sizes::limit)),
-            Source::Absent | Source::Unsupported => None,
-        };
-        value.unwrap_or_default()
+        }
     }
 
     fn fit(&self, text: String) -> String {
@@ -145,17 +142,16 @@ impl Column {
     }
 }
 
-fn parse_width(text: &str, field: &Field) -> Option<usize> {
+fn parse_width(text: &str, usual: usize) -> Option<usize> {
     match text.strip_prefix('-').unwrap_or(text) {
-        "" => Some(field.width),
+        "" => Some(usual),
         digits => digits.parse().ok().filter(|width| (1..=WIDEST).contains(width)),
     }
 }
 
-fn parse_unit(text: &str, field: &Field) -> Option<Unit> {
-    match (&field.source, text) {
-        (Source::Text(_), _) => None,
-        (_, "S" | "s") => Some(Unit::Automatic),
+fn parse_unit(text: &str) -> Option<Unit> {
+    match text {
+        "S" | "s" => Some(Unit::Automatic),
         _ => SizeUnit::parse(text).map(Unit::Fixed),
     }
 }
