@@ -39,6 +39,8 @@ pub fn lsf_conf(home: &Home, layout: &Layout, envdir: &Path, site: &LsfConf) -> 
         ("LSF_CONFDIR", path(envdir)),
         ("LSB_CONFDIR", path(&envdir.join("lsbatch"))),
         ("LSB_SHAREDIR", path(&home.sharedir())),
+        ("LSF_BINDIR", path(&home.links())),
+        ("LSF_LIBDIR", path(&home.libdir())),
         ("MUSTER_CLUSTER", layout.name.to_string()),
         ("MUSTER_SOCKET", path(&home.socket(layout.own_host()))),
         ("MUSTER_ADMIN_HOSTS", admin_hosts.join(" ")),
@@ -49,6 +51,14 @@ pub fn lsf_conf(home: &Home, layout: &Layout, envdir: &Path, site: &LsfConf) -> 
         settings.push(("LSF_ROOT_USER", "Y".into()));
     }
     settings.iter().map(|(key, value)| format!("{key}={}\n", quoted(value))).collect()
+}
+
+/// For the end of a generated `lsf.conf`. It stands outside the block, since a site may change it.
+pub fn serverdir(home: &Home) -> String {
+    let directory = quoted(&home.serverdir().display().to_string());
+    format!(
+        "\n# Where the site's own programs are: esub, egroup, elim.\nLSF_SERVERDIR={directory}\n"
+    )
 }
 
 /// For `lsf.cluster`. Only an administrator may put edited files in force.

@@ -72,7 +72,10 @@ impl<'a> Draft<'a> {
     fn generated(&self, slots: Option<Slots>) -> Files {
         let (cluster, administrator) = (self.layout.name.clone(), self.user.clone());
         let files = muster_conf::generate(&Settings { cluster, administrator, slots });
-        let file = |(place, text): (PathBuf, String)| {
+        let file = |(place, mut text): (PathBuf, String)| {
+            if place == Path::new(LSF_CONF) {
+                text += &blocks::serverdir(self.home);
+            }
             let origin = self.home.envdir().join(&place);
             (place, Gathered { origin, text: text.into() })
         };

@@ -78,6 +78,15 @@ impl Home {
         self.0.join("lsf/work")
     }
 
+    /// `LSF_SERVERDIR`, unless the site names its own.
+    pub fn serverdir(&self) -> PathBuf {
+        self.0.join("lsf/etc")
+    }
+
+    pub fn libdir(&self) -> PathBuf {
+        self.0.join("lsf/lib")
+    }
+
     pub fn authority(&self) -> PathBuf {
         self.0.join("authority")
     }

@@ -129,7 +129,7 @@ fn revive(home: &Home, options: &Options) -> Option<anyhow::Error> {
 
 /// Makes the keys and the masters' stores. No daemon has run yet, so it is harmless to repeat.
 fn found(home: &Home, layout: &Layout) -> anyhow::Result<()> {
-    fs::create_dir_all(home.sharedir())?;
+    [home.sharedir(), home.serverdir(), home.libdir()].iter().try_for_each(fs::create_dir_all)?;
     Authority::create(&home.authority())?;
     create_private_directory(&home.masters())?;
     for master in daemon::masters(home, layout) {

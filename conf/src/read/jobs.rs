@@ -5,15 +5,18 @@ use std::time::Duration;
 
 use muster_model::{
     Amount, Application, ApplicationName, ClusterConfig, JobLimits, QueueLimit, Resource, Size,
-    SizeUnit, Slots, TaskLimit, parse_minutes,
+    SizeUnit, Slots, TaskLimit, UsageLimit, parse_minutes,
 };
 
-use super::{Draft, preemption, resources};
+use super::{Draft, handling, preemption, resources};
 use crate::problem::{Report, excerpt};
 use crate::support::APPLICATION;
 use crate::syntax::record::{Notes, Record};
 use crate::syntax::sections::Sections;
 use crate::syntax::{brackets, values};
+
+const AMOUNT: &str = "an amount such as 4096 or 4GB, above zero";
+const TIME: &str = "[hours:]minutes above zero";
 
 pub fn read_applications(lsb_applications: &Sections, draft: &mut Draft, report: &mut Report) {
     let Draft { cluster, formulas, .. } = draft;
@@ -25,7 +28,7 @@ pub fn read_applications(lsb_applications: &Sections, draft: &mut Draft, report:
             requirement: formulas.requirement(&record, cluster, report),
             job_limits: limits(&record, cluster.parameters.limit_unit(), report),
             immunity: preemption::immunity(&record, report),
-            ..Default::default()
+            handling: handling::of_application(&record, report),
         };
         record.require(&["NAME"], report);
         let name = record.read("NAME", report, values::name::<ApplicationName>);
@@ -45,13 +48,17 @@ pub fn limits(record: &Record, unit: SizeUnit, report: &mut Report) -> JobLimits
     let tasks = tasks("TASKLIMIT").or(tasks("PROCLIMIT"));
     let run = record.read_noting("RUNLIMIT", report, run_limit);
     let memory = record.read("MEMLIMIT", report, |text| {
-        limit(text, "an amount such as 4096 or 4GB", |word| Size::parse_limit(word, unit))
+        limit(text, AMOUNT, |word| Size::parse_limit(word, unit).filter(|size| size.0 > 0))
     });
+    let usage = |kind: UsageLimit| {
+        let read = |text: &str, notes: &mut Notes| usage_limit(kind, text, unit, notes);
+        Some((kind, record.read_noting(kind.keyword(), report, read)?))
+    };
     JobLimits {
         run: run.unwrap_or_default(),
         memory: memory.unwrap_or_default(),
         tasks,
-        ..Default::default()
+        usage: UsageLimit::ALL.into_iter().filter_map(usage).collect(),
     }
 }
 
@@ -77,23 +84,40 @@ pub fn rusage_ranges(
 }
 
 fn estimate(text: &str, notes: &mut Notes) -> Result<Duration, String> {
-    warn_of_scaling(text, notes);
-    let length = wall_time(text).filter(|length| !length.is_zero());
-    length.ok_or_else(|| "expected [hours:]minutes above zero".into())
+    warn_of_scaling(text, "the time is wall-clock time", notes);
+    time(text).ok_or_else(|| format!("expected {TIME}"))
 }
 
 fn run_limit(text: &str, notes: &mut Notes) -> Result<QueueLimit<Duration>, String> {
-    warn_of_scaling(text, notes);
-    limit(text, "[hours:]minutes", wall_time)
+    warn_of_scaling(text, "the time is wall-clock time", notes);
+    limit(text, TIME, time)
 }
 
-fn wall_time(word: &str) -> Option<Duration> {
-    parse_minutes(word.split('/').next()?)
+fn usage_limit(
+    kind: UsageLimit,
+    text: &str,
+    unit: SizeUnit,
+    notes: &mut Notes,
+) -> Result<QueueLimit<u64>, String> {
+    let shape = match kind {
+        UsageLimit::Cpu => {
+            warn_of_scaling(text, "the time is the same on every host", notes);
+            return limit(text, TIME, |word| Some(time(word)?.as_secs()));
+        }
+        UsageLimit::Processes | UsageLimit::Threads => "a whole number above zero",
+        UsageLimit::Core => "an amount such as 0 or 4GB",
+        UsageLimit::Swap | UsageLimit::Data | UsageLimit::Stack | UsageLimit::File => AMOUNT,
+    };
+    limit(text, shape, |word| kind.parse(word, unit))
 }
 
-fn warn_of_scaling(text: &str, notes: &mut Notes) {
+fn time(word: &str) -> Option<Duration> {
+    parse_minutes(word.split('/').next()?).filter(|length| !length.is_zero())
+}
+
+fn warn_of_scaling(text: &str, effect: &str, notes: &mut Notes) {
     if text.contains('/') {
-        notes.unsupported("a host or model after /", "the time is wall-clock time");
+        notes.unsupported("a host or model after /", effect);
     }
 }
 
@@ -112,16 +136,16 @@ fn task_limit(text: &str) -> Result<TaskLimit, String> {
 }
 
 /// Reads `[default] maximum`. `shape` describes what `parse` accepts.
-fn limit<Value: Ord + Default + Copy>(
+fn limit<Value: Ord + Copy>(
     text: &str,
     shape: &str,
     parse: impl Fn(&str) -> Option<Value>,
 ) -> Result<QueueLimit<Value>, String> {
-    let malformed = || format!("expected [default] maximum, each {shape} above zero");
+    let malformed = || format!("expected [default] maximum, each {shape}");
     let amount = |word| match parse(word) {
         None if values::is_unlimited(word) => Ok(None),
-        Some(amount) if amount > Value::default() => Ok(Some(amount)),
-        _ => Err(malformed()),
+        None => Err(malformed()),
+        amount => Ok(amount),
     };
     let limit = match text.split_whitespace().collect::<Vec<_>>()[..] {
         [maximum] => QueueLimit { default: None, maximum: amount(maximum)? },

@@ -5,6 +5,7 @@ mod fairshare;
 mod formulas;
 mod groups;
 mod guarantees;
+mod handling;
 mod host_policies;
 mod hosts;
 mod jobs;

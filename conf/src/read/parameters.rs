@@ -9,7 +9,7 @@ use muster_model::{
     QueueName, SizeUnit,
 };
 
-use super::{Draft, fairshare, preemption};
+use super::{Draft, fairshare, handling, preemption};
 use crate::problem::{Report, excerpt};
 use crate::syntax::record::Record;
 use crate::syntax::values::{self, boolean, number, or_unlimited, seconds};
@@ -34,6 +34,8 @@ pub fn read_lsf_conf(record: &Record, cluster: &mut ClusterConfig, report: &mut 
         }
     }
     record.update(&mut parameters.allow_root, "LSF_ROOT_USER", report, boolean);
+    record.update(&mut parameters.modifies_started_jobs, "LSB_MOD_ALL_JOBS", report, boolean);
+    record.update(&mut parameters.requeues_to_bottom, "LSB_REQUEUE_TO_BOTTOM", report, boolean);
     record.update(
         &mut parameters.earmark_depth,
         "LSB_TIME_RESERVE_NUMJOBS",
@@ -65,7 +67,9 @@ pub fn read_lsb_params(record: &Record, cluster: &mut ClusterConfig, report: &mu
     let into = &mut cluster.parameters;
     into.lsb_params = record.as_written();
     into.factors = fairshare::factors(record, into.factors, report);
+    into.handling = handling::of_cluster(record, report);
     read_times(record, into, report);
+    record.update(&mut into.owners_resume, "ENABLE_USER_RESUME", report, boolean);
     record.update(&mut into.default_project, "DEFAULT_PROJECT", report, values::name);
     record.update(
         &mut into.max_array_index,
@@ -95,6 +99,9 @@ fn read_times(record: &Record, into: &mut Parameters, report: &mut Report) {
     record.update(&mut into.time_unit, "MBD_SLEEP_TIME", report, pause);
     record.update(&mut into.load_interval, "SBD_SLEEP_TIME", report, pause);
     record.update(&mut into.submit_retry_interval, "SUB_TRY_INTERVAL", report, pause);
+    record.update(&mut into.idle_detection, "DETECT_IDLE_JOB_AFTER", report, handling::minutes);
+    record.update(&mut into.silent_units, "MAX_SBD_FAIL", report, number(1..=1_000_000));
+    into.orphan_grace = record.read("ORPHAN_JOB_TERM_GRACE_PERIOD", report, seconds);
     let interval = record.read("JOB_ACCEPT_INTERVAL", report, |text| time_units(text, into));
     into.accept_interval = interval.unwrap_or(into.time_unit);
 }

@@ -14,10 +14,6 @@ use crate::syntax::brackets::{Clause, clauses};
 use crate::syntax::record::{Notes, Record};
 use crate::syntax::values::{self, choice, number, or_unlimited};
 
-/// The parts of `JOB_CONTROLS`, each with the signal that Muster sends, if that is only one.
-const USUAL_SIGNALS: [(&str, Option<&str>); 3] =
-    [("SUSPEND", Some("STOP")), ("RESUME", Some("CONT")), ("TERMINATE", None)];
-
 /// Reads what `lsb.params` says.
 pub fn scope(record: &Record, cluster: &ClusterConfig, report: &mut Report) -> PreemptionScope {
     let resources = record.read_noting("PREEMPTABLE_RESOURCES", report, |text, notes| {
@@ -85,30 +81,11 @@ pub fn check_priorities(
     check(&queue.preemption.preemptors, std::cmp::Ordering::Greater, "higher");
 }
 
-/// Reads `JOB_CONTROLS` and `TERMINATE_WHEN`.
-pub fn evictions(record: &Record, report: &mut Report) -> Evictions {
-    let usual = record.read_noting("JOB_CONTROLS", report, job_controls).unwrap_or_default();
+/// Reads `TERMINATE_WHEN`. For any other cause, the `usual` is done.
+pub fn evictions(record: &Record, usual: Eviction, report: &mut Report) -> Evictions {
     let kills = flags(record, "TERMINATE_WHEN", ["PREEMPT", "WINDOW", "LOAD"], report);
     let [preemption, window, load] = kills.map(|kills| if kills { Eviction::Kill } else { usual });
     Evictions { preemption, window, load }
-}
-
-fn job_controls(text: &str, notes: &mut Notes) -> Result<Eviction, String> {
-    let mut eviction = Eviction::Suspend;
-    for Clause { word, inside } in clauses(text)? {
-        let usual_signal = choice(word, &USUAL_SIGNALS)?;
-        let action = inside.ok_or_else(|| format!("expected {word}[action]"))?;
-        let program = action.split_whitespace().next().and_then(|path| path.rsplit('/').next());
-        if word.eq_ignore_ascii_case("SUSPEND") && program == Some("brequeue") {
-            if action.trim_end_matches(';').replace(">&", "").contains([';', '|', '&']) {
-                notes.unsupported("a command after brequeue", "the job is only requeued");
-            }
-            eviction = Eviction::Requeue;
-        } else if usual_signal != Some(action.strip_prefix("SIG").unwrap_or(action)) {
-            notes.unsupported(format!("{word}[{}]", excerpt(action)), "the usual signals are sent");
-        }
-    }
-    Ok(eviction)
 }
 
 /// Which of `words` stand in the value of `keyword`.

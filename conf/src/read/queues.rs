@@ -6,7 +6,7 @@ use std::time::Duration;
 use muster_model::requirement::Subject;
 use muster_model::{Earmarking, List, Parameters, QueueConfig, QueueName, SlotLimits};
 
-use super::{Draft, fairshare, jobs, parameters, preemption, thresholds};
+use super::{Draft, fairshare, handling, jobs, parameters, preemption, thresholds};
 use crate::problem::Report;
 use crate::support::QUEUE;
 use crate::syntax::brackets;
@@ -69,7 +69,10 @@ fn queue(
     queue.preemption = record.read_noting("PREEMPTION", report, read).unwrap_or_default();
     queue.preemption.delay = preemption::delay(record, report).unwrap_or(usual_delay);
     queue.immunity = preemption::immunity(record, report);
-    queue.evictions = preemption::evictions(record, report);
+    let (handling, eviction) = handling::of_queue(record, report);
+    queue.handling = handling;
+    queue.evictions = preemption::evictions(record, eviction, report);
+    queue.exceptions = handling::exceptions(record, report);
     queue
 }
 

@@ -18,36 +18,22 @@ fn documentation(scope: &Scope) -> impl Iterator<Item = &'static str> {
     lines.take_while(|line| !line.starts_with('#'))
 }
 
-/// The keywords that one line lists: a row of a table, or an item that begins with a verdict.
-fn listed(line: &'static str) -> Vec<(Support, String)> {
-    let (verdict, list) = match line.strip_prefix("| `").and_then(|row| row.split_once(" |")) {
-        Some((cell, _)) => ("", format!("`{cell}")),
-        None => line.split_once(": ").map_or((line, String::new()), |(it, list)| (it, list.into())),
-    };
-    let only = verdict.strip_prefix("- Needless with only `").and_then(|it| it.strip_suffix('`'));
-    let keyword = |item: &str| {
-        let support = match verdict {
-            "" if item.ends_with(" **!**") => Support::Guard,
-            "" => Support::Honoured,
-            "- Needless" => Support::Needless,
-            "- Unsupported" => Support::Unsupported,
-            _ => Support::Only(only?),
-        };
-        Some((support, item.split('`').nth(1)?.to_owned()))
-    };
-    list.split(", ").filter_map(keyword).collect()
+/// The keywords that a row of a table explains.
+fn listed(line: &'static str) -> impl Iterator<Item = (Support, &'static str)> {
+    let cell = line.strip_prefix("| ").and_then(|row| row.split(" |").next()).unwrap_or_default();
+    cell.split(", ").filter_map(|item| {
+        let support = if item.ends_with(" **!**") { Support::Guard } else { Support::Honoured };
+        Some((support, item.split('`').nth(1)?))
+    })
 }
 
 #[test]
-fn the_documentation_lists_exactly_what_the_table_does() {
+fn the_documentation_explains_exactly_what_is_honoured() {
     for scope in SCOPES {
         let documented: BTreeSet<_> = documentation(scope).flat_map(listed).collect();
-        let table = scope.entries().map(|(support, name)| (support, name.to_owned())).collect();
+        let table = scope.entries().filter(|(support, _)| support.has_effect()).collect();
         let differences: Vec<_> = documented.symmetric_difference(&table).collect();
         assert!(differences.is_empty(), "{} {}: {differences:?}", scope.file, scope.section);
-    }
-    for name in UNSUPPORTED_SECTIONS.map(|(_, section)| section).into_iter().chain(NEEDLESS_FILES) {
-        assert!(PAGE.contains(&format!("`{name}`")), "{name}");
     }
 }
 

@@ -19,8 +19,8 @@ fn inventory(site: &Site) -> Vec<String> {
 
 #[test]
 fn each_keyword_is_listed_once_with_what_becomes_of_it() {
-    let queue = "QUEUE_NAME = q\nPRE_EXEC = x\nPRIORTY = 1\n#if time(1-2)\nmem = 9\n#else\n\
-        NEW_JOB_SCHED_DELAY = 0\n#endif\nJOB_CONTROLS = TERMINATE[x]";
+    let queue = "QUEUE_NAME = q\nHOST_PRE_EXEC = x\nPRIORTY = 1\n#if time(1-2)\nmem = 9\n#else\n\
+        NEW_JOB_SCHED_DELAY = 0\n#endif\nJOB_CONTROLS = TERMINATE[CHKPNT]";
     let site = Site::empty()
         .with("lsf.conf", "LSF_LIM_PORT=1\nLSF_ELIM_RESTARTS=2\nLSB_STDOUT_DIRECT=N")
         .with("lsb.queues", section("Queue", queue) + &section("Queue", "QUEUE_NAME = r"))
@@ -29,7 +29,7 @@ fn each_keyword_is_listed_once_with_what_becomes_of_it() {
     let expected = [
         "lsb.modules:2 PluginModule SCH_PLUGIN Needless",
         "lsb.queues:2 Queue QUEUE_NAME Honoured",
-        "lsb.queues:3 Queue PRE_EXEC Unsupported",
+        "lsb.queues:3 Queue HOST_PRE_EXEC Unsupported",
         "lsb.queues:4 Queue PRIORTY Unsupported",
         "lsb.queues:6 Queue mem Honoured",
         "lsb.queues:8 Queue NEW_JOB_SCHED_DELAY Needless",
@@ -45,7 +45,7 @@ fn each_keyword_is_listed_once_with_what_becomes_of_it() {
 
 #[test]
 fn a_problem_names_its_place_and_a_likely_fix() {
-    let body = "PRIORTY = 1\nPRE_EXEC = x\nMAX_JOBS = 1\nWIBBLE = 1\nRUNLIMIT = soon";
+    let body = "PRIORTY = 1\nHOST_PRE_EXEC = x\nMAX_JOBS = 1\nWIBBLE = 1\nRUNLIMIT = soon";
     let site = Site::new().with_queue(body).with("lsb.hosts", section("HostGruop", "a\nb"));
     let checked = site.check();
     site.compare(
@@ -53,7 +53,7 @@ fn a_problem_names_its_place_and_a_likely_fix() {
         &[
             "lsb.hosts:1: unknown section \"HostGruop\"; did you mean HostGroup?",
             "lsb.queues:3: unknown keyword \"PRIORTY\"; did you mean PRIORITY?",
-            "lsb.queues:4: LSF's \"PRE_EXEC\" is not supported by Muster",
+            "lsb.queues:4: LSF's \"HOST_PRE_EXEC\" is not supported by Muster",
             "lsb.queues:5: unknown keyword \"MAX_JOBS\" here; it belongs in the section User of",
             "lsb.queues:6: unknown keyword \"WIBBLE\"; ignored",
         ],

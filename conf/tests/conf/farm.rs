@@ -6,7 +6,7 @@ use muster_model::{ClusterConfig, Timestamp};
 use crate::site::{Site, farm_files};
 
 /// Another keyword or file of the farm says the same. Other tests show their effect.
-const OUTRANKED: [&str; 2] = ["CLUSTERNAME", "RESOURCE_RESERVE_PER_SLOT"];
+const OUTRANKED: [&str; 3] = ["CLUSTERNAME", "MAX_PREEXEC_RETRY", "RESOURCE_RESERVE_PER_SLOT"];
 
 /// All that a load gives, but for the copies of the text.
 fn meaning(site: &Site) -> Option<(ClusterConfig, Option<Timestamp>)> {

@@ -5,6 +5,7 @@ mod check;
 mod directives;
 mod farm;
 mod guarantees;
+mod handling;
 mod hosts;
 mod layouts;
 mod limits;

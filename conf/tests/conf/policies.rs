@@ -86,8 +86,8 @@ fn job_controls_and_terminate_when_become_evictions() {
             [Requeue; 3],
             Some("a command after brequeue"),
         ),
-        ("JOB_CONTROLS = SUSPEND[SIGTSTP]", [Suspend; 3], Some("SUSPEND[\"SIGTSTP\"]")),
-        ("JOB_CONTROLS = TERMINATE[brequeue]", [Suspend; 3], Some("TERMINATE[\"brequeue\"]")),
+        ("JOB_CONTROLS = SUSPEND[SIGTSTP]", [Suspend; 3], None),
+        ("JOB_CONTROLS = TERMINATE[CHKPNT]", [Suspend; 3], Some("CHKPNT")),
     ] {
         let warning = warning.map(unsupported);
         let Evictions { preemption, window, load } =
