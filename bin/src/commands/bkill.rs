@@ -1,88 +1,104 @@
 //! `bkill`: ends jobs, or sends them a signal.
 
-use bstr::{BStr, ByteSlice};
-use muster_messages::control_request::{Action, Kill};
-use muster_model::SignalName;
-use nix::sys::signal::Signal;
+use bstr::BStr;
+use muster_messages::control_request::{Action, Kill, Resume, Stop};
+use muster_messages::{ControlRequest, JobState};
 
-use super::options::{Operands, OptionSpec, Options, Syntax, honoured, refused};
+use super::control::{self, CLASS, GROUP, HOST, JOBS, NAME, PROFILE, QUEUE, REASON, USER};
+use super::options::{OptionSpec, Options, Syntax, honoured};
 use super::report::{Failure, Report};
+use super::selection::Selection;
 use super::site::Site;
-use super::{Command, control};
+use super::{Command, signals};
 
 pub const COMMAND: Command = Command {
     name: "bkill",
     summary: "Ends jobs, or sends them a signal. A filter takes the newest job; with 0, every job.",
-    syntax: Syntax { options: OPTIONS, operands: Operands::Anywhere("[ID | ID[indices] | 0]...") },
+    syntax: Syntax { options: OPTIONS, operands: JOBS },
     after_refusal: "",
     run,
 };
 
 const OPTIONS: &[OptionSpec] = &[
-    honoured("s", "signal", "Send this signal, by name or number"),
+    honoured("s", "signal", "Send this signal; STOP and CONT act as bstop and bresume"),
     honoured("l", "", "List the names of the signals"),
-    honoured("J", "name", "Every job of this name; * matches any text"),
-    honoured("q", "queue", "Jobs in this queue"),
-    honoured("u", "user|all", "Jobs of this user or group"),
-    honoured("m", "host", "Jobs on this host or group of hosts"),
-    honoured("app", "profile", "Jobs of this application profile"),
-    honoured("sla", "class", "Jobs of this service class"),
-    refused("r", "", "Free the job without waiting for its processes"),
-    refused("d", "", "Record the job as DONE"),
-    refused("b", "", "Kill in bulk"),
-    refused("stat", "run|pend|susp", "Jobs in this state"),
-    refused("C", "reason", "Record why"),
-    refused("g", "group", "Jobs in this job group"),
+    honoured("r", "", "Free the job at once, without waiting for its processes"),
+    honoured("d", "", "Record a job that has started as DONE"),
+    honoured("b", "", "Print one line, however many jobs there are"),
+    honoured("stat", "run|pend|susp", "Every job in this state"),
+    REASON,
+    NAME,
+    QUEUE,
+    USER,
+    HOST,
+    GROUP,
+    PROFILE,
+    CLASS,
 ];
 
 fn run(options: Options, site: &Site) -> Result<Report, Failure> {
     if options.has("l") {
-        let mut report = Report::default();
-        report.line(Signal::iterator().map(short_name).collect::<Vec<_>>().join(" "));
-        return Ok(report);
+        return Ok(Report::success(signals::names().join(" ")));
     }
-    let action = match options.last("s") {
-        Some(signal) => Action::Signal(signal_name(signal)?.to_owned()),
-        None => Action::Kill(Kill { ..Default::default() }),
-    };
-    control::act(action, &options, site)
+    let mut report = control::send(request(&options)?, site)?;
+    if options.has("b") && !report.stdout.is_empty() {
+        report.stdout = "The requested operation is in progress.\n".into();
+    }
+    Ok(report)
 }
 
-fn signal_name(typed: &BStr) -> Result<&'static str, Failure> {
-    let text = typed.to_str_lossy();
-    let signal = match text.parse::<i32>() {
-        Ok(number) => Signal::try_from(number).ok(),
-        Err(_) => {
-            text.parse::<SignalName>().ok().and_then(|name| format!("SIG{name}").parse().ok())
-        }
+fn request(options: &Options) -> Result<ControlRequest, Failure> {
+    options.exclude("s", &["r", "d"])?;
+    let action = match options.last("s").map(signals::parse).transpose()? {
+        Some("STOP") => Action::Stop(Stop {}),
+        Some("CONT") => Action::Resume(Resume {}),
+        Some(signal) => Action::Signal(signal.to_owned()),
+        None => Action::Kill(Kill { forces: options.has("r"), as_done: options.has("d") }),
     };
-    match signal {
-        None => Err(Failure::refused(typed, "Illegal signal value")),
-        // In LSF these two change the job's state, which a bare signal would not.
-        Some(signal @ (Signal::SIGSTOP | Signal::SIGCONT)) => {
-            Err(Failure::unsupported(format!("-s {}", short_name(signal))))
-        }
-        Some(signal) => Ok(short_name(signal)),
-    }
+    let states = options.last("stat").map(states).transpose()?.unwrap_or_default();
+    let mut selection = Selection::read(options)?;
+    selection.zero |= !states.is_empty();
+    let states = states.iter().map(|&state| state.into()).collect();
+    Ok(ControlRequest { states, ..control::request(action, selection, options)? })
 }
 
-fn short_name(signal: Signal) -> &'static str {
-    signal.as_str().trim_start_matches("SIG")
+fn states(typed: &BStr) -> Result<&'static [JobState], Failure> {
+    match typed.to_ascii_lowercase().as_slice() {
+        b"run" => Ok(&[JobState::Run]),
+        b"pend" => Ok(&[JobState::Pend, JobState::Psusp]),
+        b"susp" => Ok(&[JobState::Ususp, JobState::Ssusp]),
+        _ => Err(Failure::refused(typed, "Bad argument for option -stat")),
+    }
 }
 
 #[cfg(test)]
 mod tests {
+    use super::super::options::words;
     use super::*;
 
+    fn asked(line: &[&str]) -> Result<ControlRequest, Failure> {
+        request(&COMMAND.syntax.parse(words(line))?)
+    }
+
     #[test]
-    fn signals_go_by_name_or_number() {
-        for typed in ["TERM", "SIGTERM", "term", "15"] {
-            assert_eq!(signal_name(typed.into()), Ok("TERM"));
-        }
-        for typed in ["FOO", "0", "-9", "999", ""] {
-            let refusal = Failure::Refused(format!("{typed}: Illegal signal value"));
-            assert_eq!(signal_name(typed.into()), Err(refusal));
-        }
-        assert_eq!(signal_name("SIGSTOP".into()), Err(Failure::unsupported("-s STOP")));
+    fn stop_and_cont_change_the_state_of_the_job() {
+        let action = |signal| asked(&["-s", signal, "1"]).unwrap().action.unwrap();
+        assert_eq!(action("SIGSTOP"), Action::Stop(Stop {}));
+        assert_eq!(action("cont"), Action::Resume(Resume {}));
+        assert_eq!(action("TSTP"), Action::Signal("TSTP".into()));
+    }
+
+    #[test]
+    fn a_state_takes_every_job_in_it() {
+        let request = asked(&["-stat", "run"]).unwrap();
+        assert!(request.every_match && request.states().eq([JobState::Run]));
+        let refusal = Failure::refused("done", "Bad argument for option -stat");
+        assert_eq!(asked(&["-stat", "done"]), Err(refusal));
+    }
+
+    #[test]
+    fn a_signal_cannot_be_forced() {
+        let refusal = Failure::Refused("-s cannot be used with -r".into());
+        assert_eq!(asked(&["-r", "-s", "INT", "1"]), Err(refusal));
     }
 }

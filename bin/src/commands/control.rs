@@ -4,45 +4,72 @@ use muster_messages::control_request::Action;
 use muster_messages::{ControlRequest, ControlResult, JobFilter, Verdict, reply, request};
 
 use super::client::ClientError;
-use super::options::Options;
+use super::options::{Operands, OptionSpec, Options, honoured};
 use super::report::{Failure, Report};
 use super::selection::{Selection, show_reference};
 use super::site::Site;
 
+/// The operands of such a command.
+pub const JOBS: Operands = Operands::Anywhere("[ID | ID[indices] | 0]...");
+
+/// The filters that they share.
+pub const NAME: OptionSpec = honoured("J", "name", "Every job of this name; * matches any text");
+pub const QUEUE: OptionSpec = honoured("q", "queue", "Jobs in this queue");
+pub const USER: OptionSpec = honoured("u", "user|all", "Jobs of this user or group");
+pub const HOST: OptionSpec = honoured("m", "host", "Jobs on this host or group of hosts");
+pub const GROUP: OptionSpec = honoured("g", "/group", "Jobs in this job group, or below it");
+pub const PROFILE: OptionSpec = honoured("app", "profile", "Jobs of this application profile");
+pub const CLASS: OptionSpec = honoured("sla", "class", "Jobs of this service class");
+pub const REASON: OptionSpec = honoured("C", "reason", "Record why, for bjobs -o to show");
+
 /// Applies `action` to the jobs that `options` select.
 pub fn act(action: Action, options: &Options, site: &Site) -> Result<Report, Failure> {
-    let participle = match action {
-        Action::Kill(_) => "terminated",
-        Action::Signal(_) => "signaled",
-        Action::Resume(_) => "resumed",
-        Action::Stop(_) => "stopped",
-        Action::Requeue(_) => "requeued",
+    send(request(action, Selection::read(options)?, options)?, site)
+}
+
+pub fn request(
+    action: Action,
+    selection: Selection,
+    options: &Options,
+) -> Result<ControlRequest, Failure> {
+    let every_match = means_every_match(&selection)?;
+    Ok(ControlRequest {
+        jobs: selection.jobs,
+        filter: Some(selection.filter),
+        every_match,
+        action: Some(action),
+        states: Vec::new(),
+        comment: options.text("C")?.unwrap_or_default(),
+    })
+}
+
+/// Whether the filter takes more than the newest job.
+pub fn means_every_match(selection: &Selection) -> Result<bool, Failure> {
+    let Selection { jobs, filter, zero } = selection;
+    if jobs.is_empty() && !zero && *filter == JobFilter::default() {
+        let reason = "Job ID or one of '-m', '-u' '-q' and '-J' must be specified.";
+        return Err(Failure::Refused(reason.into()));
+    }
+    Ok(*zero || filter.name.is_some())
+}
+
+/// Says what became of each job.
+pub fn send(request: ControlRequest, site: &Site) -> Result<Report, Failure> {
+    let participle = match request.action {
+        Some(Action::Kill(_)) | None => "terminated",
+        Some(Action::Signal(_)) => "signaled",
+        Some(Action::Resume(_)) => "resumed",
+        Some(Action::Stop(_)) => "stopped",
+        Some(Action::Requeue(_)) => "requeued",
     };
-    let request = request::Body::Control(control_request(action, options)?);
     let mut results = Vec::new();
-    for body in site.client()?.ask_all(request)? {
+    for body in site.client()?.ask_all(request::Body::Control(request))? {
         let reply::Body::Controlled(page) = body else {
             return Err(ClientError::UnexpectedReply.into());
         };
         results.extend(page.results);
     }
     Ok(report(&results, participle))
-}
-
-fn control_request(action: Action, options: &Options) -> Result<ControlRequest, Failure> {
-    let Selection { jobs, filter, zero } = Selection::read(options)?;
-    if jobs.is_empty() && !zero && filter == JobFilter::default() {
-        let reason = "Job ID or one of '-m', '-u' '-q' and '-J' must be specified.";
-        return Err(Failure::Refused(reason.into()));
-    }
-    let every_match = zero || filter.name.is_some();
-    Ok(ControlRequest {
-        jobs,
-        filter: Some(filter),
-        every_match,
-        action: Some(action),
-        ..Default::default()
-    })
 }
 
 fn report(results: &[ControlResult], participle: &str) -> Report {
@@ -85,10 +112,8 @@ mod tests {
     use super::*;
 
     fn request(line: &[&str]) -> Result<ControlRequest, Failure> {
-        control_request(
-            Action::Kill(Kill { ..Default::default() }),
-            &bkill::COMMAND.syntax.parse(words(line))?,
-        )
+        let options = bkill::COMMAND.syntax.parse(words(line))?;
+        super::request(Action::Kill(Kill::default()), Selection::read(&options)?, &options)
     }
 
     #[test]

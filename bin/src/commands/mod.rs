@@ -8,8 +8,10 @@ pub(crate) mod views;
 mod badmin;
 mod bjobs;
 mod bkill;
+mod brequeue;
 mod bresume;
 mod brsv;
+mod bstop;
 mod bsub;
 mod btop;
 mod bwait;
@@ -18,6 +20,7 @@ mod format;
 mod lsid;
 mod options;
 mod selection;
+mod signals;
 mod site;
 
 use std::ffi::OsString;
@@ -40,11 +43,13 @@ const COMMANDS: &[Command] = &[
     btop::BBOT,
     bjobs::COMMAND,
     bkill::COMMAND,
+    brequeue::COMMAND,
     bresume::COMMAND,
     brsv::BRSVADD,
     brsv::BRSVDEL,
     brsv::BRSVMOD,
     brsv::BRSVS,
+    bstop::COMMAND,
     bsub::COMMAND,
     btop::BTOP,
     bwait::COMMAND,
@@ -133,9 +138,9 @@ mod tests {
 
     #[test]
     fn an_unsupported_option_is_refused_by_name() {
-        let stderr = "-Lp: Option is not supported by Muster. Job not submitted.\n".to_owned();
+        let stderr = "-csm: Option is not supported by Muster. Job not submitted.\n".to_owned();
         let expected = Report { stdout: String::new(), stderr, code: 255 };
-        assert_eq!(answer(&bsub::COMMAND, &["-Lp", "p", "true"]), expected);
+        assert_eq!(answer(&bsub::COMMAND, &["-csm", "y", "true"]), expected);
     }
 
     #[test]

@@ -113,7 +113,11 @@ impl Syntax {
 
     fn longest_match(&self, letters: &[u8]) -> Result<&'static OptionSpec, Failure> {
         let matches = self.all().filter(|option| letters.starts_with_str(option.name));
-        match matches.max_by_key(|option| option.name.len()) {
+        // `-ulinda` is a user, not the flag `-ul` and then `-i nda`.
+        let ends_word = |option: &OptionSpec| {
+            !option.value.is_empty() || option.name.len() == letters.trim_ascii_end().len()
+        };
+        match matches.max_by_key(|option| (ends_word(option), option.name.len())) {
             Some(option) if option.honoured => Ok(option),
             Some(option) => Err(Failure::unsupported(format!("-{}", option.name))),
             None => {
@@ -181,6 +185,24 @@ impl Options {
     /// The operands, which must be text.
     pub fn names(&self) -> Result<Vec<String>, Failure> {
         self.operands.iter().map(|word| text(word.as_bstr())).collect()
+    }
+
+    /// The name of each option, in order.
+    pub fn given(&self) -> impl Iterator<Item = &'static str> {
+        self.given.iter().map(|(name, _)| *name)
+    }
+
+    /// Adds an option, as if it had come last.
+    pub fn push(&mut self, name: &'static str, value: impl Into<BString>) {
+        self.given.push((name, value.into()));
+    }
+
+    /// Refuses any of `others` beside the option `name`.
+    pub fn exclude(&self, name: &str, others: &[&str]) -> Result<(), Failure> {
+        match self.given().find(|other| others.contains(other)).filter(|_| self.has(name)) {
+            Some(other) => Err(Failure::Refused(format!("-{name} cannot be used with -{other}"))),
+            None => Ok(()),
+        }
     }
 
     /// Adds options that came after these.
@@ -262,8 +284,14 @@ mod tests {
         assert_eq!(bsub(&["-oo", "f", "-ofile", "-n2"]), "oo=<f> o=<file> n=<2>");
         assert_eq!(bsub(&["-cwd", ".", "-env", "none"]), "cwd=<.> env=<none>");
         assert_eq!(bsub(&["-We", "5"]), "We=<5>");
-        assert_eq!(bsub(&["-outdir", "d"]), "-outdir: Option is not supported by Muster");
-        assert_eq!(bsub(&["-Is"]), "-Is: Option is not supported by Muster");
+        assert_eq!(bsub(&["-outdir", "d", "-Is"]), "outdir=<d> Is=<>");
+        assert_eq!(bsub(&["-IX"]), "-IX: Option is not supported by Muster");
+    }
+
+    #[test]
+    fn a_glued_value_may_begin_like_a_flag() {
+        let bsub = |line| read(&bsub::COMMAND.syntax, line);
+        assert_eq!(bsub(&["-ulinda", "-ul", "-rnH"]), "u=<linda> ul=<> rn=<> H=<>");
     }
 
     #[test]

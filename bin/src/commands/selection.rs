@@ -33,6 +33,7 @@ impl Selection {
             group: options.text("G")?,
             application: options.text("app")?,
             service_class: options.text("sla")?,
+            job_group: options.text("g")?,
             ..Default::default()
         };
         Ok(Self { jobs, filter, zero })

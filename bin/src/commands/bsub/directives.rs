@@ -90,7 +90,7 @@ mod tests {
         assert_eq!(fault("#BSUB -J a b"), stray);
         let illegal = Failure::Usage("illegal option -- Y (#BSUB on line 1)".into());
         assert_eq!(fault("#BSUB -Y"), illegal);
-        assert_eq!(fault("#BSUB -ti"), Failure::unsupported("-ti"));
+        assert_eq!(fault("#BSUB -XF"), Failure::unsupported("-XF"));
     }
 
     proptest! {

@@ -25,8 +25,10 @@ const NEVER_COPIED: [&str; 11] = [
 ];
 
 /// The job's `NAME=value` entries, each ended by a zero byte, under the `-env` values in `lists`.
-pub fn select(own: &Variables, lists: &[&BStr]) -> Result<Vec<u8>, Failure> {
+pub fn select(own: &Variables, lists: &[&BStr], is_interactive: bool) -> Result<Vec<u8>, Failure> {
     let mut choice = Choice { all: lists.is_empty(), named: BTreeMap::new() };
+    // An interactive job draws on the submitter's terminal.
+    let terminal = own.get(BStr::new("TERM")).filter(|_| is_interactive);
     for &list in lists {
         let malformed = || Failure::refused(list, "Bad argument for option -env");
         for item in items(list).ok_or_else(malformed)? {
@@ -37,6 +39,9 @@ pub fn select(own: &Variables, lists: &[&BStr]) -> Result<Vec<u8>, Failure> {
     let mut chosen: BTreeMap<_, _> =
         inherited.map(|(name, value)| (name.as_slice(), Some(value.as_slice()))).collect();
     chosen.extend(choice.named);
+    if let Some(terminal) = terminal {
+        chosen.entry(b"TERM").or_default().get_or_insert(terminal);
+    }
     let entries = chosen.into_iter().filter_map(|(name, value)| Some([name, b"=", value?, b"\0"]));
     Ok(bstr::concat(entries.flatten()))
 }
@@ -103,7 +108,7 @@ mod tests {
         let own = [("A", "1"), ("B", "2"), ("HOME", "/h"), ("LSB_SUB_HOST", "h"), ("TERM", "vt")];
         let own = own.map(|(name, value)| (name.into(), value.into())).into();
         let lists: Vec<&BStr> = lists.iter().map(|&list| list.into()).collect();
-        Ok(select(&own, &lists)?.replace("\0", ";").into())
+        Ok(select(&own, &lists, false)?.replace("\0", ";").into())
     }
 
     #[test]
@@ -122,6 +127,13 @@ mod tests {
     }
 
     #[test]
+    fn an_interactive_job_learns_the_kind_of_terminal() {
+        let own = [("TERM".into(), "vt".into())].into();
+        assert_eq!(select(&own, &["none".into()], true).unwrap(), b"TERM=vt\0");
+        assert_eq!(select(&own, &["TERM=x".into()], true).unwrap(), b"TERM=x\0");
+    }
+
+    #[test]
     fn malformed_lists_are_refused() {
         for list in ["", "A B", "=1", "~", "~A=1", "X='a", "A,,B"] {
             let refusal = Failure::refused(list, "Bad argument for option -env");
@@ -132,7 +144,10 @@ mod tests {
     #[test]
     fn bytes_that_are_not_text_pass_through() {
         let own = [(b"N\xff".into(), b"\xfe\n".into())].into();
-        assert_eq!(select(&own, &[b"all,X=\xfd".into()]).unwrap(), b"N\xff=\xfe\n\0X=\xfd\0");
+        assert_eq!(
+            select(&own, &[b"all,X=\xfd".into()], false).unwrap(),
+            b"N\xff=\xfe\n\0X=\xfd\0"
+        );
     }
 
     proptest! {

@@ -3,10 +3,14 @@
 mod command_line;
 mod directives;
 mod environment;
+mod extras;
+mod files;
 mod follow;
+mod limits;
 mod program;
 mod submission;
 mod table;
+mod values;
 
 use std::io::{self, IsTerminal};
 use std::thread;
@@ -41,7 +45,8 @@ fn run(options: Options, site: &Site) -> Result<Report, Failure> {
         words if site.flag("LSB_BSUB_PARSE_SCRIPT") => Program::from_file_or_words(words)?,
         words => Program::from_words(words)?,
     };
-    let options = options.over(program.directives()?);
+    let mut options = options.over(program.directives()?);
+    limits::inherit(&mut options)?;
     let submission = submission::build(&options, program, &surroundings)?;
     let submitted = submit(&client, &submission, site.number("LSB_NTRIES")?)?;
 

@@ -1,6 +1,5 @@
 //! What a job runs: a command line, a script from standard input, or a script file.
 
-use std::borrow::Cow;
 use std::env;
 use std::ffi::OsStr;
 use std::fs::{self, File};
@@ -9,15 +8,12 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use bstr::{BString, ByteSlice};
-use muster_model::bounds;
 use nix::unistd::{AccessFlags, access};
 
+use super::files::{MOST_READ, check_size, clean, is_utf16};
 use super::{command_line, directives};
 use crate::commands::options::Options;
 use crate::commands::report::Failure;
-
-/// One byte past the limit is enough to tell that a script is too large.
-const MOST_READ: u64 = bounds::BLOB_BYTES as u64 + 1;
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Program {
@@ -41,7 +37,7 @@ impl Program {
         let read = if prompt { prompt_for(input, &mut text) } else { input.read_to_end(&mut text) };
         read.map_err(|error| Failure::refused("Cannot read the script", error))?;
         check_size("Script", &text)?;
-        Self::copy(clean(&text).into_owned(), &[])
+        Self::copy(clean("Script", &text)?.into_owned(), &[])
     }
 
     /// A script if the first word names a text file, and otherwise a command.
@@ -59,7 +55,7 @@ impl Program {
             _ => return Self::from_words(words),
         };
         check_size("Script", &text)?;
-        let script = clean(&text).into_owned();
+        let script = clean(first, &text)?.into_owned();
         if script == text && is_executable(path) {
             Ok(Self::InPlace { path: path.into(), script, arguments: arguments.into() })
         } else {
@@ -99,15 +95,6 @@ impl Program {
     }
 }
 
-/// Refuses what the cluster would not store.
-pub fn check_size(what: &str, bytes: &[u8]) -> Result<(), Failure> {
-    if bytes.len() > bounds::BLOB_BYTES {
-        let limit = bounds::BLOB_BYTES >> 20;
-        return Err(Failure::Refused(format!("{what} is larger than the limit of {limit} MiB")));
-    }
-    Ok(())
-}
-
 fn no_command() -> Failure {
     Failure::Refused("No command is specified".into())
 }
@@ -121,24 +108,16 @@ fn prompt_for(mut input: impl BufRead, text: &mut Vec<u8>) -> io::Result<usize> 
     }
 }
 
-/// Undoes what a Windows editor adds. A script whose first line has no CR keeps any that follow.
-fn clean(text: &[u8]) -> Cow<'_, [u8]> {
-    let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
-    match text.lines_with_terminator().next() {
-        Some([.., b'\r', b'\n']) => text.replace("\r\n", "\n").into(),
-        _ => text.into(),
-    }
-}
-
 /// `None` for a binary file, which mostly gives itself away in its first block.
 fn read_text(path: &Path) -> io::Result<Option<Vec<u8>>> {
     let mut reader = BufReader::new(File::open(path)?.take(MOST_READ));
-    if reader.fill_buf()?.contains(&0) {
+    let is_binary = |text: &[u8]| text.contains(&0) && !is_utf16(text);
+    if is_binary(reader.fill_buf()?) {
         return Ok(None);
     }
     let mut text = Vec::new();
     reader.read_to_end(&mut text)?;
-    Ok((!text.contains(&0)).then_some(text))
+    Ok((!is_binary(&text)).then_some(text))
 }
 
 fn is_executable(path: &Path) -> bool {

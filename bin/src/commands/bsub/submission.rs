@@ -6,12 +6,15 @@ use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
 use bstr::{BStr, ByteSlice};
-use muster_messages::{Files, OutputFile, Submission};
-use muster_model::parse_minutes;
+use jiff::ZonedDateTime;
+use muster_messages::{Files, Interaction, OutputFile, Submission};
 use nix::sys::stat::{Mode, umask};
 
 use super::environment::{self, Variables};
-use super::program::{Program, check_size};
+use super::files::{self, check_size};
+use super::program::Program;
+use super::values::{bytes, count, seconds, slot_range};
+use super::{extras, limits};
 use crate::commands::options::{Options, text};
 use crate::commands::report::Failure;
 
@@ -20,6 +23,7 @@ pub struct Surroundings {
     variables: Variables,
     directory: PathBuf,
     umask: u32,
+    pub now: ZonedDateTime,
 }
 
 impl Surroundings {
@@ -32,7 +36,7 @@ impl Surroundings {
         // The mask can be read only by setting it.
         let mask = umask(Mode::S_IRWXG | Mode::S_IRWXO);
         umask(mask);
-        Ok(Self { variables, directory, umask: mask.bits() })
+        Ok(Self { variables, directory, umask: mask.bits(), now: ZonedDateTime::now() })
     }
 
     /// The value of an option, or else of the variable that gives its default.
@@ -59,38 +63,64 @@ pub fn build(
     let way_back = if options.has("cwd") { &surroundings.directory } else { Path::new(".") };
     let script = program.into_script(way_back);
     check_size("Script", &script)?;
+    let mut submission = asked(options, &surroundings.now)?;
+    let extras = submission.extras.get_or_insert_default();
+    let is_interactive = extras.interaction() != Interaction::Unspecified;
+    extras.job_group = surroundings.or_default(options.last("g"), "LSB_DEFAULT_JOBGROUP")?;
     let lists: Vec<_> = options.every("env").collect();
-    let environment = environment::select(&surroundings.variables, &lists)?;
+    let environment = environment::select(&surroundings.variables, &lists, is_interactive)?;
     check_size("Environment", &environment)?;
-    let queues = surroundings.or_default(options.last("q"), "LSB_DEFAULTQUEUE")?;
-    let slots = options.last("n").map(slot_range).transpose()?;
+    let files = submission.files.get_or_insert_default();
+    files.submit_directory = surroundings.directory.as_os_str().as_bytes().to_vec();
+    files.umask = surroundings.umask;
+    let spooled = options.last_of(&["i", "is"]).filter(|(name, _)| *name == "is");
     Ok(Submission {
         script,
         environment,
-        files: Some(files(options, surroundings)),
-        name: options.last("J").map(|name| name.to_vec()),
-        queues: queues.unwrap_or_default().split_whitespace().map(str::to_owned).collect(),
+        input: spooled.map(|(_, path)| files::read(path)).transpose()?,
+        queues: queues(surroundings.or_default(options.last("q"), "LSB_DEFAULTQUEUE")?),
+        project: surroundings.or_default(options.last("P"), "LSB_DEFAULTPROJECT")?,
+        group: surroundings.or_default(options.last("G"), "LSB_DEFAULT_USERGROUP")?,
+        ..submission
+    })
+}
+
+/// What the options alone say, which is all that `bmod` sends.
+pub fn asked(options: &Options, now: &ZonedDateTime) -> Result<Submission, Failure> {
+    let slots = options.last("n").map(slot_range).transpose()?;
+    Ok(Submission {
+        files: Some(paths(options)),
+        name: bytes(options, "J"),
+        queues: queues(options.text("q")?),
         min_slots: slots.map(|(min, _)| min),
         max_slots: slots.map(|(_, max)| max),
+        nodes: count(options, "nnodes")?,
         requirements: options.every("R").map(text).collect::<Result<_, _>>()?,
         run_limit_seconds: seconds(options, "W")?,
         memory_limit: options.text("M")?,
-        project: surroundings.or_default(options.last("P"), "LSB_DEFAULTPROJECT")?,
+        limits: limits::asked(options)?,
+        project: options.text("P")?,
         hold: options.has("H"),
         dependency: options.text("w")?,
         exclusive: options.has("x"),
         hosts: options.text("m")?,
         priority: options.number("sp")?,
-        group: surroundings.or_default(options.last("G"), "LSB_DEFAULT_USERGROUP")?,
+        group: options.text("G")?,
         application: options.text("app")?,
         service_class: options.text("sla")?,
         reservation: options.text("U")?,
         estimate_seconds: seconds(options, "We")?,
-        ..Default::default()
+        rerunnable: options.last_of(&["r", "rn"]).map(|(name, _)| name == "r"),
+        extras: Some(extras::read(options, now)?),
+        ..Submission::default()
     })
 }
 
-fn files(options: &Options, surroundings: &Surroundings) -> Files {
+fn queues(list: Option<String>) -> Vec<String> {
+    list.unwrap_or_default().split_whitespace().map(str::to_owned).collect()
+}
+
+fn paths(options: &Options) -> Files {
     let file = |append: &str, overwrite: &str| {
         let (name, path) = options.last_of(&[append, overwrite])?;
         Some(OutputFile { path: path.to_vec(), overwrite: name == overwrite })
@@ -98,33 +128,12 @@ fn files(options: &Options, surroundings: &Surroundings) -> Files {
     let output = file("o", "oo");
     let output_path = output.as_ref().map(|output| &output.path);
     Files {
-        submit_directory: surroundings.directory.as_os_str().as_bytes().to_vec(),
-        working_directory: options.last("cwd").map(|path| path.to_vec()),
+        working_directory: bytes(options, "cwd"),
         error: file("e", "eo").filter(|error| Some(&error.path) != output_path),
         output,
-        umask: surroundings.umask,
-        ..Default::default()
-    }
-}
-
-fn slot_range(typed: &BStr) -> Result<(u32, u32), Failure> {
-    let text = typed.to_str_lossy();
-    let (min, max) = text.split_once(',').unwrap_or((&text, &text));
-    match (min.trim().parse(), max.trim().parse()) {
-        (Ok(min), Ok(max)) if 0 < min && min <= max => Ok((min, max)),
-        _ => Err(Failure::refused(typed, "Bad argument for option -n")),
-    }
-}
-
-fn seconds(options: &Options, name: &str) -> Result<Option<u64>, Failure> {
-    let Some(typed) = options.last(name) else { return Ok(None) };
-    if typed.contains(&b'/') {
-        let reason = format!("A host or model in -{name} is not supported by Muster");
-        return Err(Failure::refused(typed, reason));
-    }
-    match parse_minutes(typed.to_str_lossy().trim()).map(|length| length.as_secs()) {
-        seconds @ Some(1..) => Ok(seconds),
-        _ => Err(Failure::refused(typed, "Bad time specification")),
+        input: options.last_of(&["i", "is"]).map(|(_, path)| path.to_vec()),
+        output_directory: bytes(options, "outdir"),
+        ..Files::default()
     }
 }
 
@@ -139,6 +148,7 @@ mod tests {
             variables: own.iter().map(|&(name, value)| (name.into(), value.into())).collect(),
             directory: "/work".into(),
             umask: 0o27,
+            now: ZonedDateTime::now(),
         };
         let program = Program::from_input(script.as_bytes(), false)?;
         let options = SYNTAX.parse(words(&line.split_whitespace().collect::<Vec<_>>()))?;
@@ -148,7 +158,8 @@ mod tests {
     #[test]
     fn every_option_reaches_the_submission() {
         let line = "-J a[1-3] -q short -n 2,4 -R x -R y -W 1:30 -M 4G -P p -H -w done(1) \
-                    -oo out -e err -cwd sub -env A -x -m h+1 -sp 7 -G g -app a -sla s -U r#0 -We 5";
+                    -oo out -e err -cwd sub -env A -x -m h+1 -sp 7 -G g -app a -sla s -U r#0 -We 5 \
+                    -nnodes 2 -r -rn -i in -outdir results";
         let expected = Submission {
             script: b"true".into(),
             environment: b"A=1\0".into(),
@@ -158,7 +169,8 @@ mod tests {
                 output: Some(OutputFile { path: b"out".into(), overwrite: true }),
                 error: Some(OutputFile { path: b"err".into(), overwrite: false }),
                 umask: 0o27,
-                ..Default::default()
+                input: Some(b"in".into()),
+                output_directory: Some(b"results".into()),
             }),
             name: Some(b"a[1-3]".into()),
             queues: vec!["short".into()],
@@ -178,6 +190,9 @@ mod tests {
             service_class: Some("s".into()),
             reservation: Some("r#0".into()),
             estimate_seconds: Some(300),
+            nodes: Some(2),
+            rerunnable: Some(false),
+            extras: Some(Default::default()),
             ..Default::default()
         };
         assert_eq!(submit(line, "true", &[("A", "1"), ("B", "2")]), Ok(expected));
@@ -195,11 +210,13 @@ mod tests {
     }
 
     #[test]
-    fn variables_give_the_default_queue_and_project() {
+    fn variables_give_the_default_queue_project_and_job_group() {
         let own = [("LSB_DEFAULTQUEUE", "a b"), ("LSB_DEFAULTPROJECT", "p")];
         let defaults = submit("", "true", &own).unwrap();
         assert_eq!(defaults.queues, ["a", "b"]);
         assert_eq!(defaults.project.unwrap(), "p");
+        let grouped = submit("", "true", &[("LSB_DEFAULT_JOBGROUP", "/a")]).unwrap();
+        assert_eq!(grouped.extras.unwrap().job_group(), "/a");
         assert_eq!(submit("-q c", "true", &own).unwrap().queues, ["c"]);
     }
 
