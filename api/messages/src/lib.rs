@@ -6,6 +6,8 @@ mod generated {
     include!(concat!(env!("OUT_DIR"), "/muster.rs"));
 }
 
+mod streams;
+
 pub use generated::*;
 pub use prost::Message;
 
@@ -34,7 +36,7 @@ impl request::Body {
             Submit(_) | Control(_) | Reorder(_) | Switch(_) | Reserve(_) | Reconfigure(_)
             | Revoke(_) | Modify(_) | Force(_) | Post(_) | JobGroup(_) => true,
             Jobs(_) | Wait(_) | Follow(_) | View(_) | Cluster(_) | Reservations(_) | History(_)
-            | Versions(_) | Sources(_) | Posts(_) | JobGroups(_) | Past(_) => false,
+            | Versions(_) | Sources(_) | Posts(_) | JobGroups(_) | Past(_) | Stream(_) => false,
         }
     }
 }

@@ -7,6 +7,7 @@ use rustls::pki_types::{CertificateDer, PrivateKeyDer, PrivatePkcs8KeyDer};
 use rustls::server::WebPkiClientVerifier;
 use rustls::{ClientConfig, RootCertStore, ServerConfig};
 
+use crate::peers::MemberVerifier;
 use crate::{Error, Identity, files};
 
 pub(crate) const AUTHORITY_FILE: &str = "authority.der";
@@ -28,6 +29,8 @@ pub(crate) struct Current {
     pub(crate) identity: Identity,
     pub(crate) client: Arc<ClientConfig>,
     pub(crate) server: Arc<ServerConfig>,
+    /// For calling another host.
+    pub(crate) peer: Arc<ClientConfig>,
 }
 
 impl Credentials {
@@ -52,9 +55,10 @@ impl Credentials {
 
         let verifier =
             WebPkiClientVerifier::builder_with_provider(roots.clone(), provider.clone()).build();
+        let verifier = verifier.expect("there is a root, and no revocation list");
         let mut server = ServerConfig::builder_with_provider(provider.clone())
             .with_safe_default_protocol_versions()?
-            .with_client_cert_verifier(verifier.expect("there is a root, and no revocation list"))
+            .with_client_cert_verifier(verifier.clone())
             .with_single_cert(chain.clone(), key.clone_key())?;
         server.alpn_protocols = vec![b"h2".into()];
         // A resumed session would skip the check that the certificate has not expired.
@@ -66,8 +70,13 @@ impl Credentials {
             .with_client_auth_cert(chain, key)?;
         client.alpn_protocols.clone_from(&server.alpn_protocols);
 
+        let mut peer = client.clone();
+        peer.alpn_protocols.clear();
+        peer.dangerous().set_certificate_verifier(Arc::new(MemberVerifier(verifier)));
+
         let identity = Identity::of(&keys.certificate)?;
-        let current = Current { identity, client: client.into(), server: server.into() };
+        let current =
+            Current { identity, client: client.into(), server: server.into(), peer: peer.into() };
         Ok(Self(Arc::new(RwLock::new(current.into()))))
     }
 

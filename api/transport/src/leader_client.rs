@@ -84,6 +84,11 @@ impl LeaderClient {
         Ok(Self { masters, credentials, directory: directory.into() })
     }
 
+    /// What this host proves itself with.
+    pub fn credentials(&self) -> &Credentials {
+        &self.credentials
+    }
+
     /// Hands `request` to the leader, waiting for as long as there is none.
     pub async fn relay(&self, request: RelayedRequest) -> Result<Replies, Error> {
         let request = &request;

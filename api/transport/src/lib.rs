@@ -2,8 +2,11 @@
 //!
 //! Every TCP link is mutual TLS under the cluster's own authority. There is no other mode.
 
+pub mod flow;
 pub mod local;
 pub mod lock;
+pub mod peers;
+pub mod terminal;
 
 mod authority;
 mod credentials;

@@ -27,7 +27,7 @@ pub const KEEPALIVE_INTERVAL: Duration = Duration::from_secs(2);
 /// How long a probe may go unanswered before the connection counts as broken.
 pub const KEEPALIVE_TIMEOUT: Duration = Duration::from_secs(4);
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
+pub(crate) const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// A listing that nobody reads, as under `bjobs | less`, holds a stream's window. The connection's
@@ -64,7 +64,7 @@ async fn connect(
 /// A connection whose other end has proved who it is. Each request on it carries the [`Identity`].
 pub struct Authenticated {
     stream: server::TlsStream<TcpStream>,
-    identity: Identity,
+    pub(crate) identity: Identity,
 }
 
 /// The connections to `listener` that show a certificate of the cluster's authority.
@@ -102,7 +102,10 @@ async fn admit(
     }
 }
 
-async fn handshake(socket: TcpStream, credentials: &Credentials) -> io::Result<Authenticated> {
+pub(crate) async fn handshake(
+    socket: TcpStream,
+    credentials: &Credentials,
+) -> io::Result<Authenticated> {
     socket.set_nodelay(true)?;
     let acceptor = TlsAcceptor::from(credentials.current().server.clone());
     let stream = timeout(HANDSHAKE_TIMEOUT, acceptor.accept(socket)).await??;

@@ -38,8 +38,12 @@ mod tests {
 
     #[test]
     fn the_first_number_is_the_level_of_lsf() {
-        let cluster =
-            ClusterView { cluster: "c1".into(), master: "m2".into(), master_host: "node1".into() };
+        let cluster = ClusterView {
+            cluster: "c1".into(),
+            master: "m2".into(),
+            master_host: "node1".into(),
+            ..ClusterView::default()
+        };
         let expected = format!(
             "Muster, LSF-compatible 10.1.0.15, release {}\n\n\
              My cluster name is c1\nMy master name is node1\n",

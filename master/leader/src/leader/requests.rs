@@ -69,7 +69,7 @@ impl Leading<'_> {
             Body::History(query) => self.list_history(call, &query),
             Body::Sources(query) => self.send_sources(call, &caller, query.version),
             Body::Versions(_) => self.show(call, Self::versions),
-            Body::Cluster(_) => self.show(call, Self::cluster),
+            Body::Cluster(_) => self.show(call, |this| this.cluster(&caller)),
             _ => Err("The master does not know this kind of request".into()),
         };
         if let Err(refusal) = served {
@@ -113,14 +113,16 @@ impl Leading<'_> {
         self.answer(call, body);
     }
 
-    fn show(&mut self, call: CallId, view: fn(&Self) -> reply::Body) -> Result<(), String> {
+    fn show(&mut self, call: CallId, view: impl Fn(&Self) -> reply::Body) -> Result<(), String> {
         self.answer(call, view(self));
         Ok(())
     }
 
-    fn cluster(&self) -> reply::Body {
+    fn cluster(&self, caller: &Caller) -> reply::Body {
         let MasterName { master, host } = self.leader.name.clone();
         let cluster = self.config().name.to_string();
-        reply::Body::Cluster(ClusterView { cluster, master, master_host: host.to_string() })
+        let (master_host, caller_administers) =
+            (host.to_string(), caller.administers(self.config()));
+        reply::Body::Cluster(ClusterView { cluster, master, master_host, caller_administers })
     }
 }
