@@ -100,6 +100,11 @@ impl LsfConf {
         self.values.get(key).map(|(_, value)| value.as_bstr()).filter(|value| !value.is_empty())
     }
 
+    /// Every key that is set, with its value.
+    pub fn settings(&self) -> impl Iterator<Item = (&str, &BStr)> {
+        self.values.keys().filter_map(|key| Some((key.as_str(), self.get(key)?)))
+    }
+
     /// The directory that `key` names. A relative path starts from that of the file.
     pub fn directory(&self, key: &str) -> Option<PathBuf> {
         Some(self.envdir.join(self.get(key)?.to_path_lossy()))

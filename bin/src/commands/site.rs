@@ -1,5 +1,6 @@
 //! The settings that a command runs under, and its way to the cluster.
 
+use std::collections::BTreeMap;
 use std::env;
 use std::os::unix::ffi::OsStringExt;
 use std::path::Path;
@@ -46,6 +47,11 @@ impl Site {
     /// The cluster's unit, which no user can override, since the leader reads numbers by it.
     pub fn size_unit(&self) -> Option<SizeUnit> {
         self.conf.size_unit()
+    }
+
+    /// All that the file itself sets.
+    pub fn settings(&self) -> BTreeMap<String, BString> {
+        self.conf.settings().map(|(key, value)| (key.into(), value.into())).collect()
     }
 
     /// The directory of `lsf.conf`.

@@ -17,6 +17,7 @@ mod failover;
 mod limits;
 mod local;
 mod policies;
+mod probes;
 mod queries;
 mod reservations;
 mod scheduling;

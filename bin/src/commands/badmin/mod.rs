@@ -2,6 +2,7 @@
 
 mod configuration;
 mod history;
+mod showconf;
 mod switches;
 
 use std::io::{self, BufRead, IsTerminal, Read, Write};
@@ -22,7 +23,7 @@ pub const BADMIN: Command = Command {
 
 pub const LSADMIN: Command = Command {
     name: "lsadmin",
-    summary: "Checks the configuration, or puts it in force. \"lsadmin help\" lists the subcommands.",
+    summary: "Checks, shows or applies the configuration. \"lsadmin help\" lists the subcommands.",
     syntax: SYNTAX,
     after_refusal: "",
     run: |options, _| LOAD.run(options),
@@ -47,17 +48,17 @@ const BATCH: Menu = Menu {
         history::HHIST,
         history::MBDHIST,
         history::HIST,
+        showconf::OF_BATCH,
     ],
     refused: "diagnose gpdebug hghostadd hghostdel hpower hrestart hshutdown hstartup mbddebug \
-              mbdtime perflog perfmon rc sbddebug sbdtime schddebug schdtime security showconf \
-              showstatus",
+              mbdtime perflog perfmon rc sbddebug sbdtime schddebug schdtime security showstatus",
 };
 
 const LOAD: Menu = Menu {
     name: "lsadmin",
-    subcommands: &[configuration::CKCONFIG, configuration::RECONFIG],
+    subcommands: &[configuration::CKCONFIG, configuration::RECONFIG, showconf::OF_LOAD],
     refused: "limdebug limlock limrestart limshutdown limstartup limtime limunlock resdebug \
-              reslogoff reslogon resrestart resshutdown resstartup restime showconf",
+              reslogoff reslogon resrestart resshutdown resstartup restime",
 };
 
 /// The longest line at the prompt: room for every host by name.

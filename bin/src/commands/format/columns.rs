@@ -119,7 +119,8 @@ impl<Source> Column<Source> {
     }
 
     fn title(&self) -> String {
-        self.field.name().to_ascii_uppercase()
+        let name = self.field.name();
+        if self.field.keeps_case { name.into() } else { name.to_ascii_uppercase() }
     }
 
     /// In the unit that the format gives, or else the `usual` way.

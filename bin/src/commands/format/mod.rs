@@ -16,11 +16,12 @@ pub struct Field<Source> {
     width: usize,
     is_size: bool,
     keeps_tail: bool,
+    keeps_case: bool,
     pub source: Source,
 }
 
 pub const fn field<Source>(names: &'static str, width: usize, source: Source) -> Field<Source> {
-    Field { names, width, is_size: false, keeps_tail: false, source }
+    Field { names, width, is_size: false, keeps_tail: false, keeps_case: false, source }
 }
 
 impl<Source> Field<Source> {
@@ -33,6 +34,12 @@ impl<Source> Field<Source> {
     /// A narrow column cuts it at the front.
     pub const fn keeping_tail(mut self) -> Self {
         self.keeps_tail = true;
+        self
+    }
+
+    /// Its title is its name as it stands, and not in upper case.
+    pub const fn keeping_case(mut self) -> Self {
+        self.keeps_case = true;
         self
     }
 

@@ -4,7 +4,7 @@ use muster_messages::view_reply::Body;
 use muster_messages::{ApplicationQuery, ApplicationView, view_request};
 
 use super::job_limits;
-use super::style::{RULE, cells, description, fit, slot_counts};
+use super::style::{Counts, RULE, cells, description, fit};
 use crate::commands::Command;
 use crate::commands::options::{Operands, OptionSpec, Options, Syntax, honoured, refused};
 use crate::commands::report::{Failure, Report};
@@ -40,7 +40,7 @@ pub(super) fn show(report: &mut Report, applications: &[ApplicationView], option
         return report.each(applications, &RULE, add_long);
     }
     let row = |it: &ApplicationView| {
-        fit(&it.name, 20, options.has("w")) + &cells(8, slot_counts(it.work))
+        fit(&it.name, 20, options.has("w")) + &cells(8, Counts::of(it.work).short())
     };
     let header = "APPLICATION_NAME        NJOBS     PEND      RUN     SUSP";
     report.table(options, header, applications.iter().map(row));
@@ -54,7 +54,7 @@ fn add_long(report: &mut Report, application: &ApplicationView) {
     report.line("");
     report.line("STATISTICS:");
     report.line(cells(8, ["NJOBS", "PEND", "RUN", "SSUSP", "USUSP", "RSV"]));
-    report.line(cells(8, slot_counts(*work).into_iter().chain([0, earmarked])));
+    report.line(cells(8, Counts::of(*work).long().into_iter().chain([earmarked])));
     report.line("");
     report.line("PARAMETERS:");
     report.setting("RES_REQ", &application.requirement);
@@ -63,5 +63,11 @@ fn add_long(report: &mut Report, application: &ApplicationView) {
         application.estimate_seconds.map(job_limits::minutes).unwrap_or_default(),
     );
     job_limits::add_immunity(report, application.immunity);
+    if let Some(handling) = &application.handling {
+        job_limits::add_handling(report, handling);
+        report.setting("SUSPEND_CONTROL", &handling.suspend);
+        report.setting("RESUME_CONTROL", &handling.resume);
+        report.setting("TERMINATE_CONTROL", &handling.terminate);
+    }
     application.job_limits.iter().for_each(|limits| job_limits::add(report, limits));
 }

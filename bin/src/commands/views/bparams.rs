@@ -6,6 +6,7 @@ use muster_messages::view_reply::Body;
 use muster_messages::{ParameterList, ParameterQuery, view_request};
 
 use crate::commands::Command;
+use crate::commands::client::ClientError;
 use crate::commands::options::{Operands, OptionSpec, Options, Syntax, honoured};
 use crate::commands::report::{Failure, Report};
 use crate::commands::site::Site;
@@ -31,21 +32,32 @@ const MEANINGS: &[(&str, &str)] = &[
     ("DEFAULT_APPLICATION", "The application profile of a job that names none"),
     ("DEFAULT_PROJECT", "The project of a job that names none"),
     ("DEFAULT_QUEUE", "The queues that are tried for a job that names none"),
+    ("DETECT_IDLE_JOB_AFTER", "Minutes that a job runs before it can count as idle"),
     ("EGROUP_UPDATE_INTERVAL", "Hours between lookups of groups, or minutes if m follows"),
     ("ENABLE_HIST_RUN_TIME", "Fairshare: whether finished jobs' run time counts"),
+    ("ENABLE_USER_RESUME", "Whether owners may resume what an administrator has stopped"),
     ("HIST_HOURS", "Fairshare: hours after which past use counts a tenth"),
     ("JOB_ACCEPT_INTERVAL", "The pause between two starts on a host, in MBD_SLEEP_TIME"),
     ("JOB_DEP_LAST_SUB", "Whether a name in a dependency means only the newest such job"),
+    ("JOB_INCLUDE_POSTPROC", "A job runs until its post-execution ends, as always in Muster"),
+    ("JOB_POSTPROC_TIMEOUT", "Minutes after which post-execution is killed"),
+    ("JOB_PREPROC_TIMEOUT", "Minutes after which pre-execution is killed"),
     ("JOB_PRIORITY_OVER_TIME", "What a pending job's priority gains, and in how many minutes"),
     ("JOB_TERMINATE_INTERVAL", "Seconds between the signals that kill a job"),
+    ("LOCAL_MAX_PREEXEC_RETRY", "How often a job's pre-execution is tried"),
+    ("LOCAL_MAX_PREEXEC_RETRY_ACTION", "What is done to a job after the last try"),
     ("MAX_JOB_ARRAY_SIZE", "The highest index of an array"),
     ("MAX_JOB_PREEMPT", "A job is spared once it has been preempted this often"),
+    ("MAX_JOB_REQUEUE", "How often its exit codes may requeue a job before it is held"),
     ("MAX_PEND_JOBS", "The most jobs that may be pending"),
+    ("MAX_PREEXEC_RETRY", "Another name for LOCAL_MAX_PREEXEC_RETRY"),
+    ("MAX_SBD_FAIL", "The silence, in MBD_SLEEP_TIME, after which a host's jobs are rerun"),
     ("MAX_USER_PRIORITY", "The highest priority that bsub -sp can give"),
     ("MBD_SLEEP_TIME", "The seconds in one unit of JOB_ACCEPT_INTERVAL and MAX_RESERVE_TIME"),
     ("MUSTER_JOURNAL_DAYS", "Days for which the journal keeps a record"),
     ("NO_PREEMPT_FINISH_TIME", "A job is spared once it is this near its end"),
     ("NO_PREEMPT_RUN_TIME", "A job is spared once it has run this long"),
+    ("ORPHAN_JOB_TERM_GRACE_PERIOD", "Seconds until a job ends whose dependency can never hold"),
     ("PARALLEL_SCHED_BY_SLOT", "Parallel jobs are placed by slots, as they always are in Muster"),
     ("PREEMPTABLE_RESOURCES", "What preemption takes besides slots"),
     ("PREEMPT_DELAY", "Seconds for which a job pends before it preempts"),
@@ -61,14 +73,19 @@ const MEANINGS: &[(&str, &str)] = &[
 const NO_EFFECT: &str = "It has no effect in Muster";
 
 fn run(options: Options, site: &Site) -> Result<Report, Failure> {
-    let (query, mut report) =
-        (view_request::Body::Parameters(ParameterQuery {}), Report::default());
-    let lists = super::ask(&site.client()?, query, &mut report, |body| match body {
-        Body::Parameters(list) => Some([list]),
-        _ => None,
-    })?;
-    lists.iter().for_each(|list| show(&mut report, list, &options));
+    let mut report = Report::default();
+    show(&mut report, &fetch(site)?, &options);
     Ok(report)
+}
+
+pub fn fetch(site: &Site) -> Result<ParameterList, Failure> {
+    let query = view_request::Body::Parameters(ParameterQuery {});
+    let mut lists =
+        super::ask(&site.client()?, query, &mut Report::default(), |body| match body {
+            Body::Parameters(list) => Some([list]),
+            _ => None,
+        })?;
+    Ok(lists.pop().ok_or(ClientError::UnexpectedReply)?)
 }
 
 pub(super) fn show(report: &mut Report, list: &ParameterList, options: &Options) {

@@ -4,8 +4,10 @@ use muster_messages::view_reply::Body;
 use muster_messages::{UserQuery, UserView, view_request};
 use nix::unistd::User;
 
-use super::style::{cells, or_dash, slot_counts};
+use super::chosen::{self, Cell, Fields, maybe, text};
+use super::style::{Counts, Style, cells, or_dash};
 use crate::commands::Command;
+use crate::commands::format::field;
 use crate::commands::options::{Operands, OptionSpec, Options, Syntax, honoured, refused};
 use crate::commands::report::{Failure, Report};
 use crate::commands::site::Site;
@@ -21,14 +23,37 @@ pub(super) const COMMAND: Command = Command {
 const OPTIONS: &[OptionSpec] = &[
     honoured("w", "", "Add the columns MPEND and PJOBS"),
     honoured("noheader", "", "Leave out the header"),
-    refused("o", "format", "Choose the columns"),
-    refused("json", "", "Print the columns of -o as JSON"),
+    chosen::FORMAT,
+    chosen::JSON,
     refused("alloc", "", "Count allocated slots apart from tasks"),
 ];
 
 const HEADER: &str = "USER/GROUP          JL/P    MAX  NJOBS   PEND    RUN  SSUSP  USUSP    RSV";
 
+pub(super) static FIELDS: Fields<UserView> = Fields {
+    command: "busers",
+    noun: "USERS",
+    fields: &[
+        field("user", 18, |it| text(&it.name)),
+        field("jl_p/jlp", 8, |it| maybe(it.processor_slots)),
+        field("max", 8, |it| maybe(it.max_slots)),
+        field("njobs", 8, |it| count(it, Counts::all)),
+        field("pend", 8, |it| count(it, |counts| counts.pending)),
+        field("run", 8, |it| count(it, |counts| counts.running)),
+        field("ssusp", 8, |it| count(it, |counts| counts.suspended)),
+        field("ususp", 8, |it| count(it, |counts| counts.stopped)),
+        field("rsv", 8, |it| maybe(it.work.map(|work| work.earmarked_slots))),
+        field("mpend", 8, |it| maybe(it.max_pending_jobs)),
+        field("pjobs", 8, |it| maybe(it.work.map(|work| work.waiting_jobs))),
+    ],
+};
+
+fn count(user: &UserView, pick: fn(Counts) -> u64) -> Cell {
+    maybe(user.work.map(|_| pick(Counts::of(user.work))))
+}
+
 fn run(options: Options, site: &Site) -> Result<Report, Failure> {
+    let chosen = FIELDS.choose(&options)?;
     let query = view_request::Body::Users(UserQuery { names: super::names(&options)? });
     let mut report = Report::default();
     let mut users = super::ask(&site.client()?, query, &mut report, |body| match body {
@@ -41,7 +66,10 @@ fn run(options: Options, site: &Site) -> Result<Report, Failure> {
     for user in users.extract_if(.., is_nobody) {
         report.fail(format!("{}: Unknown user or user group", user.name));
     }
-    show(&mut report, &users, &options);
+    match chosen {
+        Some(chosen) => chosen.show(&mut report, &users, &options, &Style::new(site.size_unit())),
+        None => show(&mut report, &users, &options),
+    }
     Ok(report)
 }
 
@@ -54,7 +82,7 @@ pub(super) fn show(report: &mut Report, users: &[UserView], options: &Options) {
 fn row(user: &UserView, is_wide: bool) -> String {
     let work = user.work.unwrap_or_default();
     let count = |count: u64| or_dash(user.work.map(|_| count));
-    let counts = slot_counts(user.work).into_iter().chain([0, work.earmarked_slots]).map(count);
+    let counts = Counts::of(user.work).long().into_iter().chain([work.earmarked_slots]).map(count);
     let waiting = is_wide.then(|| [or_dash(user.max_pending_jobs), count(work.waiting_jobs)]);
     let rest =
         [or_dash(user.max_slots)].into_iter().chain(counts).chain(waiting.into_iter().flatten());

@@ -19,13 +19,8 @@ const LINE_WIDTH: usize = 80;
 impl Style {
     /// A number of `resource`, as precise as LSF shows it.
     pub fn amount(&self, resource: &str, number: f64) -> String {
-        use Resource::{DiskIo, FreeSlots, Idle, Logins, Utilisation};
-        match Resource::built_in(resource) {
-            Some(resource) if resource.is_size() => self.size(number),
-            Some(Utilisation) => format!("{:.0}%", 100.0 * number),
-            Some(DiskIo | Logins | Idle | FreeSlots) => format!("{number:.0}"),
-            _ => format!("{number:.1}"),
-        }
+        let is_size = Resource::built_in(resource).is_some_and(|it| it.is_size());
+        if is_size { self.size(number) } else { figure(resource, number) }
     }
 
     /// Its value, after a `*` if that passes a threshold.
@@ -48,6 +43,16 @@ impl Style {
             Some(DiskIo | Logins | Idle) => plain(number),
             _ => decimal(number),
         }
+    }
+}
+
+/// A number of a `resource` that is no size.
+pub fn figure(resource: &str, number: f64) -> String {
+    use Resource::{DiskIo, FreeSlots, Idle, Logins, Utilisation};
+    match Resource::built_in(resource) {
+        Some(Utilisation) => format!("{:.0}%", 100.0 * number),
+        Some(DiskIo | Logins | Idle | FreeSlots) => format!("{number:.0}"),
+        _ => format!("{number:.1}"),
     }
 }
 

@@ -2,7 +2,9 @@
 
 use muster_messages::host_view::Server;
 use muster_messages::{HardwareView, HostAspect, HostView};
+use muster_model::Size;
 
+use super::chosen::{self, Cell, Fields, maybe, text, titled};
 use super::pools::{self, Listed};
 use super::style::{Style, cells, fit, or_dash};
 use super::{hosts, levels};
@@ -22,23 +24,48 @@ pub(super) const COMMAND: Command = Command {
 const OPTIONS: &[OptionSpec] = &[
     honoured("w", "", "Cut nothing"),
     honoured("noheader", "", "Leave out the header"),
+    chosen::FORMAT,
+    chosen::JSON,
     honoured("l", "", "Long form, with disks and the site's static resources"),
     honoured("R", "requirement", "Hosts that meet its select[...] under some load"),
     honoured("s", "", "List the static shared resources, or those named, in place of hosts"),
-    refused("o", "format", "Choose the columns"),
-    refused("json", "", "Print the columns of -o as JSON"),
     refused("gpu", "", "GPUs"),
     refused("T", "", "Sockets, cores and threads"),
     refused("a", "", "Hosts that have been given back to a cloud"),
 ];
 
+pub(super) static FIELDS: Fields<HostView> = Fields {
+    command: "lshosts",
+    noun: "HOSTS",
+    fields: &[
+        titled("HOST_NAME/hname", 20, |it| text(&it.name)),
+        titled("type", 10, |it| text(or_unknown(&hardware(it).host_type))),
+        titled("model", 10, |it| text(or_unknown(&hardware(it).model))),
+        titled("cpuf", 10, |it| text(format!("{:.1}", it.cpu_factor))),
+        titled("ncpus", 8, |it| maybe(Some(hardware(it).cpus).filter(|cpus| *cpus > 0))),
+        titled("ndisks", 8, |it| {
+            maybe(Some(hardware(it)).filter(|it| it.cpus > 0).map(|it| it.disks))
+        }),
+        titled("maxmem", 10, |it| size_cell(hardware(it).memory_bytes)).with_unit(),
+        titled("maxswp", 10, |it| size_cell(hardware(it).swap_bytes)).with_unit(),
+        titled("maxtmp", 10, |it| size_cell(hardware(it).tmp_bytes)).with_unit(),
+        titled("server", 10, |it| text(server(it))),
+        titled("RESOURCES/res", 20, |it| text(format!("({})", hardware(it).flags.join(" ")))),
+    ],
+};
+
 fn run(options: Options, site: &Site) -> Result<Report, Failure> {
+    let chosen = FIELDS.choose(&options)?;
     if options.has("s") {
         return pools::run(Listed::Static, &options, site);
     }
     let mut report = Report::default();
     let hosts = hosts::fetch(HostAspect::Hardware, &options, site, &mut report)?;
-    show(&mut report, &hosts, &options, &Style::new(site.size_unit()));
+    let style = Style::new(site.size_unit());
+    match chosen {
+        Some(chosen) => chosen.show(&mut report, &hosts, &options, &style),
+        None => show(&mut report, &hosts, &options, &style),
+    }
     Ok(report.or_notice(hosts::notice(&options)))
 }
 
@@ -51,7 +78,7 @@ pub(super) fn show(report: &mut Report, hosts: &[HostView], options: &Options, s
         false => format!("{} {host_type:>7.7} {model:>8.8}", fit(name, 11, false)),
     };
     let row = |host: &HostView| {
-        let hardware = host.hardware.clone().unwrap_or_default();
+        let hardware = hardware(host);
         let names = names(&host.name, or_unknown(&hardware.host_type), or_unknown(&hardware.model));
         let sizes = [hardware.memory_bytes, hardware.swap_bytes].map(|bytes| size(bytes, style));
         let (cpus, sizes, flags) = (cpus(&hardware), cells(6, sizes), hardware.flags.join(" "));
@@ -63,7 +90,7 @@ pub(super) fn show(report: &mut Report, hosts: &[HostView], options: &Options, s
 }
 
 fn add_long(report: &mut Report, host: &HostView, style: &Style) {
-    let hardware = host.hardware.clone().unwrap_or_default();
+    let hardware = hardware(host);
     let (host_type, model) = (or_unknown(&hardware.host_type), or_unknown(&hardware.model));
     let sizes = [hardware.memory_bytes, hardware.swap_bytes, hardware.tmp_bytes];
     let rest = sizes
@@ -86,6 +113,14 @@ fn add_long(report: &mut Report, host: &HostView, style: &Style) {
         flags => format!("RESOURCES: ({flags})"),
     });
     report.setting("RUN_WINDOWS", "(always open)");
+}
+
+fn hardware(host: &HostView) -> HardwareView {
+    host.hardware.clone().unwrap_or_default()
+}
+
+fn size_cell(bytes: u64) -> Cell {
+    if bytes > 0 { Cell::Size(Size(bytes)) } else { Cell::Missing }
 }
 
 fn or_unknown(name: &str) -> &str {

@@ -6,13 +6,15 @@ mod bapp;
 mod bhosts;
 mod bhpart;
 mod blimits;
-mod bparams;
+pub(super) mod bparams;
 mod bqueues;
 mod busers;
+mod chosen;
 pub(super) mod groups;
 mod hosts;
 mod job_limits;
 mod levels;
+mod lsclusters;
 mod lshosts;
 mod lsinfo;
 mod lsload;
@@ -40,6 +42,7 @@ pub(super) const COMMANDS: &[Command] = &[
     bqueues::COMMAND,
     groups::BUGROUP,
     busers::COMMAND,
+    lsclusters::COMMAND,
     lshosts::COMMAND,
     lsinfo::COMMAND,
     lsload::COMMAND,

@@ -43,9 +43,13 @@ impl Style {
         Timestamp::from_millisecond(milliseconds).map_or_else(|_| "-".into(), show)
     }
 
-    /// As in `Mon Oct  8 17:07:54: Host closed by administrator <ann>: "new disk"`.
+    /// As in `Mon Oct  8 17:07:54: Host closed by administrator <ann>: "new disk"`. A note
+    /// with no user is that of a host which has closed itself.
     pub fn note(&self, deed: &str, note: &NoteView) -> String {
-        let mut text = format!("{}: {deed} by administrator <{}>", self.time(note.time), note.by);
+        let mut text = match note.by.as_str() {
+            "" => format!("{}: {deed} itself", self.time(note.time)),
+            user => format!("{}: {deed} by administrator <{user}>", self.time(note.time)),
+        };
         if !note.lock.is_empty() {
             text += &format!(", lock <{}>", note.lock);
         }
@@ -90,10 +94,46 @@ pub fn description(text: &[u8], default_of: Option<&str>) -> String {
     format!("  -- {own}{}", remark.unwrap_or_default())
 }
 
-/// `NJOBS`, `PEND`, `RUN` and `SSUSP`. LSF counts a held job as pending.
-pub fn slot_counts(work: Option<WorkView>) -> [u64; 4] {
-    let work = work.unwrap_or_default();
-    let pending = work.pending_slots.saturating_add(work.held_slots);
-    let started = work.running_slots.saturating_add(work.suspended_slots);
-    [pending.saturating_add(started), pending, work.running_slots, work.suspended_slots]
+/// Somebody's slots, as LSF counts them.
+#[derive(Clone, Copy)]
+pub struct Counts {
+    /// Held jobs too.
+    pub pending: u64,
+    pub running: u64,
+    /// `SSUSP`.
+    pub suspended: u64,
+    /// `USUSP`.
+    pub stopped: u64,
+}
+
+impl Counts {
+    pub fn of(work: Option<WorkView>) -> Self {
+        let work = work.unwrap_or_default();
+        Self {
+            pending: work.pending_slots.saturating_add(work.held_slots),
+            running: work.running_slots,
+            suspended: work.suspended_slots,
+            stopped: work.stopped_slots,
+        }
+    }
+
+    /// `NJOBS`.
+    pub fn all(self) -> u64 {
+        self.pending.saturating_add(self.running).saturating_add(self.paused())
+    }
+
+    /// `SUSP`.
+    pub fn paused(self) -> u64 {
+        self.suspended.saturating_add(self.stopped)
+    }
+
+    /// `NJOBS`, `PEND`, `RUN` and `SUSP`.
+    pub fn short(self) -> [u64; 4] {
+        [self.all(), self.pending, self.running, self.paused()]
+    }
+
+    /// `NJOBS`, `PEND`, `RUN`, `SSUSP` and `USUSP`.
+    pub fn long(self) -> [u64; 5] {
+        [self.all(), self.pending, self.running, self.suspended, self.stopped]
+    }
 }

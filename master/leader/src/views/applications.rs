@@ -2,10 +2,10 @@
 
 use muster_messages::view_reply::Body;
 use muster_messages::{ApplicationList, ApplicationQuery, ApplicationView};
-use muster_model::{Application, ApplicationName};
+use muster_model::{Application, ApplicationName, Exceptions};
 use muster_state::Whose;
 
-use super::{Answer, Picked, Viewer, parts};
+use super::{Answer, Picked, Viewer, handling, parts};
 
 impl Viewer<'_> {
     pub(super) fn applications(&self, query: &ApplicationQuery) -> Answer {
@@ -19,6 +19,7 @@ impl Viewer<'_> {
             job_limits: Some(self.job_limits(&application.job_limits)),
             estimate_seconds: application.estimate.map(|length| length.as_secs()),
             immunity: Some(parts::immunity(application.immunity)),
+            handling: Some(handling::view(&application.handling, Exceptions::default())),
         };
         let (all, complaint) = (&self.config.applications, "No such application profile");
         Picked::among(all, |(name, _)| name.as_str(), &query.names, complaint)?.answer(

@@ -140,6 +140,10 @@ impl<'a> Viewer<'a> {
         let mut view = self.slots(name, host, profile);
         view.is_named = named.singly.contains(name);
         view.levels = self.levels(host, profile, aspect);
+        let lock = |(id, it): (&String, _)| NoteView { lock: id.clone(), ..parts::note(it) };
+        view.locks =
+            self.state.administration().locks(name).into_iter().flatten().map(lock).collect();
+        view.dispatch_windows = profile.policy.as_ref().map_or("", |it| it.windows.text()).into();
         match aspect {
             HostAspect::Slots => {
                 let groups = &self.config.hosts.groups;
@@ -148,14 +152,9 @@ impl<'a> Viewer<'a> {
                 view.condensed_group = group.map(ToString::to_string);
             }
             HostAspect::Policies => {
-                let lock =
-                    |(id, it): (&String, _)| NoteView { lock: id.clone(), ..parts::note(it) };
-                let locks = self.state.administration().locks(name).into_iter().flatten();
-                view.locks = locks.map(lock).collect();
-                if let Some(policy) = &profile.policy {
-                    view.thresholds = parts::thresholds(&policy.thresholds);
-                    view.dispatch_windows = policy.windows.text().into();
-                }
+                let thresholds =
+                    profile.policy.iter().flat_map(|it| parts::thresholds(&it.thresholds));
+                view.thresholds = thresholds.collect();
             }
             HostAspect::Hardware => view.hardware = Some(self.hardware(name, host, profile)),
             HostAspect::Load => {}

@@ -3,6 +3,7 @@
 mod applications;
 mod counters;
 mod groups;
+mod handling;
 mod hosts;
 mod levels;
 mod meanings;
@@ -12,6 +13,7 @@ mod parts;
 mod queues;
 mod resources;
 mod shares;
+mod summary;
 #[cfg(test)]
 mod tests;
 mod users;
@@ -63,6 +65,7 @@ impl<'a> Viewer<'a> {
             Query::Applications(query) => self.applications(&query),
             Query::Pools(query) => self.pools(&query),
             Query::Resources(query) => self.resources(&query),
+            Query::Summary(query) => self.summary(&query),
             Query::Why(query) => Ok(vec![Body::Why(self.why(&query)?)]),
         }
     }

@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 
 use muster_messages::immunity_view::{self, stretch::Length};
 use muster_messages::job_limits_view::Tasks;
-use muster_messages::{ImmunityView, JobLimitsView, NoteView, ThresholdView, WorkView};
-use muster_model::{Immunity, JobLimits, Stretch, Threshold};
+use muster_messages::{
+    ImmunityView, JobLimitsView, LimitAmount, NoteView, ThresholdView, WorkView,
+};
+use muster_model::{Immunity, JobLimits, QueueLimit, Stretch, Threshold, UsageLimit};
 use muster_state::{Note, Totals, Whose};
 
 use super::Viewer;
@@ -62,8 +64,28 @@ impl<'a> Viewer<'a> {
                 maximum: tasks.maximum.0,
             }),
             timing_host: self.leader_host.to_string(),
+            default_usage: usage(limits, |limit| limit.default),
+            max_usage: usage(limits, |limit| limit.maximum),
         }
     }
+}
+
+fn usage(limits: &JobLimits, pick: fn(&QueueLimit<u64>) -> Option<u64>) -> Vec<LimitAmount> {
+    use muster_messages::UsageLimit as Named;
+    let amount = |(kind, limit): (&UsageLimit, _)| {
+        let named = match kind {
+            UsageLimit::Cpu => Named::Cpu,
+            UsageLimit::Swap => Named::Swap,
+            UsageLimit::Data => Named::Data,
+            UsageLimit::Stack => Named::Stack,
+            UsageLimit::Core => Named::Core,
+            UsageLimit::File => Named::File,
+            UsageLimit::Processes => Named::Processes,
+            UsageLimit::Threads => Named::Threads,
+        };
+        Some(LimitAmount { limit: named.into(), amount: pick(limit)? })
+    };
+    limits.usage.iter().filter_map(amount).collect()
 }
 
 pub(super) fn note(note: &Note) -> NoteView {

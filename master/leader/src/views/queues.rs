@@ -10,7 +10,7 @@ use muster_state::Whose;
 
 use super::members::any_asked;
 use super::parts::{self, Workload, texts};
-use super::{Answer, Picked, Viewer};
+use super::{Answer, Picked, Viewer, handling};
 
 /// As in LSF, it stands for the queues that were removed while they had jobs.
 const LOST_AND_FOUND: &str = "lost_and_found";
@@ -128,6 +128,7 @@ impl Viewer<'_> {
             on_preemption: eviction(queue.evictions.preemption).into(),
             on_window: eviction(queue.evictions.window).into(),
             on_load: eviction(queue.evictions.load).into(),
+            handling: Some(handling::view(&queue.handling, queue.exceptions)),
         }
     }
 }

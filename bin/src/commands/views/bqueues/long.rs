@@ -4,7 +4,7 @@ use muster_messages::queue_policies::{Eviction, Range};
 use muster_messages::{FairshareView, QueuePolicies, QueueView};
 
 use crate::commands::report::Report;
-use crate::commands::views::style::{Style, cells, description, slot_counts};
+use crate::commands::views::style::{Counts, Style, cells, description};
 use crate::commands::views::{bhpart, job_limits, levels};
 
 const HEADER: &str =
@@ -16,7 +16,7 @@ pub fn add(report: &mut Report, queue: &QueueView, style: &Style) {
     report.line("");
     report.line("PARAMETERS/STATISTICS");
     report.line(HEADER);
-    let counts = cells(5, slot_counts(queue.work).into_iter().chain([0]));
+    let counts = cells(5, Counts::of(queue.work).long());
     let (status, waiting) = (super::status_and_limits(queue, true), super::waiting(queue));
     report.line(format!("{:3} {:4}  {status}{counts}{waiting}", queue.priority, queue.nice));
     let Some(policies) = &queue.policies else { return };
@@ -31,6 +31,7 @@ pub fn add(report: &mut Report, queue: &QueueView, style: &Style) {
     report.line("");
     add_settings(report, policies, style);
     add_preemption(report, policies);
+    add_handling(report, policies);
     add_notes(report, queue, style);
 }
 
@@ -99,11 +100,26 @@ fn add_preemption(report: &mut Report, policies: &QueuePolicies) {
         (policies.on_load(), "LOAD"),
         (policies.on_preemption(), "PREEMPT"),
     ];
-    let causes = |wanted| chosen(evictions.map(|(eviction, cause)| (eviction == wanted, cause)));
-    report.setting("TERMINATE_WHEN", causes(Eviction::Kill).join(" "));
-    if !causes(Eviction::Requeue).is_empty() {
-        report.setting("JOB_CONTROLS", "SUSPEND[brequeue $LSB_JOBID]");
+    let fatal = chosen(evictions.map(|(eviction, cause)| (eviction == Eviction::Kill, cause)));
+    report.setting("TERMINATE_WHEN", fatal.join(" "));
+}
+
+fn add_handling(report: &mut Report, policies: &QueuePolicies) {
+    let mut handling = policies.handling.clone().unwrap_or_default();
+    if [policies.on_window(), policies.on_load(), policies.on_preemption()]
+        .contains(&Eviction::Requeue)
+    {
+        handling.suspend = "brequeue $LSB_JOBID".into();
     }
+    let controls = [
+        ("SUSPEND", &handling.suspend),
+        ("RESUME", &handling.resume),
+        ("TERMINATE", &handling.terminate),
+    ];
+    let set = controls.into_iter().filter(|(_, action)| !action.is_empty());
+    let set: Vec<_> = set.map(|(occasion, action)| format!("{occasion}[{action}]")).collect();
+    report.setting("JOB_CONTROLS", set.join(" "));
+    job_limits::add_handling(report, &handling);
 }
 
 fn add_notes(report: &mut Report, queue: &QueueView, style: &Style) {

@@ -1,11 +1,14 @@
 //! `bqueues`: lists the queues.
 
+mod fields;
 mod long;
 
 use muster_messages::view_reply::Body;
 use muster_messages::{QueueQuery, QueueView, view_request};
 
-use super::style::{RULE, Style, cells, fit, or_dash, slot_counts};
+pub(super) use self::fields::FIELDS;
+use super::chosen;
+use super::style::{Counts, RULE, Style, cells, fit, or_dash};
 use crate::commands::Command;
 use crate::commands::options::{Operands, OptionSpec, Options, Syntax, honoured, refused};
 use crate::commands::report::{Failure, Report};
@@ -22,12 +25,12 @@ pub(super) const COMMAND: Command = Command {
 const OPTIONS: &[OptionSpec] = &[
     honoured("w", "", "Cut nothing, and add the columns RSV and PJOBS"),
     honoured("noheader", "", "Leave out the header"),
+    chosen::FORMAT,
+    chosen::JSON,
     honoured("l", "", "Long form, with limits, policies and fairshare priorities"),
     honoured("r", "", "Long form, with how each group divides its share"),
     honoured("m", "host", "Queues that use this host, or any of this group"),
     honoured("u", "user", "Queues that take jobs of this user, or of any in this group"),
-    refused("o", "format", "Choose the columns"),
-    refused("json", "", "Print the columns of -o as JSON"),
     refused("alloc", "", "Count allocated slots apart from tasks"),
 ];
 
@@ -35,11 +38,12 @@ const HEADER: &str =
     "QUEUE_NAME      PRIO STATUS          MAX JL/U JL/P JL/H NJOBS  PEND   RUN  SUSP";
 
 fn run(options: Options, site: &Site) -> Result<Report, Failure> {
+    let chosen = FIELDS.choose(&options)?;
     let query = view_request::Body::Queues(QueueQuery {
         names: super::names(&options)?,
         hosts: super::names_after("m", &options)?,
         users: super::names_after("u", &options)?,
-        with_policies: is_long(&options),
+        with_policies: is_long(&options) || chosen.is_some(),
         with_whole_tree: options.has("r"),
     });
     let mut report = Report::default();
@@ -47,7 +51,11 @@ fn run(options: Options, site: &Site) -> Result<Report, Failure> {
         Body::Queues(list) => Some(list.queues),
         _ => None,
     })?;
-    show(&mut report, &queues, &options, &Style::new(site.size_unit()));
+    let style = Style::new(site.size_unit());
+    match chosen {
+        Some(chosen) => chosen.show(&mut report, &queues, &options, &style),
+        None => show(&mut report, &queues, &options, &style),
+    }
     Ok(report.or_notice("No matching queue found"))
 }
 
@@ -65,12 +73,12 @@ pub(super) fn show(report: &mut Report, queues: &[QueueView], options: &Options,
 }
 
 fn row(queue: &QueueView, is_wide: bool) -> String {
-    let (name, counts) = (fit(&queue.name, 15, is_wide), cells(5, slot_counts(queue.work)));
+    let (name, counts) = (fit(&queue.name, 15, is_wide), cells(5, Counts::of(queue.work).short()));
     let waiting = if is_wide { waiting(queue) } else { String::new() };
     format!("{name} {:3}  {}{counts}{waiting}", queue.priority, status_and_limits(queue, false))
 }
 
-fn status_and_limits(queue: &QueueView, says_why: bool) -> String {
+fn status(queue: &QueueView, says_why: bool) -> String {
     let door = if queue.closed.is_some() { "Closed" } else { "Open" };
     let activity = match (queue.inactive.is_some(), queue.is_outside_windows) {
         (false, false) => "Active",
@@ -78,13 +86,17 @@ fn status_and_limits(queue: &QueueView, says_why: bool) -> String {
         (true, _) => "Inact_Adm",
         (false, true) => "Inact_Win",
     };
+    format!("{door}:{activity}")
+}
+
+fn status_and_limits(queue: &QueueView, says_why: bool) -> String {
     let limits = [
         or_dash(queue.max_slots),
         or_dash(queue.user_slots),
         or_dash(queue.processor_slots),
         or_dash(queue.host_slots),
     ];
-    format!("{:14}{}", format!("{door}:{activity}"), cells(4, limits))
+    format!("{:14}{}", status(queue, says_why), cells(4, limits))
 }
 
 /// `RSV` and `PJOBS`.

@@ -2,15 +2,17 @@
 
 use muster_messages::host_view::Server;
 use muster_messages::level_view::Value;
-use muster_messages::{HardwareView, HostStatus, HostView, LevelView, PoolView, WorkView};
+use muster_messages::{
+    HardwareView, HostStatus, HostView, LevelView, NoteView, PoolView, SummaryView, WorkView,
+};
 use muster_model::Resource;
 
 use super::super::pools::{self, Listed};
-use super::super::{bhosts, lshosts, lsload};
+use super::super::{bhosts, lsclusters, lshosts, lsload};
 use super::{GIGA, note, options, printed, style, texts, work};
 use crate::commands::report::Report;
 
-fn host(name: &str, status: HostStatus, max_slots: Option<u32>) -> HostView {
+pub fn host(name: &str, status: HostStatus, max_slots: Option<u32>) -> HostView {
     let (name, status) = (name.into(), status.into());
     HostView { name, status, max_slots, takes_jobs: true, ..HostView::default() }
 }
@@ -23,7 +25,7 @@ fn level(resource: &str, number: f64) -> LevelView {
     }
 }
 
-fn indices(numbers: [f64; Resource::LOAD_INDICES]) -> Vec<LevelView> {
+pub fn indices(numbers: [f64; Resource::LOAD_INDICES]) -> Vec<LevelView> {
     Resource::BUILT_IN.into_iter().zip(numbers).map(|(it, number)| level(it.1, number)).collect()
 }
 
@@ -238,4 +240,36 @@ sim                                        4.0       n1 n2
 ";
     assert_eq!([show(Listed::Numeric), show(Listed::Static)], [scheduling, fixed]);
     assert!(show(Listed::Dynamic).ends_with("-       ALL\n"));
+}
+
+#[test]
+fn a_host_counts_its_stopped_slots_and_says_why_it_closed_itself() {
+    let node = [HostView {
+        work: work().map(|work| WorkView { stopped_slots: 6, ..work }),
+        locks: vec![NoteView { by: String::new(), ..note("no disk", "") }],
+        ..host("node1", HostStatus::ClosedAdm, Some(16))
+    }];
+    let row = "node1              closed          -     16     16      4      1      6      5\n";
+    assert_eq!(bhosts(&node, &["-noheader"]), row);
+    let why = " ADMIN ACTION COMMENT:  Thu Jan  1 00:00:00: Host closed itself: \"no disk\"\n";
+    assert!(bhosts(&node, &["-l"]).ends_with(why));
+}
+
+#[test]
+fn lsclusters_has_lsf_columns_and_cuts_no_name() {
+    let cluster = |name: &str| SummaryView {
+        name: name.into(),
+        master_host: "node1".into(),
+        administrator: "lsfadmin".into(),
+        hosts: 3,
+        servers: 2,
+    };
+    let clusters = [cluster("c1"), cluster("a_long_cluster_name")];
+    let expected = "\
+CLUSTER_NAME   STATUS   MASTER_HOST               ADMIN    HOSTS  SERVERS
+c1             ok       node1                  lsfadmin        3        2
+a_long_cluster_name ok       node1                  lsfadmin        3        2
+";
+    let options = options(&lsclusters::COMMAND, &[]);
+    assert_eq!(printed(|report| lsclusters::show(report, &clusters, &options)), expected);
 }

@@ -1,5 +1,6 @@
 //! The layout of each view.
 
+mod chosen;
 mod hosts;
 mod policies;
 mod queues;

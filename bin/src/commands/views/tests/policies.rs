@@ -106,6 +106,7 @@ fn bparams_has_three_forms() {
         load_interval_seconds: 7,
         accept_interval_seconds: 20,
         parameters: vec![parameter("MAX_JOB_ARRAY_SIZE", "1000"), parameter("MAX_JOB_NUM", "5")],
+        lsf_conf: Vec::new(),
     };
     let show = |line| printed(|it| bparams::show(it, &list, &options(&bparams::COMMAND, line)));
     let short = "\

@@ -3,10 +3,11 @@
 use muster_messages::immunity_view::Stretch;
 use muster_messages::immunity_view::stretch::Length;
 use muster_messages::job_limits_view::Tasks;
+use muster_messages::parameter_list::Parameter;
 use muster_messages::queue_policies::{Eviction, Range};
 use muster_messages::{
-    AccountView, ApplicationView, FairshareView, ImmunityView, JobLimitsView, PartitionView,
-    QueuePolicies, QueueView, ThresholdView,
+    AccountView, ApplicationView, FairshareView, HandlingView, ImmunityView, JobLimitsView,
+    LimitAmount, PartitionView, QueuePolicies, QueueView, ThresholdView, UsageLimit, WorkView,
 };
 
 use super::super::{bapp, bhpart, bqueues};
@@ -235,6 +236,7 @@ fn an_application_shows_its_slots_and_in_the_long_form_its_limits() {
         job_limits: Some(JobLimitsView { max_memory_bytes: Some(8 << 30), ..Default::default() }),
         estimate_seconds: Some(2700),
         immunity: None,
+        handling: None,
     }];
     let show = |line| printed(|report| bapp::show(report, &spice, &options(&bapp::COMMAND, line)));
     let table = "\
@@ -258,4 +260,76 @@ MAXIMUM LIMITS:
       8 G
 ";
     assert_eq!([show(&[]), show(&["-l"])], [table, long]);
+}
+
+#[test]
+fn the_long_forms_show_every_limit_and_how_jobs_are_run() {
+    use UsageLimit::{Core, Cpu, Data, File, Processes, Stack, Swap, Threads};
+    let amount = |(limit, amount): (UsageLimit, u64)| LimitAmount { limit: limit.into(), amount };
+    let maxima = [(Cpu, 600), (Swap, 2 << 30), (Data, 3 << 20), (Stack, 8 << 20), (Core, 0)];
+    let maxima = maxima.into_iter().chain([(File, 5 << 10), (Processes, 6), (Threads, 7)]);
+    let job_limits = Some(JobLimitsView {
+        default_usage: vec![amount((Cpu, 90))],
+        max_usage: maxima.map(amount).collect(),
+        timing_host: "h1".into(),
+        ..JobLimitsView::default()
+    });
+    let handling = Some(HandlingView {
+        settings: vec![Parameter { keyword: "PRE_EXEC".into(), value: "check -v".into() }],
+        suspend: "SIGTSTP".into(),
+        terminate: "stop $LSB_JOBID".into(),
+        ..HandlingView::default()
+    });
+    let limits = "
+DEFAULT LIMITS:
+ CPULIMIT
+ 1.5 min of h1
+
+MAXIMUM LIMITS:
+ CPULIMIT
+ 10.0 min of h1
+
+ FILELIMIT
+      5 K
+
+ DATALIMIT
+      3 M
+
+ STACKLIMIT
+      8 M
+
+ CORELIMIT
+      0 K
+
+ SWAPLIMIT
+      2 G
+
+ PROCESSLIMIT
+      6
+
+ THREADLIMIT
+      7
+";
+    let profile = [ApplicationView {
+        job_limits: job_limits.clone(),
+        handling: handling.clone(),
+        ..Default::default()
+    }];
+    let shown = printed(|report| bapp::show(report, &profile, &options(&bapp::COMMAND, &["-l"])));
+    let own =
+        "PRE_EXEC:  check -v\nSUSPEND_CONTROL:  SIGTSTP\nTERMINATE_CONTROL:  stop $LSB_JOBID\n";
+    assert_eq!(shown.split_once("PARAMETERS:\n").unwrap().1, format!("{own}{limits}"));
+
+    let policies = Some(QueuePolicies { job_limits, handling, ..QueuePolicies::default() });
+    let shown = show(&[QueueView { policies, ..idle() }], &["-l"]);
+    let own = "JOB_CONTROLS:  SUSPEND[SIGTSTP] TERMINATE[stop $LSB_JOBID]\nPRE_EXEC:  check -v\n";
+    assert!(shown.contains(limits) && shown.ends_with(own), "{shown}");
+}
+
+#[test]
+fn stopped_slots_count_as_suspended_and_in_a_column_of_their_own() {
+    let work = work().map(|work| WorkView { stopped_slots: 6, ..work });
+    let queue = [QueueView { work, ..idle() }];
+    assert!(show(&queue, &[]).ends_with("    21    10     4     7\n"));
+    assert!(show(&queue, &["-l"]).contains("    21    10     4     1     6    5     3\n"));
 }
