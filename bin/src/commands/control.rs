@@ -1,5 +1,7 @@
 //! What the commands that act on jobs share: the selection, and the lines that they print.
 
+use std::fmt::Display;
+
 use muster_messages::control_request::Action;
 use muster_messages::{ControlRequest, ControlResult, JobFilter, Verdict, reply, request};
 
@@ -70,6 +72,29 @@ pub fn send(request: ControlRequest, site: &Site) -> Result<Report, Failure> {
         results.extend(page.results);
     }
     Ok(report(&results, participle))
+}
+
+/// Sends a request that is either carried out or refused.
+pub fn change(request: request::Body, site: &Site) -> Result<(), Failure> {
+    match site.client()?.ask(request)? {
+        reply::Body::Done(_) => Ok(()),
+        _ => Err(ClientError::UnexpectedReply.into()),
+    }
+}
+
+/// The line for a refusal that concerns `job`, which the reason may name already.
+pub fn objection_to(job: impl Display, reason: &str) -> String {
+    let subjects = [format!("{job}: "), format!("Job <{job}>: ")];
+    let reason = subjects.iter().find_map(|subject| reason.strip_prefix(subject)).unwrap_or(reason);
+    format!("Job <{job}>: {reason}")
+}
+
+/// Puts a refusal in the shape of [`objection_to`].
+pub fn about(job: &str) -> impl Fn(Failure) -> Failure {
+    move |failure| match failure {
+        Failure::Refused(reason) => Failure::Refused(objection_to(job, &reason)),
+        other => other,
+    }
 }
 
 fn report(results: &[ControlResult], participle: &str) -> Report {

@@ -8,17 +8,23 @@ pub(crate) mod views;
 mod badmin;
 mod bjobs;
 mod bkill;
+mod bmod;
 mod brequeue;
 mod bresume;
 mod brsv;
+mod brun;
 mod bstop;
 mod bsub;
+mod bswitch;
 mod btop;
 mod bwait;
 mod control;
 mod format;
+mod job_groups;
+mod lookup;
 mod lsid;
 mod options;
+mod posts;
 mod selection;
 mod signals;
 mod site;
@@ -41,16 +47,26 @@ const VERSION: &str =
 const COMMANDS: &[Command] = &[
     badmin::BADMIN,
     btop::BBOT,
+    job_groups::BGADD,
+    job_groups::BGDEL,
+    job_groups::BGMOD,
+    job_groups::BJGROUP,
     bjobs::COMMAND,
     bkill::COMMAND,
+    bmod::COMMAND,
+    posts::BPOST,
+    posts::BREAD,
     brequeue::COMMAND,
     bresume::COMMAND,
     brsv::BRSVADD,
     brsv::BRSVDEL,
     brsv::BRSVMOD,
     brsv::BRSVS,
+    brun::COMMAND,
+    posts::BSTATUS,
     bstop::COMMAND,
     bsub::COMMAND,
+    bswitch::COMMAND,
     btop::BTOP,
     bwait::COMMAND,
     badmin::LSADMIN,

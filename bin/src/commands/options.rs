@@ -197,6 +197,11 @@ impl Options {
         self.given.push((name, value.into()));
     }
 
+    /// Drops every occurrence of an option.
+    pub fn remove(&mut self, name: &str) {
+        self.given.retain(|(given, _)| *given != name);
+    }
+
     /// Refuses any of `others` beside the option `name`.
     pub fn exclude(&self, name: &str, others: &[&str]) -> Result<(), Failure> {
         match self.given().find(|other| others.contains(other)).filter(|_| self.has(name)) {

@@ -31,6 +31,11 @@ impl Site {
         value.filter(|value| !value.is_empty())
     }
 
+    /// A setting of the file, which the environment does not override.
+    pub fn configured(&self, key: &str) -> Option<BString> {
+        self.conf.get(key).map(BStr::to_owned)
+    }
+
     pub fn flag(&self, key: &str) -> bool {
         let on = |value: BString| matches!(&value.to_ascii_lowercase()[..], b"y" | b"yes" | b"1");
         self.get(key).is_some_and(on)

@@ -55,8 +55,13 @@ pub fn read_lsf_conf(record: &Record, cluster: &mut ClusterConfig, report: &mut 
     record.read("MUSTER_LOG_ENTRIES", report, number(1..=u64::MAX));
     record.read("MUSTER_RETRY_SECONDS", report, number(0..=LONGEST_RETRY.as_secs()));
     record.read("LSB_JOBID_DISP_LENGTH", report, number(7..=20));
-    for keyword in ["LSB_BSUB_PARSE_SCRIPT", "LSB_SHORT_HOSTLIST", "LSB_BJOBS_CONSISTENT_EXIT_CODE"]
-    {
+    for keyword in [
+        "LSB_BSUB_PARSE_SCRIPT",
+        "LSB_PACK_SKIP_ERROR",
+        "LSB_SUBK_SHOW_EXEC_HOST",
+        "LSB_SHORT_HOSTLIST",
+        "LSB_BJOBS_CONSISTENT_EXIT_CODE",
+    ] {
         record.read(keyword, report, boolean);
     }
 }

@@ -3,6 +3,7 @@
 use bstr::ByteSlice;
 
 use super::SYNTAX;
+use super::table::COMMAND_LINE_ONLY;
 use crate::commands::options::{Options, split};
 use crate::commands::report::Failure;
 
@@ -11,13 +12,15 @@ pub fn read(script: &[u8]) -> Result<Options, Failure> {
     let mut options = Options::default();
     let mut lines = script.lines().zip(1_usize..);
     while let Some((line, number)) = lines.next() {
-        let Some(mut text) = directive(line).map(<[u8]>::to_vec) else {
+        let Some(mut text) = directive(line, number)?.map(<[u8]>::to_vec) else {
             continue;
         };
-        while text.pop_if(|last| *last == b'\\').is_some()
-            && let Some((next, _)) = lines.next()
-        {
-            text.extend(next);
+        let mut last = 0;
+        while text.ends_with(b"\\") && !ends_in_remark(&text[last..]) {
+            text.pop();
+            let Some((next, _)) = lines.next() else { break };
+            last = text.len();
+            text.extend(continuation(next));
         }
         options.append(parse(&text, number)?);
     }
@@ -25,10 +28,31 @@ pub fn read(script: &[u8]) -> Result<Options, Failure> {
 }
 
 /// What follows `#BSUB`, if the line is a directive.
-fn directive(line: &[u8]) -> Option<&[u8]> {
-    let comment = line.trim_ascii_start().strip_prefix(b"#")?;
-    let text = comment.trim_ascii_start().strip_prefix(b"BSUB")?.trim_ascii_start();
-    text.starts_with(b"-").then_some(text)
+fn directive(line: &[u8], number: usize) -> Result<Option<&[u8]>, Failure> {
+    let Some(text) = after_mark(line).map(<[u8]>::trim_ascii_start) else { return Ok(None) };
+    match text.chars().next() {
+        Some('-') => Ok(Some(text)),
+        // A web page or a word processor has changed it, and the option would be lost unseen.
+        Some(letter @ ('\u{a0}' | '\u{2010}'..='\u{2015}' | '\u{2212}')) => {
+            let reason = format!("U+{:04X} stands where a space or - belongs", u32::from(letter));
+            Err(Failure::refused(format!("#BSUB on line {number}"), reason))
+        }
+        _ => Ok(None),
+    }
+}
+
+fn after_mark(line: &[u8]) -> Option<&[u8]> {
+    line.trim_ascii_start().strip_prefix(b"#")?.trim_ascii_start().strip_prefix(b"BSUB")
+}
+
+/// A backslash at the end of a remark joins nothing.
+fn ends_in_remark(text: &[u8]) -> bool {
+    split(text).is_ok_and(|words| !words.last().is_some_and(|word| word.ends_with(b"\\")))
+}
+
+/// The line after a backslash, without the `#` or `#BSUB` that hides it from the shell.
+fn continuation(line: &[u8]) -> &[u8] {
+    after_mark(line).or(line.trim_ascii_start().strip_prefix(b"#")).unwrap_or(line)
 }
 
 fn parse(text: &[u8], line: usize) -> Result<Options, Failure> {
@@ -37,7 +61,7 @@ fn parse(text: &[u8], line: usize) -> Result<Options, Failure> {
         Failure::Usage(problem) => Failure::Usage(format!("{problem} (#BSUB on line {line})")),
         other => other,
     })?;
-    if let Some((name, _)) = options.last_of(&["h", "V"]) {
+    if let Some((name, _)) = options.last_of(COMMAND_LINE_ONLY) {
         return Err(refusal(&format!("-{name} belongs on the command line")));
     }
     match options.operands.first() {
@@ -83,6 +107,12 @@ mod tests {
     }
 
     #[test]
+    fn no_option_is_lost_after_a_backslash() {
+        check("#BSUB -q a \\\n#BSUB -n 2 \\\n#  -H\n", &["-q", "a", "-n", "2", "-H"]);
+        check("#BSUB -q a # see C:\\\n#BSUB -H\n", &["-q", "a", "-H"]);
+    }
+
+    #[test]
     fn a_fault_names_its_line() {
         let fault = |script: &str| read(script.as_bytes()).unwrap_err();
         assert_eq!(fault("\n#BSUB -J 'a"), Failure::refused("#BSUB on line 2", "Unmatched quote"));
@@ -90,6 +120,9 @@ mod tests {
         assert_eq!(fault("#BSUB -J a b"), stray);
         let illegal = Failure::Usage("illegal option -- Y (#BSUB on line 1)".into());
         assert_eq!(fault("#BSUB -Y"), illegal);
+        let pasted =
+            Failure::refused("#BSUB on line 1", "U+2013 stands where a space or - belongs");
+        assert_eq!(fault("#BSUB \u{2013}n 4"), pasted);
         assert_eq!(fault("#BSUB -XF"), Failure::unsupported("-XF"));
     }
 

@@ -24,8 +24,12 @@ const NEVER_COPIED: [&str; 11] = [
     "LSB_INTERACTIVE",
 ];
 
-/// The job's `NAME=value` entries, each ended by a zero byte, under the `-env` values in `lists`.
-pub fn select(own: &Variables, lists: &[&BStr], is_interactive: bool) -> Result<Vec<u8>, Failure> {
+/// The job's variables, under the `-env` values in `lists`.
+pub fn select(
+    own: &Variables,
+    lists: &[&BStr],
+    is_interactive: bool,
+) -> Result<Variables, Failure> {
     let mut choice = Choice { all: lists.is_empty(), named: BTreeMap::new() };
     // An interactive job draws on the submitter's terminal.
     let terminal = own.get(BStr::new("TERM")).filter(|_| is_interactive);
@@ -42,8 +46,12 @@ pub fn select(own: &Variables, lists: &[&BStr], is_interactive: bool) -> Result<
     if let Some(terminal) = terminal {
         chosen.entry(b"TERM").or_default().get_or_insert(terminal);
     }
-    let entries = chosen.into_iter().filter_map(|(name, value)| Some([name, b"=", value?, b"\0"]));
-    Ok(bstr::concat(entries.flatten()))
+    Ok(chosen.into_iter().filter_map(|(name, value)| Some((name.into(), value?.into()))).collect())
+}
+
+/// `NAME=value` entries, each ended by a zero byte.
+pub fn pack(variables: &Variables) -> Vec<u8> {
+    bstr::concat(variables.iter().flat_map(|(name, value)| [&name[..], b"=", value, b"\0"]))
 }
 
 struct Choice<'a> {
@@ -108,7 +116,7 @@ mod tests {
         let own = [("A", "1"), ("B", "2"), ("HOME", "/h"), ("LSB_SUB_HOST", "h"), ("TERM", "vt")];
         let own = own.map(|(name, value)| (name.into(), value.into())).into();
         let lists: Vec<&BStr> = lists.iter().map(|&list| list.into()).collect();
-        Ok(select(&own, &lists, false)?.replace("\0", ";").into())
+        Ok(pack(&select(&own, &lists, false)?).replace("\0", ";").into())
     }
 
     #[test]
@@ -129,8 +137,8 @@ mod tests {
     #[test]
     fn an_interactive_job_learns_the_kind_of_terminal() {
         let own = [("TERM".into(), "vt".into())].into();
-        assert_eq!(select(&own, &["none".into()], true).unwrap(), b"TERM=vt\0");
-        assert_eq!(select(&own, &["TERM=x".into()], true).unwrap(), b"TERM=x\0");
+        assert_eq!(pack(&select(&own, &["none".into()], true).unwrap()), b"TERM=vt\0");
+        assert_eq!(pack(&select(&own, &["TERM=x".into()], true).unwrap()), b"TERM=x\0");
     }
 
     #[test]
@@ -145,7 +153,7 @@ mod tests {
     fn bytes_that_are_not_text_pass_through() {
         let own = [(b"N\xff".into(), b"\xfe\n".into())].into();
         assert_eq!(
-            select(&own, &[b"all,X=\xfd".into()], false).unwrap(),
+            pack(&select(&own, &[b"all,X=\xfd".into()], false).unwrap()),
             b"N\xff=\xfe\n\0X=\xfd\0"
         );
     }

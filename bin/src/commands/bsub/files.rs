@@ -25,6 +25,16 @@ pub fn read(path: &BStr) -> Result<Vec<u8>, Failure> {
     Ok(bytes)
 }
 
+/// The text of a file, as [`clean`] leaves it.
+pub fn read_text(path: &BStr) -> Result<Vec<u8>, Failure> {
+    Ok(clean(path, &read(path)?)?.into_owned())
+}
+
+/// Whether a line is blank or a comment.
+pub fn is_remark(line: &[u8]) -> bool {
+    matches!(line.trim_ascii_start(), [] | [b'#', ..])
+}
+
 /// Refuses what the cluster would not store.
 pub fn check_size(what: &str, bytes: &[u8]) -> Result<(), Failure> {
     if bytes.len() > bounds::BLOB_BYTES {

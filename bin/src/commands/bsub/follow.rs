@@ -12,24 +12,38 @@ use crate::commands::site::variable;
 
 const KILLED_WHILE_PENDING: u8 = 126;
 
-/// Prints `announcement`, and returns the report of the job's end.
-pub fn until_finished(
-    client: &Client,
-    job: u64,
-    mut announcement: Report,
-) -> Result<Report, Failure> {
+/// Sends a submission. If that makes a job, a SIGTERM is kept for [`until_finished`], which kills it.
+pub fn sheltered(
+    submit: impl FnOnce() -> Result<reply::Body, ClientError>,
+) -> Result<reply::Body, ClientError> {
+    // Neither call can fail, with a signal that exists.
+    let signals = SigSet::from(Signal::SIGTERM);
+    let _ = signals.thread_block();
+    let answer = submit();
+    if !matches!(answer, Ok(reply::Body::Submitted(_))) {
+        let _ = signals.thread_unblock();
+    }
+    answer
+}
+
+/// Returns the report of the job's end.
+pub fn until_finished(client: &Client, job: u64, shows_host: bool) -> Result<Report, Failure> {
     // The job exists by now, so no failure may say that it was not submitted.
     let lost = |cause: String| Failure::Other(format!("Cannot wait for job <{job}>: {cause}"));
-    kill_on_termination(client.clone(), job).map_err(|error| lost(error.to_string()))?;
-    announcement.note("<<Waiting for dispatch ...>>");
-    announcement.print();
-    match client.ask(request::Body::Follow(FollowRequest { job, ..Default::default() })) {
-        Ok(reply::Body::Finished(finished)) => {
-            Ok(ending(finished.failure.as_ref(), variable("BSUB_QUIET2").is_some()))
-        }
+    let follow = |until_dispatch| match client
+        .ask(request::Body::Follow(FollowRequest { job, until_dispatch }))
+    {
+        Ok(reply::Body::Finished(finished)) => Ok(finished),
         Ok(_) => Err(lost(ClientError::UnexpectedReply.to_string())),
         Err(error) => Err(lost(error.to_string())),
+    };
+    kill_on_termination(client.clone(), job).map_err(|error| lost(error.to_string()))?;
+    Report::notice("<<Waiting for dispatch ...>>").print();
+    let host = if shows_host { follow(true)?.first_host } else { String::new() };
+    if !host.is_empty() {
+        Report::notice(format!("<<Starting on {host}>>")).print();
     }
+    Ok(ending(follow(false)?.failure.as_ref(), variable("BSUB_QUIET2").is_some()))
 }
 
 /// Workflow engines cancel such a job by sending SIGTERM to its `bsub`.
@@ -38,7 +52,7 @@ fn kill_on_termination(client: Client, job: u64) -> std::io::Result<()> {
     signals.thread_block()?;
     let request = request::Body::Control(ControlRequest {
         jobs: vec![JobReference { job, indices: String::new() }],
-        action: Some(Action::Kill(Kill { ..Default::default() })),
+        action: Some(Action::Kill(Kill::default())),
         ..ControlRequest::default()
     });
     thread::Builder::new().spawn(move || {

@@ -2,17 +2,18 @@
 
 use std::env;
 use std::ffi::OsStr;
+use std::fmt::Display;
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use bstr::{BString, ByteSlice};
+use bstr::{BStr, BString, ByteSlice};
 use nix::unistd::{AccessFlags, access};
 
-use super::files::{MOST_READ, check_size, clean, is_utf16};
+use super::files::{MOST_READ, check_size, clean, is_remark, is_utf16};
 use super::{command_line, directives};
-use crate::commands::options::Options;
+use crate::commands::options::{Options, split};
 use crate::commands::report::Failure;
 
 #[derive(Debug, PartialEq, Eq)]
@@ -64,13 +65,57 @@ impl Program {
     }
 
     fn copy(script: Vec<u8>, arguments: &[BString]) -> Result<Self, Failure> {
-        let is_command = |line: &[u8]| !matches!(line.trim_ascii_start(), [] | [b'#', ..]);
         if script.trim_ascii().is_empty() {
             Err(no_command())
-        } else if ByteSlice::lines(script.as_slice()).any(is_command) {
+        } else if !ByteSlice::lines(script.as_slice()).all(is_remark) {
             Ok(Self::Copy { script, arguments: arguments.into() })
         } else {
             Err(Failure::Refused("No command is specified in the script file".into()))
+        }
+    }
+
+    /// `-Zs`: a copy of the script that `words`, from which this was made, begin with.
+    pub fn spooled(self, words: &[BString]) -> Result<Self, Failure> {
+        match self {
+            Self::Copy { .. } => Ok(self),
+            Self::InPlace { script, arguments, .. } => Self::copy(script, &arguments),
+            Self::Command(_) => {
+                // The first word may hold the whole command line.
+                let (first, rest) = words.split_first().ok_or_else(no_command)?;
+                let first = first.trim_ascii();
+                let (name, more) = first.split_once_str(" ").unwrap_or((first, b""));
+                let more = split(more).map_err(|reason| Failure::refused("-Zs", reason))?;
+                let refusal = |reason: &dyn Display| Failure::refused(name.as_bstr(), reason);
+                let text = read_text(Path::new(OsStr::from_bytes(name)));
+                let text = text.map_err(|error| refusal(&error))?;
+                let text = text.ok_or_else(|| refusal(&"Muster spools only scripts"))?;
+                check_size("Script", &text)?;
+                Self::copy(clean(name.as_bstr(), &text)?.into_owned(), &[&more, rest].concat())
+            }
+        }
+    }
+
+    /// What esubs are shown. Of a script, that is the lines that are no comments.
+    pub fn on_one_line(&self) -> Vec<u8> {
+        match self {
+            Self::Command(line) => line.clone(),
+            Self::Copy { script, .. } => {
+                bstr::join(";", ByteSlice::lines(&script[..]).filter(|line| !is_remark(line)))
+            }
+            Self::InPlace { path, arguments, .. } => {
+                command_line::join(&command_line::literal(path.as_os_str().as_bytes()), arguments)
+            }
+        }
+    }
+
+    /// What the job runs once an esub has changed [`Self::on_one_line`] into `line`.
+    pub fn replaced(self, line: &BStr) -> Result<Self, Failure> {
+        match self {
+            // Its lines, joined, would be another program.
+            Self::Copy { .. } => {
+                Err(Failure::Refused("An esub cannot change the command line of a script".into()))
+            }
+            _ => Self::from_words(&[line.into()]),
         }
     }
 
@@ -93,6 +138,14 @@ impl Program {
             }
         }
     }
+}
+
+/// What a job runs after `bmod -Z`, or `-Zs`.
+pub fn script(line: &BStr, is_spooled: bool) -> Result<Vec<u8>, Failure> {
+    let words = [line.into()];
+    let program = Program::from_words(&words)?;
+    let program = if is_spooled { program.spooled(&words)? } else { program };
+    Ok(program.into_script(Path::new(".")))
 }
 
 fn no_command() -> Failure {

@@ -23,11 +23,13 @@ pub struct Surroundings {
     variables: Variables,
     directory: PathBuf,
     umask: u32,
-    pub now: ZonedDateTime,
+    now: ZonedDateTime,
+    /// What esubs have set, which the job gets whatever `-env` says.
+    imposed: Variables,
 }
 
 impl Surroundings {
-    pub fn of_this_process() -> Result<Self, Failure> {
+    pub fn of_this_process(imposed: Variables) -> Result<Self, Failure> {
         let variables = env::vars_os()
             .map(|(name, value)| (name.into_vec().into(), value.into_vec().into()))
             .collect();
@@ -36,7 +38,7 @@ impl Surroundings {
         // The mask can be read only by setting it.
         let mask = umask(Mode::S_IRWXG | Mode::S_IRWXO);
         umask(mask);
-        Ok(Self { variables, directory, umask: mask.bits(), now: ZonedDateTime::now() })
+        Ok(Self { variables, directory, umask: mask.bits(), now: ZonedDateTime::now(), imposed })
     }
 
     /// The value of an option, or else of the variable that gives its default.
@@ -68,16 +70,16 @@ pub fn build(
     let is_interactive = extras.interaction() != Interaction::Unspecified;
     extras.job_group = surroundings.or_default(options.last("g"), "LSB_DEFAULT_JOBGROUP")?;
     let lists: Vec<_> = options.every("env").collect();
-    let environment = environment::select(&surroundings.variables, &lists, is_interactive)?;
+    let mut variables = environment::select(&surroundings.variables, &lists, is_interactive)?;
+    variables.extend(surroundings.imposed.clone());
+    let environment = environment::pack(&variables);
     check_size("Environment", &environment)?;
     let files = submission.files.get_or_insert_default();
     files.submit_directory = surroundings.directory.as_os_str().as_bytes().to_vec();
     files.umask = surroundings.umask;
-    let spooled = options.last_of(&["i", "is"]).filter(|(name, _)| *name == "is");
     Ok(Submission {
         script,
         environment,
-        input: spooled.map(|(_, path)| files::read(path)).transpose()?,
         queues: queues(surroundings.or_default(options.last("q"), "LSB_DEFAULTQUEUE")?),
         project: surroundings.or_default(options.last("P"), "LSB_DEFAULTPROJECT")?,
         group: surroundings.or_default(options.last("G"), "LSB_DEFAULT_USERGROUP")?,
@@ -88,8 +90,10 @@ pub fn build(
 /// What the options alone say, which is all that `bmod` sends.
 pub fn asked(options: &Options, now: &ZonedDateTime) -> Result<Submission, Failure> {
     let slots = options.last("n").map(slot_range).transpose()?;
+    let spooled = options.last_of(&["i", "is"]).filter(|(name, _)| *name == "is");
     Ok(Submission {
         files: Some(paths(options)),
+        input: spooled.map(|(_, path)| files::read(path)).transpose()?,
         name: bytes(options, "J"),
         queues: queues(options.text("q")?),
         min_slots: slots.map(|(min, _)| min),
@@ -149,6 +153,7 @@ mod tests {
             directory: "/work".into(),
             umask: 0o27,
             now: ZonedDateTime::now(),
+            imposed: Variables::new(),
         };
         let program = Program::from_input(script.as_bytes(), false)?;
         let options = SYNTAX.parse(words(&line.split_whitespace().collect::<Vec<_>>()))?;

@@ -72,12 +72,12 @@ pub const OPTIONS: &[OptionSpec] = &[
     honoured("eptl", "[hours:]minutes", "Eligible pending time limit, which is only shown"),
     honoured("ar", "", "Let the job be resized; Muster never grows one"),
     honoured("rnc", "command", "Command for after a resize, which is only shown"),
-    refused("a", "names", "Submission filters to run"),
-    refused("pack", "file", "Submit a job for each line"),
-    refused("Zs", "", "Spool the command file"),
-    refused("hostfile", "file", "Hosts and slots to use"),
-    refused("json", "file", "Read the job from JSON"),
-    refused("yaml", "file", "Read the job from YAML"),
+    honoured("a", "names", "Also run these esubs, each as name or name(argument,argument)"),
+    honoured("pack", "file", "Submit a job for each line, which holds the arguments of a bsub"),
+    honoured("Zs", "", "Run a copy of the command's script, which is taken now"),
+    honoured("hostfile", "file", "Run on exactly these hosts: a name and its slots on each line"),
+    honoured("json", "file", "Read options and the command from JSON"),
+    honoured("yaml", "file", "Read options and the command from YAML"),
     refused("gpu", "requirement", "GPUs"),
     refused("IX", "", "Interactive, for X11"),
     refused("XF", "", "Forward X11"),
@@ -94,3 +94,23 @@ pub const OPTIONS: &[OptionSpec] = &[
     refused("alloc_flags", "flags", "Allocation flags for CSM"),
     refused("csm", "y", "Submit through CSM"),
 ];
+
+/// Neither a script nor a `-json` file may hold these.
+pub const COMMAND_LINE_ONLY: &[&str] = &["h", "V", "pack", "json", "yaml"];
+
+/// The row of the option `name`, for another command's table.
+pub const fn as_in_bsub(name: &str) -> OptionSpec {
+    let mut row = 0;
+    while !are_equal(OPTIONS[row].name.as_bytes(), name.as_bytes()) {
+        row += 1;
+    }
+    honoured(OPTIONS[row].name, OPTIONS[row].value, OPTIONS[row].help)
+}
+
+/// `==`, which a constant cannot call.
+const fn are_equal(one: &[u8], other: &[u8]) -> bool {
+    match (one, other) {
+        ([first, one @ ..], [same, other @ ..]) => *first == *same && are_equal(one, other),
+        _ => one.is_empty() && other.is_empty(),
+    }
+}
