@@ -26,3 +26,4 @@ mod slave_restart;
 mod surroundings;
 mod users;
 mod views;
+mod workflows;
