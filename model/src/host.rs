@@ -27,6 +27,8 @@ pub struct HostFacts {
     pub tmp: Size,
     /// `LSF_LOCAL_RESOURCES`, as text, since their kinds may change with the configuration.
     pub resources: BTreeMap<ResourceName, String>,
+    /// How it holds jobs to their limits, in its own words.
+    pub containment: String,
 }
 
 /// How busy a host is. It is soft state, and never logged.

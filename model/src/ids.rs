@@ -98,6 +98,10 @@ number! {
     /// earlier one is stale.
     Revision(u64)
 }
+number! {
+    /// Counts the changes to admitted jobs, in the whole cluster.
+    Amendment(u64)
+}
 opaque! {
     /// Made at random by a client for one request, and repeated when it retries.
     RequestId(16)

@@ -134,6 +134,34 @@ impl IndexSet {
         index.0.checked_sub(run.first)?.is_multiple_of(run.step).then_some(run)
     }
 
+    /// How many of its indices are lower than `index`, if it has that one.
+    pub fn rank(&self, index: ArrayIndex) -> Option<u64> {
+        let within = self.run_of(index)?.below(index.0).map_or(0, IndexRun::len);
+        Some(self.runs[..self.position(index)].iter().map(|run| run.len()).sum::<u64>() + within)
+    }
+
+    /// The index that has this [`rank`](Self::rank).
+    pub fn at_rank(&self, mut rank: u64) -> Option<ArrayIndex> {
+        for run in &self.runs {
+            match rank.checked_sub(run.len()) {
+                Some(rest) => rank = rest,
+                None => return Some(ArrayIndex(run.first + rank as u32 * run.step)),
+            }
+        }
+        None
+    }
+
+    /// The lowest index, `start` or higher, that `other` has too.
+    pub fn first_shared(&self, other: &Self, mut start: ArrayIndex) -> Option<ArrayIndex> {
+        loop {
+            let own = self.iter_from(start).next()?;
+            start = other.iter_from(own).next()?;
+            if start == own {
+                return Some(own);
+            }
+        }
+    }
+
     /// Whether `index` is in the set.
     pub fn contains(&self, index: ArrayIndex) -> bool {
         self.run_of(index).is_some()

@@ -1,15 +1,13 @@
-//! A job's progress and attempts.
+//! A job's progress.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::requirement::Allotment;
 use crate::{
-    Amount, ArrayIndex, AttemptNumber, Elapsed, HostName, IndexSet, JobId, JobSpec, Outcome,
-    Resource, SignalName, Slots, Stamp, StartNumber, Termination, Timestamp,
+    Amendment, ArrayIndex, Attempt, IndexSet, JobId, JobSpec, Outcome, Past, Posts, Remarks, Stamp,
+    Timestamp,
 };
 
 /// A job or array, and how far each of its elements has come.
@@ -22,6 +20,8 @@ pub struct Job {
     pub id: JobId,
     /// What was admitted.
     pub spec: Arc<JobSpec>,
+    /// The last change to that by `bmod`, `bswitch` or a requeue. The default if there was none.
+    pub amendment: Amendment,
     /// When it was admitted.
     pub submitted: Timestamp,
     /// The elements that have not started. They have no records of their own.
@@ -33,6 +33,10 @@ pub struct Job {
     pub cancelled: Vec<Cancelled>,
     /// `elements` and `cancelled`, counted.
     pub tally: Tally,
+    /// Of `bpost` and `bstatus`.
+    pub posts: Posts,
+    /// Of `bkill`, `bstop` and `bresume`.
+    pub remarks: Remarks,
 }
 
 /// Elements that never started, and share one record.
@@ -59,16 +63,6 @@ pub struct Waiting {
     pub standing: Option<Standing>,
 }
 
-/// What an element has been through.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Past {
-    /// Its last attempt.
-    pub attempt: AttemptNumber,
-    /// How often it has been preempted.
-    pub preemptions: u32,
-}
-
 /// Where a job stands among those of its queue and priority.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -93,6 +87,16 @@ pub struct Tally {
     pub done: u32,
     /// Those that ended badly.
     pub exited: u32,
+    /// Of the running, those that are in their pre-execution.
+    pub preparing: u32,
+    /// Of the running, those that a user has stopped.
+    pub stopped: u32,
+    /// Of the other running ones, those that the scheduler has suspended.
+    pub suspended: u32,
+    /// Of the finished, those that had an attempt, and whose post-execution did not fail.
+    pub post_done: u32,
+    /// Those whose post-execution failed.
+    pub post_failed: u32,
 }
 
 /// An element that no longer waits.
@@ -112,87 +116,6 @@ pub enum Element {
     },
 }
 
-/// One try at running an element.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Attempt {
-    /// Which try this is.
-    pub number: AttemptNumber,
-    /// What it holds on each host. Never empty: the first host runs the script.
-    pub shares: Vec<Share>,
-    /// Its number among the starts on its first host.
-    pub start: StartNumber,
-    /// When it was dispatched.
-    pub started: Stamp,
-    /// Whether it was let onto what is earmarked for another job.
-    pub is_backfilled: bool,
-    /// How often its element has been preempted.
-    pub preemptions: u32,
-    /// Set while it is suspended.
-    pub suspension: Option<Suspension>,
-    /// For how long it was suspended before.
-    pub paused: Duration,
-    /// Set once it is to be killed.
-    pub kill: Option<Kill>,
-    /// The latest signals that were sent to it, oldest first.
-    pub signals: Vec<Signal>,
-}
-
-/// Why an attempt is suspended, and since when.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Suspension {
-    /// Why.
-    pub cause: SuspensionCause,
-    /// Since when.
-    pub since: Elapsed,
-}
-
-/// Why the scheduler stops an attempt.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum SuspensionCause {
-    /// Another job takes its place.
-    Preemption,
-    /// Its queue's run window is closed.
-    Window,
-    /// Its host is too busy.
-    Load,
-    /// An advance reservation needs its slots.
-    Reservation,
-}
-
-/// The order to end an attempt.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Kill {
-    /// Why.
-    pub termination: Termination,
-    /// Whether its element then pends again.
-    pub requeues: bool,
-}
-
-/// What an attempt holds on one host, for one part of its requirement.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Share {
-    /// The host.
-    pub host: HostName,
-    /// Its slots there.
-    pub slots: Slots,
-    /// What else is set aside for it there.
-    pub allotments: Vec<Allotment>,
-}
-
-/// A signal for an attempt. The number lets a slave deliver it once, however often it is told.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Signal {
-    /// Counts the attempt's signals, from 1.
-    pub number: u32,
-    /// Which signal.
-    pub name: SignalName,
-}
-
 /// The state of an element, as far as the log knows it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Status {
@@ -200,7 +123,7 @@ pub enum Status {
     Pending,
     /// PSUSP.
     Held,
-    /// RUN or SSUSP, or UNKWN while its host is silent.
+    /// RUN, SSUSP or USUSP, or UNKWN or ZOMBI while its host is silent.
     Running,
     /// DONE.
     Done,
@@ -220,6 +143,9 @@ impl Job {
             elements: BTreeMap::new(),
             cancelled: Vec::new(),
             tally,
+            amendment: Amendment::default(),
+            posts: BTreeMap::new(),
+            remarks: Remarks::default(),
         }
     }
 
@@ -247,8 +173,21 @@ impl Job {
 
     /// Where it stands in its queue.
     pub fn standing(&self) -> Standing {
-        let place = Place((self.id.0 as i64).saturating_mul(Place::GAP));
-        self.waiting.standing.unwrap_or(Standing { place, is_lifted: false })
+        self.waiting.standing.unwrap_or(Standing { place: Place::of(self.id), is_lifted: false })
+    }
+
+    /// Whether it goes before others of its priority, since it has been requeued to the head.
+    pub fn goes_first(&self) -> bool {
+        self.waiting.requeued.values().next().is_some_and(|past| !past.requeue.is_to_bottom)
+    }
+
+    /// The attempts that hold slots.
+    pub fn attempts(&self) -> impl Iterator<Item = (ArrayIndex, &Attempt)> {
+        let running = self.elements.iter().filter_map(|(index, element)| match &**element {
+            Element::Running(attempt) => Some((*index, attempt)),
+            Element::Finished { .. } => None,
+        });
+        running.take(self.tally.running as usize)
     }
 
     /// Whether every element has finished.
@@ -260,9 +199,19 @@ impl Job {
 impl Place {
     /// The room between one job's place and the next, into which others can be moved.
     pub const GAP: i64 = 1 << 20;
+
+    /// That of a job that has not been moved.
+    pub fn of(job: JobId) -> Self {
+        Self((job.0 as i64).saturating_mul(Self::GAP))
+    }
 }
 
 impl Waiting {
+    /// How many elements are pending or held.
+    pub fn len(&self) -> u64 {
+        self.pending.len() + self.held.len()
+    }
+
     /// Whether every element has started or been killed.
     pub fn is_empty(&self) -> bool {
         self.pending.is_empty() && self.held.is_empty()
@@ -272,11 +221,41 @@ impl Waiting {
 impl Tally {
     /// Counts one more element.
     pub fn add(&mut self, element: &Element) {
-        match element.status() {
-            Status::Running => self.running += 1,
-            Status::Done => self.done += 1,
-            _ => self.exited += 1,
-        }
+        self.counts_of(element).for_each(|count| *count += 1);
+    }
+
+    /// Counts one fewer.
+    pub fn remove(&mut self, element: &Element) {
+        self.counts_of(element).for_each(|count| *count -= 1);
+    }
+
+    /// How many have ended.
+    pub fn finished(&self) -> u32 {
+        self.done + self.exited
+    }
+
+    /// How many are RUN.
+    pub fn busy(&self) -> u32 {
+        self.running - self.stopped - self.suspended
+    }
+
+    fn counts_of(&mut self, element: &Element) -> impl Iterator<Item = &mut u32> {
+        let status = element.status();
+        let live = element.attempt().filter(|_| status == Status::Running);
+        let counts = [
+            (&mut self.running, status == Status::Running),
+            (&mut self.done, status == Status::Done),
+            (&mut self.exited, status == Status::Exited),
+            (&mut self.preparing, live.is_some_and(|it| it.is_preparing)),
+            (&mut self.stopped, live.is_some_and(|it| it.stop.is_some())),
+            (
+                &mut self.suspended,
+                live.is_some_and(|it| it.stop.is_none() && it.suspension.is_some()),
+            ),
+            (&mut self.post_done, element.has_post_exec_passed() == Some(true)),
+            (&mut self.post_failed, element.has_post_exec_passed() == Some(false)),
+        ];
+        counts.into_iter().filter_map(|(count, applies)| applies.then_some(count))
     }
 }
 
@@ -298,69 +277,16 @@ impl Element {
         }
     }
 
+    /// `None` unless it has finished after an attempt. Having no post-execution is passing it.
+    pub fn has_post_exec_passed(&self) -> Option<bool> {
+        self.attempt().and(self.outcome()).map(|outcome| !outcome.has_post_exec_failed)
+    }
+
     /// How it ended, if it has.
     pub fn outcome(&self) -> Option<&Outcome> {
         match self {
             Self::Running(_) => None,
             Self::Finished { outcome, .. } => Some(outcome),
-        }
-    }
-}
-
-impl Attempt {
-    /// The host that runs the script.
-    pub fn first_host(&self) -> &HostName {
-        &self.shares[0].host
-    }
-
-    /// Its slots on all hosts.
-    pub fn slots(&self) -> Slots {
-        self.shares.iter().map(|share| share.slots).sum()
-    }
-
-    /// Has it killed for good. The first such reason stands.
-    pub fn end(&mut self, termination: Termination) {
-        let kill = Kill { termination, requeues: false };
-        self.kill = self.kill.filter(|earlier| !earlier.requeues).or(Some(kill));
-    }
-
-    /// For how long it has run by `now`, not counting suspensions.
-    pub fn run_time(&self, now: Elapsed) -> Duration {
-        let end = self.suspension.map_or(now, |suspension| suspension.since);
-        end.since(self.started.elapsed).saturating_sub(self.paused)
-    }
-}
-
-impl Share {
-    /// Just slots.
-    pub fn new(host: HostName, slots: Slots) -> Self {
-        Self { host, slots, allotments: Vec::new() }
-    }
-
-    /// The most of `resource` that is ever set aside for it.
-    pub fn allotted(&self, resource: &Resource) -> Amount {
-        let allotments = self.allotments.iter().filter(|it| it.resource == *resource);
-        allotments.map(|it| it.per.multiply(it.peak(), self.slots)).sum()
-    }
-}
-
-impl SuspensionCause {
-    /// In LSF's words, where LSF has them.
-    pub fn text(self) -> &'static str {
-        match self {
-            Self::Preemption => "Job was preempted by a higher priority job",
-            Self::Window => "The run windows of the queue are closed",
-            Self::Load => "Host load exceeded threshold",
-            Self::Reservation => "Job was suspended for an advance reservation",
-        }
-    }
-
-    /// The reason of a job that is killed for it.
-    pub fn termination(self) -> Termination {
-        match self {
-            Self::Preemption | Self::Reservation => Termination::Preemption,
-            Self::Window => Termination::Window,
-            Self::Load => Termination::Load,
         }
     }
 }

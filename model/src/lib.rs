@@ -9,8 +9,10 @@ pub mod requirement;
 #[cfg(any(test, feature = "testing"))]
 pub mod testing;
 
+mod attempt;
 mod config;
 mod exit_codes;
+mod extras;
 mod host;
 mod ids;
 mod indices;
@@ -19,6 +21,8 @@ mod job_name;
 mod list;
 mod names;
 mod outcome;
+mod remarks;
+mod requeue;
 mod reservation;
 mod resource;
 mod scanner;
@@ -28,29 +32,30 @@ mod units;
 mod usage_limit;
 mod window;
 
+pub use attempt::{AfterKill, Attempt, Kill, Share, Signal, Stop, Suspension, SuspensionCause};
 pub use config::*;
 pub use exit_codes::{ExitCodes, ExitCodesError};
+pub use extras::{Extras, Interaction};
 pub use host::{HostFacts, Load};
 pub use ids::{
-    ArrayIndex, AttemptNumber, BlobId, ConfigVersion, ElementId, Epoch, Incarnation, JobId,
-    KeyFingerprint, RequestId, Revision, StartNumber, Term,
+    Amendment, ArrayIndex, AttemptNumber, BlobId, ConfigVersion, ElementId, Epoch, Incarnation,
+    JobId, KeyFingerprint, RequestId, Revision, StartNumber, Term,
 };
 pub use indices::{IndexListError, IndexRun, IndexSet};
-pub use job::{
-    Attempt, Cancelled, Element, Job, Kill, Past, Place, Share, Signal, Standing, Status,
-    Suspension, SuspensionCause, Tally, Waiting,
-};
+pub use job::{Cancelled, Element, Job, Place, Standing, Status, Tally, Waiting};
 pub use job_name::{JobName, JobNameError};
 pub use list::{Groups, Item, List, Pattern, fits_wildcard};
 pub use names::{
-    ApplicationName, ClusterName, GroupName, HostName, NameError, ProjectName, QueueName,
-    ReservationName, ResourceName, ServiceClassName, SignalName, UserName,
+    ApplicationName, ClusterName, GroupName, HostName, JobGroupName, NameError, ProjectName,
+    QueueName, ReservationName, ResourceName, ServiceClassName, SignalName, UserName,
 };
-pub use outcome::{Ending, Outcome, Termination, Usage};
+pub use outcome::{Ending, Launch, Outcome, Termination, Usage};
+pub use remarks::{Occasion, Post, PostNumber, Posts, Remark, Remarks};
+pub use requeue::{Past, Requeue, RequeueCause, Retries};
 pub use reservation::{Reservation, Schedule};
 pub use resource::{Attribute, Resource, Value};
 pub use spec::{
-    ArraySpec, Demand, JobSpec, Limits, MemoryLimit, OutputFile, Program, ReservationUse,
+    ArraySpec, Asked, Demand, JobSpec, Limits, MemoryLimit, OutputFile, Program, ReservationUse,
 };
 pub use time::{Elapsed, Stamp, Timestamp, hours, parse_minutes};
 pub use units::{Amount, Number, Size, SizeUnit, Slots, decimal};

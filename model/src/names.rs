@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-const LONGEST_NAME: usize = 511;
+const LONGEST_NAME: usize = 512;
 
 /// Text that cannot be a name.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -105,6 +105,30 @@ name! {
 name! {
     /// A signal, without `SIG`, such as `TERM`. Numbers differ between platforms.
     SignalName, "signal", signal
+}
+
+name! {
+    /// A job group, such as `/chip/regress`, with no slash at its end.
+    JobGroupName, "job group", group_path
+}
+
+impl JobGroupName {
+    /// Itself, and then each group above it.
+    pub fn lineage(&self) -> impl Iterator<Item = Self> {
+        let above = self.0.rmatch_indices('/').filter(|(end, _)| *end > 0);
+        [self.clone()].into_iter().chain(above.map(|(end, _)| Self(self.0[..end].into())))
+    }
+
+    /// Whether it is the group `path` or lies below it. Every group lies below the empty path.
+    pub fn is_within(&self, path: &str) -> bool {
+        self.0.strip_prefix(path).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+    }
+}
+
+fn group_path(text: &str) -> Option<Arc<str>> {
+    let path = text.trim_end_matches('/');
+    let is_sound = path.starts_with('/') && !path.contains("//");
+    printable(path).filter(|_| is_sound && !path.contains(char::is_whitespace))
 }
 
 fn printable(text: &str) -> Option<Arc<str>> {

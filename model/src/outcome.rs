@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use bstr::BString;
 use serde::{Deserialize, Serialize};
 
 use crate::Size;
@@ -16,6 +17,26 @@ pub struct Outcome {
     pub termination: Option<Termination>,
     /// What it used.
     pub usage: Usage,
+    /// Whether it is DONE whatever its ending, by `bkill -d` or `SUCCESS_EXIT_VALUES`.
+    pub counts_as_done: bool,
+    /// Whether a post-execution command failed.
+    pub has_post_exec_failed: bool,
+    /// Where its command ran, if its host has said.
+    pub launch: Option<Box<Launch>>,
+}
+
+/// Where an attempt's command ran.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Launch {
+    /// Its top process.
+    pub pid: u32,
+    /// Its user's home directory on that host.
+    pub home: BString,
+    /// Its working directory.
+    pub directory: BString,
+    /// The file that holds what could not be mailed or written. Empty if none does.
+    pub kept_output: BString,
 }
 
 /// What became of an element's process.
@@ -27,6 +48,8 @@ pub enum Ending {
     Cancelled,
     /// Its host could not start it, for this reason.
     LaunchFailed(String),
+    /// Its pre-execution command exited with this code.
+    PreExecFailed(u32),
     /// Its host can no longer tell what became of it.
     Lost,
 }
@@ -48,10 +71,34 @@ pub enum Termination {
     Window,
     /// Its host was too busy.
     Load,
-    /// Its advance reservation ended.
+    /// Its deadline passed, or its advance reservation ended.
     Deadline,
     /// It ended while nothing could watch it.
     Zombie,
+    /// It reached its limit of CPU time.
+    CpuLimit,
+    /// It reached its swap limit.
+    SwapLimit,
+    /// It had too many processes.
+    ProcessLimit,
+    /// It had too many threads.
+    ThreadLimit,
+    /// `bkill -r` by its owner.
+    ForceOwner,
+    /// `bkill -r` by an administrator.
+    ForceAdministrator,
+    /// `brequeue` by its owner.
+    RequeueOwner,
+    /// `brequeue` by an administrator.
+    RequeueAdministrator,
+    /// It died of a signal that Muster did not send.
+    ExternalSignal,
+    /// Its working directory could not be entered.
+    NoDirectory,
+    /// Its dependency can never hold.
+    Orphan,
+    /// Its pre-execution gave it up, or failed too often.
+    PreExec,
 }
 
 /// What an attempt used.
@@ -64,12 +111,34 @@ pub struct Usage {
     pub cpu_time: Duration,
     /// The most memory that it held at once.
     pub peak_memory: Size,
+    /// The part of its CPU time that was spent in the kernel.
+    pub system_time: Duration,
+    /// Its memory, averaged over its run.
+    pub average_memory: Size,
+    /// The most swap that it held at once.
+    pub peak_swap: Size,
+    /// The most processes that it had at once.
+    pub peak_processes: u32,
+    /// Likewise for threads.
+    pub peak_threads: u32,
 }
 
 impl Outcome {
+    /// That of an element that came to `ending` by itself, and used nothing.
+    pub fn new(ending: Ending) -> Self {
+        Self {
+            ending,
+            termination: None,
+            usage: Usage::default(),
+            counts_as_done: false,
+            has_post_exec_failed: false,
+            launch: None,
+        }
+    }
+
     /// The outcome of an element that was killed before it had a process.
     pub fn cancelled(termination: Termination) -> Self {
-        Self { ending: Ending::Cancelled, termination: Some(termination), usage: Usage::default() }
+        Self { termination: Some(termination), ..Self::new(Ending::Cancelled) }
     }
 
     /// The outcome of an attempt that went down with its host or its spool.
@@ -79,13 +148,13 @@ impl Outcome {
 
     /// Whether the element is DONE rather than EXIT.
     pub fn is_success(&self) -> bool {
-        self.ending == Ending::Exited(0) && self.termination.is_none()
+        self.counts_as_done || (self.ending == Ending::Exited(0) && self.termination.is_none())
     }
 
     /// The exit code, if a process exited.
     pub fn exit_code(&self) -> Option<u32> {
         match self.ending {
-            Ending::Exited(code) => Some(code),
+            Ending::Exited(code) | Ending::PreExecFailed(code) => Some(code),
             _ => None,
         }
     }
@@ -104,6 +173,28 @@ impl Termination {
             Self::Load => "TERM_LOAD: job killed after load exceeds threshold",
             Self::Deadline => "TERM_DEADLINE: job killed after deadline expires",
             Self::Zombie => "TERM_ZOMBIE: job exited while LSF is not available",
+            Self::CpuLimit => "TERM_CPULIMIT: job killed after reaching LSF CPU usage limit",
+            Self::SwapLimit => "TERM_SWAP: job killed after reaching LSF swap usage limit",
+            Self::ProcessLimit => "TERM_PROCESSLIMIT: job killed after reaching LSF process limit",
+            Self::ThreadLimit => "TERM_THREADLIMIT: job killed after reaching LSF thread limit",
+            Self::ForceOwner => "TERM_FORCE_OWNER: job killed by owner without time for cleanup",
+            Self::ForceAdministrator => {
+                "TERM_FORCE_ADMIN: job killed by root or LSF administrator without time for cleanup"
+            }
+            Self::RequeueOwner => "TERM_REQUEUE_OWNER: job killed and requeued by owner",
+            Self::RequeueAdministrator => {
+                "TERM_REQUEUE_ADMIN: job killed and requeued by root or LSF administrator"
+            }
+            Self::ExternalSignal => "TERM_EXTERNAL_SIGNAL: job killed by a signal external to LSF",
+            Self::NoDirectory => {
+                "TERM_CWD_NOTEXIST: working directory cannot be entered on the execution host"
+            }
+            Self::Orphan => {
+                "TERM_ORPHAN_SYSTEM: job killed because its dependency can never be satisfied"
+            }
+            Self::PreExec => {
+                "TERM_PRE_EXEC_FAIL: job killed after its pre-execution command failed"
+            }
         }
     }
 }

@@ -1,5 +1,6 @@
-//! What an admitted job is. Nothing here changes as the job runs.
+//! What an admitted job is. Only `bmod`, `bswitch` and a host to avoid change it.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use bstr::{BStr, BString};
@@ -8,8 +9,8 @@ use serde::{Deserialize, Serialize};
 use crate::dependency::Dependency;
 use crate::requirement::Requirement;
 use crate::{
-    ApplicationName, ArrayIndex, BlobId, GroupName, HostName, HostType, IndexSet, List,
-    ProjectName, QueueName, ReservationName, ServiceClassName, Size, Slots, UserName,
+    ApplicationName, ArrayIndex, BlobId, Extras, GroupName, HostName, HostType, IndexSet, List,
+    ProjectName, QueueName, ReservationName, ServiceClassName, Size, Slots, UsageLimit, UserName,
 };
 
 /// A submission, once the leader has checked it and filled in every default.
@@ -46,6 +47,34 @@ pub struct JobSpec {
     pub dependency: Option<Dependency>,
     /// What it runs.
     pub program: Program,
+    /// Whether it starts again when its host is lost.
+    pub is_rerunnable: bool,
+    /// Whether it, its application or its queue had a pre-execution command when it was admitted.
+    pub has_pre_exec: bool,
+    /// Its own part in the fields above, so that another queue can judge it afresh.
+    pub asked: Asked,
+    /// Read them through [`extras`](Self::extras).
+    pub extras: Option<Box<Extras>>,
+}
+
+/// What a job itself asked for, where its application and its queue have a say too.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Asked {
+    /// Each `-R`, as typed.
+    pub requirements: Vec<String>,
+    /// `-n`: the least and the most.
+    pub slots: Option<(Slots, Slots)>,
+    /// `-nnodes`.
+    pub nodes: Option<u32>,
+    /// `-x`.
+    pub is_exclusive: bool,
+    /// Whether its service class is that of `-sla`.
+    pub names_service_class: bool,
+    /// A memory limit kills here only if it had a `!`.
+    pub limits: Limits,
+    /// `-r` or `-rn`.
+    pub is_rerunnable: Option<bool>,
 }
 
 /// The advance reservation that a job runs in.
@@ -80,6 +109,8 @@ pub struct Demand {
     pub requirement: Requirement,
     /// `-m`.
     pub hosts: Option<List<HostName>>,
+    /// The hosts that it has been requeued from, and must keep off.
+    pub avoided: BTreeSet<HostName>,
     /// `-x`: it shares its hosts with no other job.
     pub is_exclusive: bool,
     /// The type of the submitter's host, for `type == local`.
@@ -87,7 +118,7 @@ pub struct Demand {
 }
 
 /// The limits that end a job.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Limits {
     /// Wall-clock run time.
@@ -96,6 +127,8 @@ pub struct Limits {
     pub memory: Option<MemoryLimit>,
     /// `-We`: how long it is expected to run. It ends nothing.
     pub estimate: Option<Duration>,
+    /// The rest.
+    pub usage: BTreeMap<UsageLimit, u64>,
 }
 
 /// A limit on memory, and what it applies to.
@@ -129,6 +162,14 @@ pub struct Program {
     pub output: Option<OutputFile>,
     /// Where standard error goes, if not with standard output.
     pub error: Option<OutputFile>,
+    /// The argument of `-i` or `-is`.
+    pub input: Option<BString>,
+    /// `-is`: what that file held.
+    pub spooled_input: Option<Box<BlobId>>,
+    /// What esubs wrote for `eexec`.
+    pub eexec_input: Option<Box<BlobId>>,
+    /// The argument of `-outdir`.
+    pub output_directory: Option<BString>,
 }
 
 /// The argument of `-o`, `-e`, `-oo` or `-eo`.
@@ -142,6 +183,37 @@ pub struct OutputFile {
 }
 
 impl JobSpec {
+    /// A job of one slot that asks for nothing else.
+    pub fn plain(
+        user: UserName,
+        from_host: HostName,
+        queue: QueueName,
+        project: ProjectName,
+        program: Program,
+    ) -> Self {
+        Self {
+            user,
+            from_host,
+            queue,
+            project,
+            group: None,
+            application: None,
+            service_class: None,
+            reservation: None,
+            priority: 0,
+            name: None,
+            array: None,
+            demand: Demand::slots(Slots(1)),
+            limits: Limits::default(),
+            dependency: None,
+            program,
+            is_rerunnable: false,
+            has_pre_exec: false,
+            asked: Asked::default(),
+            extras: None,
+        }
+    }
+
     /// The name that listings show and that patterns match.
     pub fn shown_name(&self) -> &BStr {
         self.name.as_ref().unwrap_or(&self.program.command).as_ref()
@@ -156,8 +228,42 @@ impl JobSpec {
     }
 
     /// The blobs that it needs in order to start.
-    pub fn blobs(&self) -> [BlobId; 2] {
-        [self.program.script, self.program.environment]
+    pub fn blobs(&self) -> impl Iterator<Item = BlobId> + use<> {
+        let Program { script, environment, spooled_input, eexec_input, .. } = &self.program;
+        let rare = [spooled_input, eexec_input].map(|blob| blob.as_deref().copied());
+        [*script, *environment].into_iter().chain(rare.into_iter().flatten())
+    }
+
+    /// The options that few jobs have.
+    pub fn extras(&self) -> &Extras {
+        static NONE: Extras = Extras::NONE;
+        self.extras.as_deref().unwrap_or(&NONE)
+    }
+}
+
+impl Program {
+    /// One that names no file but `submit_directory`.
+    pub fn plain(
+        command: BString,
+        script: BlobId,
+        environment: BlobId,
+        submit_directory: BString,
+        umask: u32,
+    ) -> Self {
+        Self {
+            command,
+            script,
+            environment,
+            submit_directory,
+            working_directory: None,
+            umask,
+            output: None,
+            error: None,
+            input: None,
+            spooled_input: None,
+            eexec_input: None,
+            output_directory: None,
+        }
     }
 }
 
@@ -169,6 +275,7 @@ impl Demand {
             max_slots: slots,
             requirement: Requirement::default(),
             hosts: None,
+            avoided: BTreeSet::new(),
             is_exclusive: false,
             local_type: HostType::default(),
         }

@@ -3,39 +3,17 @@
 use std::sync::Arc;
 
 use crate::{
-    ArrayIndex, BlobId, Demand, Element, Ending, Holder, Job, JobId, JobName, JobSpec, Limits,
-    List, Outcome, Pattern, Program, Shares, Slots, Stamp, Timestamp, Usage,
+    ArrayIndex, BlobId, Element, Ending, Holder, Job, JobId, JobName, JobSpec, List, Outcome,
+    Pattern, Program, Shares, Stamp, Timestamp,
 };
 
 /// A one-slot job of `ann` in the queue `normal`. `name` is as for `-J`.
 pub fn spec(name: &str) -> JobSpec {
     let JobName { name, array } = JobName::parse(name.as_bytes()).expect("a valid job name");
-    JobSpec {
-        user: named("ann"),
-        from_host: named("login"),
-        queue: named("normal"),
-        project: named("default"),
-        group: None,
-        application: None,
-        service_class: None,
-        reservation: None,
-        priority: 0,
-        name: Some(name),
-        array,
-        demand: Demand::slots(Slots(1)),
-        limits: Limits::default(),
-        dependency: None,
-        program: Program {
-            command: "true".into(),
-            script: BlobId([1; 32]),
-            environment: BlobId([2; 32]),
-            submit_directory: "/".into(),
-            working_directory: None,
-            umask: 0o22,
-            output: None,
-            error: None,
-        },
-    }
+    let program = Program::plain("true".into(), BlobId([1; 32]), BlobId([2; 32]), "/".into(), 0o22);
+    let plain =
+        JobSpec::plain(named("ann"), named("login"), named("normal"), named("default"), program);
+    JobSpec { name: Some(name), array, ..plain }
 }
 
 /// A name of any kind.
@@ -73,7 +51,7 @@ pub fn shares(text: &str) -> Shares {
 
 /// The outcome of a process that ended by itself.
 pub fn outcome(ending: Ending) -> Outcome {
-    Outcome { ending, termination: None, usage: Usage::default() }
+    Outcome::new(ending)
 }
 
 /// A job whose listed indices have finished, and whose others are pending.

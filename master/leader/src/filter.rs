@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use bstr::{BString, ByteSlice};
-use muster_messages::JobFilter;
+use muster_messages::{JobFilter, JobState};
 use muster_model::{
     ArrayIndex, ClusterConfig, Configuration, HostName, IndexSet, Item, Job, List, Pattern,
     ProjectName, QueueName, UserName, bounds, fits_wildcard,
 };
 use muster_state::{State, Whose};
 
+use crate::job_groups;
 use crate::names::Names;
 
 /// Every part that is set must match.
@@ -24,6 +25,10 @@ pub(crate) struct Filter {
     group: Option<String>,
     application: Option<String>,
     service_class: Option<String>,
+    /// See [`job_groups::path`].
+    job_group: Option<String>,
+    description: Option<BString>,
+    licence_project: Option<String>,
     name: Option<BString>,
     pub(crate) indices: Option<IndexSet>,
 }
@@ -32,8 +37,10 @@ impl Filter {
     pub(crate) fn new(asked: JobFilter, caller: &UserName, state: &State) -> Result<Self, String> {
         let configuration = state.configuration().ok_or("The cluster has no configuration")?;
         let names = Names { config: &configuration.cluster, hosts: state.hosts() };
-        if asked.name.as_ref().is_some_and(|name| name.len() > bounds::TEXT_BYTES) {
-            return Err(format!("Job name is longer than {} characters", bounds::TEXT_BYTES));
+        for (what, pattern) in [("name", &asked.name), ("description", &asked.description)] {
+            if pattern.as_ref().is_some_and(|pattern| pattern.len() > bounds::TEXT_BYTES) {
+                return Err(format!("Job {what} is longer than {} characters", bounds::TEXT_BYTES));
+            }
         }
         let (name, indices) = asked.name.as_deref().map(split_indices).unzip();
         Ok(Self {
@@ -48,6 +55,9 @@ impl Filter {
             group: asked.group,
             application: asked.application,
             service_class: asked.service_class,
+            job_group: asked.job_group.as_deref().map(job_groups::path).transpose()?,
+            description: asked.description.map(BString::from),
+            licence_project: asked.licence_project,
             name,
             indices: indices.flatten(),
         })
@@ -59,13 +69,20 @@ impl Filter {
     }
 
     pub(crate) fn takes_job(&self, job: &Job) -> bool {
-        let spec = &job.spec;
+        let (spec, extras) = (&job.spec, job.spec.extras());
+        let (group, description) = (extras.job_group.as_ref(), extras.description.as_ref());
         self.configuration.cluster.lists_user(&self.users, &spec.user)
             && self.queue.as_ref().is_none_or(|queue| *queue == spec.queue)
             && self.project.as_ref().is_none_or(|project| *project == spec.project)
             && is_named(&self.group, &spec.group)
             && is_named(&self.application, &spec.application)
             && is_named(&self.service_class, &spec.service_class)
+            && is_named(&self.licence_project, &extras.licence_project)
+            && self.job_group.as_ref().is_none_or(|path| group.is_some_and(|it| it.is_within(path)))
+            && self
+                .description
+                .as_ref()
+                .is_none_or(|pattern| description.is_some_and(|it| fits_wildcard(pattern, it)))
             && self.name.as_ref().is_none_or(|pattern| fits_wildcard(pattern, spec.shown_name()))
     }
 
@@ -79,6 +96,11 @@ impl Filter {
         self.indices.as_ref().is_none_or(|indices| indices.contains(index))
             && self.hosts.as_ref().is_none_or(is_on)
     }
+}
+
+/// Whether a command's `states` name DONE or EXIT.
+pub(crate) fn means_finished(states: &[JobState]) -> bool {
+    states.iter().any(|state| matches!(state, JobState::Done | JobState::Exit))
 }
 
 /// A job keeps such a name after the files have lost it, so it is not looked up there.

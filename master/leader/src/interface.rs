@@ -3,9 +3,11 @@
 use std::sync::Arc;
 
 use muster_messages::{Hello, Orders, RelayedRequest, Reply, Report};
-use muster_model::{BlobId, Configuration, HostName, KeyFingerprint, Term};
+use muster_model::{BlobId, Configuration, HostName, KeyFingerprint, Program, Term};
 use muster_state::store::Write;
 use muster_state::{Entry, State};
+
+use crate::Inquiry;
 
 /// Names one call from a host: a request, a slave's stream, or a wish for a certificate.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -84,6 +86,8 @@ pub enum Action {
     Confirm(u64),
     /// Answers a request. The call ends with a reply that no more follow.
     Reply(CallId, Box<Reply>),
+    /// Leaves the rest of a call to an inquiry, which reads the records as they are now.
+    Inquire(CallId, Box<Inquiry>),
     /// Sends orders to a slave.
     Dispatch(CallId, Dispatch),
     /// Ends the call with the certificate that it asked for.
@@ -101,8 +105,29 @@ pub enum Action {
 pub struct Dispatch {
     /// The orders.
     pub orders: Orders,
-    /// The script and the environment of each start.
-    pub blobs: Vec<[BlobId; 2]>,
+    /// Those of each start.
+    pub blobs: Vec<Blobs>,
+}
+
+/// What a start lacks.
+#[derive(Clone, Copy, Debug)]
+#[expect(missing_docs, reason = "the fields are those of the start")]
+pub struct Blobs {
+    pub script: BlobId,
+    pub environment: BlobId,
+    pub input: Option<BlobId>,
+    pub eexec_input: Option<BlobId>,
+}
+
+impl Blobs {
+    pub(crate) fn of(program: &Program) -> Self {
+        Self {
+            script: program.script,
+            environment: program.environment,
+            input: program.spooled_input.as_deref().copied(),
+            eexec_input: program.eexec_input.as_deref().copied(),
+        }
+    }
 }
 
 /// Why a call has no answer.

@@ -3,14 +3,12 @@
 use std::cmp::Reverse;
 use std::time::Duration;
 
-use muster_messages::{
-    ElementView, Files, HostShare, JobStanding, JobState, JobView, OutputFile, PendingReason, Usage,
-};
-use muster_model::{
-    ArrayIndex, Attempt, ClusterConfig, Elapsed, Element, Ending, Job, JobSpec, Outcome, Program,
-    Timestamp,
-};
+use muster_messages::{JobStanding, JobView, PendingReason};
+use muster_model::{ArraySpec, ClusterConfig, Job, JobSpec, Timestamp};
 use muster_scheduler::{Obstacle, Reason};
+
+use crate::views;
+use crate::wire::{self, seconds, text};
 
 /// With no elements yet.
 pub(crate) fn job(job: &Job, config: &ClusterConfig, now: Timestamp) -> JobView {
@@ -25,10 +23,10 @@ pub(crate) fn job(job: &Job, config: &ClusterConfig, now: Timestamp) -> JobView 
         name: spec.name.as_ref().map(|name| name.to_vec()),
         command: spec.program.command.to_vec(),
         submit_time: job.submitted.0,
-        files: Some(files(&spec.program)),
+        files: Some(wire::files(&spec.program)),
         min_slots: spec.demand.min_slots.0,
         max_slots: spec.demand.max_slots.0,
-        run_limit_seconds: spec.limits.run.map(|limit| limit.as_secs()),
+        run_limit_seconds: seconds(spec.limits.run),
         memory_limit_bytes: spec.limits.memory.map(|limit| limit.size.0),
         dependency: spec.dependency.as_ref().map(|it| it.text.clone()).unwrap_or_default(),
         elements: Vec::new(),
@@ -40,13 +38,26 @@ pub(crate) fn job(job: &Job, config: &ClusterConfig, now: Timestamp) -> JobView 
         asked_hosts: text(&spec.demand.hosts),
         account: account(spec, config).unwrap_or_default(),
         exclusive: spec.demand.is_exclusive,
-        estimate_seconds: spec.limits.estimate.map(|estimate| estimate.as_secs()),
-        ..Default::default()
+        estimate_seconds: seconds(spec.limits.estimate),
+        limits: wire::usage_limits(&spec.limits),
+        extras: spec.extras.as_deref().map(wire::extras),
+        rerunnable: spec.is_rerunnable,
+        array: spec.array.as_ref().map(array).unwrap_or_default(),
+        ..JobView::default()
     }
 }
 
-fn text(value: &Option<impl ToString>) -> String {
-    value.as_ref().map(ToString::to_string).unwrap_or_default()
+/// Adds what a long listing shows too.
+pub(crate) fn add_details(view: &mut JobView, spec: &JobSpec, config: &ClusterConfig) {
+    view.requirements.clone_from(&spec.asked.requirements);
+    view.combined_requirement =
+        spec.demand.requirement.normal_form(config.parameters.requirement_unit());
+    view.thresholds =
+        config.queue(&spec.queue).map(|it| views::thresholds(&it.thresholds)).unwrap_or_default();
+}
+
+fn array(ArraySpec { indices, running_limit }: &ArraySpec) -> String {
+    format!("[{indices}]{}", running_limit.map(|limit| format!("%{limit}")).unwrap_or_default())
 }
 
 fn standing(job: &Job, config: &ClusterConfig, now: Timestamp) -> JobStanding {
@@ -54,7 +65,7 @@ fn standing(job: &Job, config: &ClusterConfig, now: Timestamp) -> JobStanding {
     JobStanding {
         is_lifted: job.standing().is_lifted,
         priority: config.parameters.priority_after(job.spec.priority, wait),
-        is_requeued: !job.waiting.requeued.is_empty(),
+        is_requeued: job.goes_first(),
         place: job.standing().place.0,
     }
 }
@@ -65,90 +76,17 @@ fn account(spec: &JobSpec, config: &ClusterConfig) -> Option<String> {
     Some(path.iter().map(|(account, _)| format!("/{account}")).collect())
 }
 
-pub(crate) fn files(program: &Program) -> Files {
-    let output = |file: &muster_model::OutputFile| OutputFile {
-        path: file.path.to_vec(),
-        overwrite: file.overwrite,
-    };
-    Files {
-        submit_directory: program.submit_directory.to_vec(),
-        working_directory: program.working_directory.as_ref().map(|path| path.to_vec()),
-        output: program.output.as_ref().map(output),
-        error: program.error.as_ref().map(output),
-        umask: program.umask,
-        ..Default::default()
-    }
-}
-
-pub(crate) fn shares(attempt: &Attempt) -> Vec<HostShare> {
-    let shares = attempt.shares.iter();
-    shares.map(|share| HostShare { host: share.host.to_string(), slots: share.slots.0 }).collect()
-}
-
-/// A pending one has no reasons yet.
-pub(crate) fn element(job: &Job, index: ArrayIndex, state: JobState, now: Elapsed) -> ElementView {
-    let attempt = job.element(index).and_then(Element::attempt);
-    let view = ElementView {
-        index: index.0,
-        state: state.into(),
-        hosts: attempt.map(shares).unwrap_or_default(),
-        start_time: attempt.map(|attempt| attempt.started.wall.0),
-        ..ElementView::default()
-    };
-    match job.element(index) {
-        None if state == JobState::Psusp => {
-            let text = Obstacle::Held.to_string();
-            let pending_reasons = vec![PendingReason { text: text.clone(), hosts: 0 }];
-            ElementView { pending_reasons, suspending_reason: text, ..view }
-        }
-        None => view,
-        Some(Element::Running(attempt)) => {
-            let (run, since_start) = (attempt.run_time(now), now.since(attempt.started.elapsed));
-            ElementView {
-                usage: Some(Usage { run_milliseconds: milliseconds(run), ..Usage::default() }),
-                suspending_reason: text(&attempt.suspension.map(|it| it.cause.text())),
-                paused_milliseconds: milliseconds(since_start.saturating_sub(run)),
-                ..view
-            }
-        }
-        Some(Element::Finished { outcome, at, .. }) => ElementView {
-            finish_time: Some(at.wall.0),
-            exit_code: outcome.exit_code(),
-            exit_reason: exit_reason(outcome),
-            usage: Some(Usage {
-                run_milliseconds: milliseconds(outcome.usage.run_time),
-                cpu_milliseconds: milliseconds(outcome.usage.cpu_time),
-                peak_memory_bytes: outcome.usage.peak_memory.0,
-                ..Default::default()
-            }),
-            ..view
-        },
-    }
-}
-
 /// The most telling first, since `bjobs -o` shows only one: what holds on most of the hosts that the
 /// job may use, and last what rules the others out.
 pub(crate) fn pending_reasons(mut reasons: Vec<Reason>) -> Vec<PendingReason> {
-    use Obstacle::{NotAsked, NotInPartition, NotInQueue, NotInReservation, NotSelected};
     let remoteness = |obstacle: &Obstacle| match obstacle {
-        NotInQueue | NotAsked | NotInReservation => 2,
-        NotInPartition | NotSelected => 1,
+        _ if obstacle.is_bar() => 2,
+        Obstacle::NotInPartition | Obstacle::NotSelected => 1,
         _ => 0,
     };
     reasons.sort_by_key(|reason| (remoteness(&reason.obstacle), Reverse(reason.hosts)));
     let view = |it: Reason| PendingReason { text: it.obstacle.to_string(), hosts: it.hosts };
     reasons.into_iter().map(view).collect()
-}
-
-fn exit_reason(outcome: &Outcome) -> String {
-    match (&outcome.ending, outcome.termination) {
-        (Ending::LaunchFailed(reason), _) => reason.clone(),
-        (_, termination) => termination.map(|it| it.text().into()).unwrap_or_default(),
-    }
-}
-
-fn milliseconds(length: Duration) -> u64 {
-    length.as_millis().try_into().unwrap_or(u64::MAX)
 }
 
 #[cfg(test)]

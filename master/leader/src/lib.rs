@@ -6,24 +6,31 @@
 
 mod admission;
 mod conditions;
+mod element_views;
 mod filter;
 mod interface;
+mod job_groups;
 mod job_views;
 mod leader;
 mod master;
 mod names;
 mod orders;
+mod page;
+mod past;
 mod places;
 mod reports;
 mod reservations;
+mod retries;
 mod rights;
 mod views;
 mod walk;
+mod wire;
 
 #[cfg(test)]
 mod tests;
 
 pub use interface::{
-    Action, CallId, Closing, ConfigSource, Dispatch, Event, HostProof, MasterName, Reading,
+    Action, Blobs, CallId, Closing, ConfigSource, Dispatch, Event, HostProof, MasterName, Reading,
 };
 pub use master::Master;
+pub use past::Inquiry;

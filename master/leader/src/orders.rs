@@ -1,18 +1,24 @@
 //! What a slave is told of an attempt.
 
-use muster_messages::{Control, Signal, Start};
-use muster_model::{ArrayIndex, Attempt, ClusterConfig, Job, Resource};
+use bstr::BString;
+use muster_messages::{
+    Amendment, Control, Extras, Hooks, JobControl, Signal, Start, SuspensionCause, job_control,
+};
+use muster_model::{
+    AfterKill, ArrayIndex, Attempt, ClusterConfig, ExitCodes, Handling, Handlings, Job, JobSpec,
+    Resource, UsageLimit,
+};
 
-use crate::job_views;
+use crate::wire::{self, seconds, text};
 
-/// With no script or environment yet.
+/// With none of its blobs yet.
 pub(crate) fn start(
     job: &Job,
     index: ArrayIndex,
     attempt: &Attempt,
     config: &ClusterConfig,
 ) -> Start {
-    let spec = &job.spec;
+    let (spec, handlings) = (&job.spec, Handlings::of(&job.spec, config));
     let run = spec.array.as_ref().and_then(|array| array.indices.run_of(index));
     let suffix = run.map(|_| format!("[{index}]")).unwrap_or_default();
     Start {
@@ -27,38 +33,130 @@ pub(crate) fn start(
         cluster: config.name.to_string(),
         from_host: spec.from_host.to_string(),
         submit_time: job.submitted.0,
-        script: Vec::new(),
-        environment: Vec::new(),
-        files: Some(job_views::files(&spec.program)),
-        hosts: job_views::shares(attempt),
+        files: Some(wire::files(&spec.program)),
+        hosts: wire::shares(attempt),
         max_slots: spec.demand.max_slots.0,
         index_end: run.map_or(0, |run| run.last().0),
         index_step: run.map_or(0, |run| run.step()),
-        run_limit_seconds: spec.limits.run.map(|limit| limit.as_secs()),
+        run_limit_seconds: seconds(spec.limits.run),
         memory_limit_bytes: spec.limits.memory.map(|limit| limit.size.0),
         memory_limit_kills: spec.limits.memory.is_some_and(|limit| limit.kills),
         reserved_memory_bytes: attempt.shares[0].allotted(&Resource::FreeMemory).0,
         nice: config.queue(&spec.queue).map_or(0, |queue| queue.nice),
         terminate_interval_seconds: config.parameters.terminate_interval.as_secs(),
-        ..Default::default()
+        limits: wire::usage_limits(&spec.limits),
+        extras: Some(extras(spec, handlings)),
+        hooks: Some(hooks(spec, handlings)),
+        requeue_codes: codes(handlings.requeue_codes(spec)),
+        success_codes: codes(handlings.first(|it| &it.success_codes).map(|it| &it.meaning)),
+        is_rerun: attempt.retries.lost_hosts > 0,
+        effective_requirement: wire::effective_requirement(spec, attempt, config),
+        group: text(&spec.group),
+        application: text(&spec.application),
+        requested_memory_bytes: wire::requested_memory(attempt),
+        ..Start::default()
     }
 }
 
 /// All that has been asked of `attempt`.
-pub(crate) fn control(attempt: &Attempt) -> Control {
+pub(crate) fn control(job: &Job, attempt: &Attempt) -> Control {
     let signals = attempt.signals.iter();
     let signals = signals.map(|it| Signal { number: it.number, name: it.name.to_string() });
+    let termination = attempt.kill.filter(|kill| kill.then != AfterKill::Done);
     Control {
         start: attempt.start.0,
         kill: attempt.kill.is_some(),
         signals: signals.collect(),
-        suspended: attempt.suspension.is_some(),
-        ..Default::default()
+        suspended: attempt.paused_since().is_some(),
+        causes: causes(attempt).map(Into::into).collect(),
+        forces: false,
+        requeues: attempt.kill.is_some_and(|kill| kill.requeues()),
+        termination: text(&termination.map(|kill| kill.termination.text())),
+        amendment: is_amended(job).then(|| amendment(&job.spec)),
     }
 }
 
+/// For an attempt that the state has ended. Others may have its slots already.
+pub(crate) fn removal(start: u64) -> Control {
+    Control { start, kill: true, forces: true, requeues: true, ..Control::default() }
+}
+
 /// Whether a slave that has been away may have missed a control. It may be the one that resumed.
-pub(crate) fn was_controlled(attempt: &Attempt) -> bool {
-    let was_suspended = attempt.suspension.is_some() || !attempt.paused.is_zero();
-    was_suspended || attempt.kill.is_some() || !attempt.signals.is_empty()
+pub(crate) fn was_controlled(job: &Job, attempt: &Attempt) -> bool {
+    let was_paused = attempt.paused_since().is_some() || !attempt.paused.is_zero();
+    was_paused || attempt.kill.is_some() || !attempt.signals.is_empty() || is_amended(job)
+}
+
+fn is_amended(job: &Job) -> bool {
+    job.amendment != muster_model::Amendment::default()
+}
+
+fn amendment(job: &JobSpec) -> Amendment {
+    Amendment {
+        run_limit_seconds: seconds(job.limits.run),
+        memory_limit_bytes: job.limits.memory.map(|limit| limit.size.0),
+        memory_limit_kills: job.limits.memory.is_some_and(|limit| limit.kills),
+        cpu_limit_seconds: job.limits.usage.get(&UsageLimit::Cpu).copied(),
+        deadline_time: job.extras().deadline.map(|time| time.0),
+    }
+}
+
+fn causes(attempt: &Attempt) -> impl Iterator<Item = SuspensionCause> {
+    use muster_model::SuspensionCause as Cause;
+    let stopped = attempt.stop.map(|stop| match stop.is_by_owner {
+        true => SuspensionCause::Owner,
+        false => SuspensionCause::Administrator,
+    });
+    let suspended = attempt.suspension.map(|suspension| match suspension.cause {
+        Cause::Window => SuspensionCause::Window,
+        Cause::Load => SuspensionCause::Load,
+        Cause::Preemption | Cause::Reservation => SuspensionCause::Preemption,
+    });
+    stopped.into_iter().chain(suspended)
+}
+
+fn extras(job: &JobSpec, handlings: Handlings) -> Extras {
+    let own = wire::extras(job.extras());
+    let signal = || handlings.first(|it| &it.warning_signal).map(ToString::to_string);
+    let lead = seconds(handlings.first(|it| &it.warning_lead).copied());
+    Extras {
+        warning_signal: own.warning_signal.or_else(signal),
+        warning_seconds: own.warning_seconds.or(lead),
+        ..own
+    }
+}
+
+fn hooks(job: &JobSpec, handlings: Handlings) -> Hooks {
+    let Handlings { application, queue, .. } = handlings;
+    let unless = |own: &Option<BString>| application.filter(|_| own.is_none());
+    let control = |setting: fn(&Handling) -> &Option<_>| handlings.first(setting).map(job_control);
+    Hooks {
+        pre_exec: commands([queue, unless(&job.extras().pre_exec)], |it| &it.pre_exec),
+        post_exec: commands([unless(&job.extras().post_exec), queue], |it| &it.post_exec),
+        pre_exec_seconds: seconds(handlings.first(|it| &it.pre_exec_limit).copied()),
+        post_exec_seconds: seconds(handlings.first(|it| &it.post_exec_limit).copied()),
+        starters: commands([queue, application], |it| &it.starter),
+        suspend: control(|it| &it.suspend),
+        resume: control(|it| &it.resume),
+        terminate: control(|it| &it.terminate),
+    }
+}
+
+fn commands(
+    levels: [Option<&Handling>; 2],
+    command: fn(&Handling) -> &Option<BString>,
+) -> Vec<Vec<u8>> {
+    levels.into_iter().flatten().flat_map(command).map(|command| command.to_vec()).collect()
+}
+
+fn job_control(control: &muster_model::JobControl) -> JobControl {
+    let action = match control {
+        muster_model::JobControl::Signal(name) => job_control::Action::Signal(name.to_string()),
+        muster_model::JobControl::Command(text) => job_control::Action::Command(text.to_vec()),
+    };
+    JobControl { action: Some(action) }
+}
+
+fn codes(codes: Option<&ExitCodes>) -> Vec<u32> {
+    codes.into_iter().flat_map(|codes| &codes.listed).map(|code| u32::from(*code)).collect()
 }

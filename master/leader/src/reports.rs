@@ -5,8 +5,8 @@ use std::time::Duration;
 use muster_messages::attempt_result::Ending as ReportedEnding;
 use muster_messages::{AttemptResult, Cause, Hello, SiteValue};
 use muster_model::{
-    Attempt, ClusterConfig, Ending, HostFacts, Incarnation, Load, Outcome, Size, StartNumber,
-    Termination, Usage, bounds,
+    Attempt, ClusterConfig, Ending, HostFacts, Incarnation, Launch, Load, Outcome, Size,
+    StartNumber, Termination, Usage, bounds,
 };
 use muster_state::{Holding, Life};
 
@@ -53,6 +53,7 @@ pub(crate) fn life(hello: &Hello) -> Result<Life, Closing> {
             swap: Size(facts.swap_bytes),
             tmp: Size(facts.tmp_bytes),
             resources: resources.collect(),
+            containment: facts.containment.chars().take(LABEL_BYTES).collect(),
         },
     })
 }
@@ -64,7 +65,7 @@ pub(crate) fn highest_start(hello: &Hello) -> Result<StartNumber, Closing> {
 }
 
 /// What does not fit the configuration or the state is dropped, and so is unknown.
-pub(crate) fn load(load: muster_messages::Load, config: &ClusterConfig, held: &Holding) -> Load {
+pub(crate) fn load(load: &muster_messages::Load, config: &ClusterConfig, held: &Holding) -> Load {
     let site = bounded(&load.site).filter_map(|SiteValue { name, value }| {
         let (name, resource) = config.site_resource(name)?;
         Some((name.clone(), resource.parse_value(value)?))
@@ -96,29 +97,65 @@ fn bounded(values: &[SiteValue]) -> impl Iterator<Item = &SiteValue> {
 }
 
 pub(crate) fn outcome(result: AttemptResult, attempt: &Attempt) -> Outcome {
-    let termination = match result.cause() {
-        Cause::Unspecified => None,
-        Cause::Killed => Some(attempt.kill.map_or(Termination::Administrator, |it| it.termination)),
-        Cause::RunLimit => Some(Termination::RunLimit),
-        Cause::MemoryLimit => Some(Termination::MemoryLimit),
-        _ => Some(Termination::Administrator),
-    };
-    let used = result.usage.unwrap_or_default();
-    let usage = Usage {
-        run_time: Duration::from_millis(used.run_milliseconds),
-        cpu_time: Duration::from_millis(used.cpu_milliseconds),
-        peak_memory: Size(used.peak_memory_bytes),
-    };
+    let termination = termination(result.cause(), attempt);
     let ending = match result.ending {
         Some(ReportedEnding::ExitCode(code)) => Ending::Exited(code),
+        Some(ReportedEnding::PreExecCode(code)) => Ending::PreExecFailed(code),
         Some(ReportedEnding::LaunchFailure(mut reason)) => {
             reason.truncate(reason.floor_char_boundary(bounds::TEXT_BYTES));
             Ending::LaunchFailed(reason)
         }
-        _ => {
-            let lost = Outcome::lost();
-            return Outcome { termination: termination.or(lost.termination), usage, ..lost };
-        }
+        None => Ending::Lost,
     };
-    Outcome { ending, termination, usage }
+    Outcome {
+        termination: termination.or((ending == Ending::Lost).then_some(Termination::Zombie)),
+        usage: usage(result.usage.unwrap_or_default()),
+        has_post_exec_failed: result.has_post_exec_failed,
+        launch: result.launch.map(|it| launch(it).into()),
+        ..Outcome::new(ending)
+    }
+}
+
+fn termination(cause: Cause, attempt: &Attempt) -> Option<Termination> {
+    Some(match cause {
+        Cause::Unspecified => return None,
+        Cause::Killed => attempt.kill.map_or(Termination::Administrator, |it| it.termination),
+        Cause::RunLimit => Termination::RunLimit,
+        Cause::MemoryLimit => Termination::MemoryLimit,
+        Cause::Shutdown => Termination::Administrator,
+        Cause::CpuLimit => Termination::CpuLimit,
+        Cause::SwapLimit => Termination::SwapLimit,
+        Cause::ProcessLimit => Termination::ProcessLimit,
+        Cause::ThreadLimit => Termination::ThreadLimit,
+        Cause::Deadline => Termination::Deadline,
+        Cause::NoDirectory => Termination::NoDirectory,
+        Cause::ExternalSignal => Termination::ExternalSignal,
+        Cause::HangUp => Termination::Owner,
+    })
+}
+
+fn usage(used: muster_messages::Usage) -> Usage {
+    Usage {
+        run_time: Duration::from_millis(used.run_milliseconds),
+        cpu_time: Duration::from_millis(used.cpu_milliseconds),
+        peak_memory: Size(used.peak_memory_bytes),
+        system_time: Duration::from_millis(used.system_milliseconds),
+        average_memory: Size(used.average_memory_bytes),
+        peak_swap: Size(used.peak_swap_bytes),
+        peak_processes: used.peak_processes,
+        peak_threads: used.peak_threads,
+    }
+}
+
+fn launch(launch: muster_messages::Launch) -> Launch {
+    let path = |mut bytes: Vec<u8>| {
+        bytes.truncate(bounds::TEXT_BYTES);
+        bytes.into()
+    };
+    Launch {
+        pid: launch.pid,
+        home: path(launch.home),
+        directory: path(launch.working_directory),
+        kept_output: path(launch.kept_output),
+    }
 }

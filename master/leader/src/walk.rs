@@ -11,6 +11,8 @@ use crate::filter::Filter;
 /// How many steps a command may take before other work gets its turn.
 pub(crate) const SLICE_STEPS: usize = 20_000;
 
+pub(crate) const NO_SUCH_JOB: &str = "No matching job found";
+
 /// The most jobs that a command may name: more than fit on a command line.
 const MOST_REFERENCES: usize = 1_000_000;
 
@@ -58,9 +60,7 @@ pub(crate) enum Step<'a> {
 
 impl Walk {
     pub(crate) fn named(references: Vec<JobReference>) -> Result<Self, String> {
-        if references.len() > MOST_REFERENCES {
-            return Err(format!("A command may name at most {MOST_REFERENCES} jobs"));
-        }
+        check_count(&references)?;
         Ok(Self { source: Source::Named(references.into()), current: None })
     }
 
@@ -138,14 +138,28 @@ impl Visit {
     }
 }
 
-fn picked(reference: &JobReference) -> Result<Option<IndexSet>, IndexListError> {
+pub(crate) fn picked(reference: &JobReference) -> Result<Option<IndexSet>, IndexListError> {
     (!reference.indices.is_empty()).then(|| reference.indices.parse()).transpose()
+}
+
+/// The one element that `reference` names, or no index for a whole job.
+pub(crate) fn only_index(job: &Job, reference: &JobReference) -> Result<ArrayIndex, &'static str> {
+    match picked(reference).or(Err("Bad job array index list"))? {
+        None => Ok(ArrayIndex::NONE),
+        Some(indices) if indices.len() > 1 => Err("Only one element of an array can be named"),
+        Some(indices) => indices.last().filter(|it| job.status(*it).is_some()).ok_or(NO_SUCH_JOB),
+    }
 }
 
 /// `123[4]`, or `123` for [`ArrayIndex::NONE`].
 pub(crate) fn reference(job: JobId, index: ArrayIndex) -> JobReference {
     let indices = if index == ArrayIndex::NONE { String::new() } else { index.to_string() };
     JobReference { job: job.0, indices }
+}
+
+pub(crate) fn check_count(references: &[JobReference]) -> Result<(), String> {
+    let too_many = || format!("A command may name at most {MOST_REFERENCES} jobs");
+    (references.len() <= MOST_REFERENCES).then_some(()).ok_or_else(too_many)
 }
 
 /// The ID of the newest job, or 0.

@@ -1,48 +1,164 @@
 //! The second stage: may this job run now?
 
+use std::collections::BTreeMap;
+
 use muster_model::dependency::Truth;
-use muster_model::{ArrayIndex, Job, JobSpec, QueueConfig};
+use muster_model::{ArrayIndex, IndexSet, Job, JobGroupName, JobSpec, QueueConfig, Timestamp};
 use muster_state::State;
 
 use crate::Obstacle;
 use crate::farm::{Farm, Tenure};
+use crate::pairing::Pairings;
 
 /// Which of a job's pending elements may start.
 #[derive(Clone, Copy)]
-pub(crate) struct Allowance {
-    /// Never 0.
-    pub(crate) count: u32,
-    /// An element that has run once met its dependency then, and need not meet it again.
-    is_for_requeued: bool,
+pub(crate) struct Allowance<'a> {
+    job: &'a Job,
+    gate: Gate<'a>,
+    now: Timestamp,
 }
+
+/// Which elements a job's dependency lets start. One that has run once met it then, and need not
+/// meet it again.
+#[derive(Clone, Copy)]
+enum Gate<'a> {
+    All(Truth),
+    Each { ready: &'a IndexSet, orphaned: &'a IndexSet },
+}
+
+/// How many elements a plan has under way in each job group and below it.
+pub(crate) type Entering = BTreeMap<JobGroupName, u64>;
 
 /// What is the job's own, and so decides whether it is in a bucket at all.
-pub(crate) fn allowance(state: &State, job: &Job) -> Result<Allowance, Obstacle> {
-    let dependency = job.spec.dependency.as_ref();
-    let truth =
-        dependency.map_or(Truth::Always, |it| it.condition.evaluate(&|id| state.jobs().get(id)));
-    match truth {
-        _ if !job.waiting.requeued.is_empty() => {}
-        Truth::Never => return Err(Obstacle::DependencyImpossible),
-        Truth::NotYet => return Err(Obstacle::DependencyUnmet),
-        Truth::ForNow | Truth::Always => {}
+pub(crate) fn allowance<'a>(
+    state: &State,
+    pairings: &'a Pairings,
+    job: &'a Job,
+    now: Timestamp,
+) -> Result<Allowance<'a>, Obstacle> {
+    Allowance::new(state, pairings, job, now).ok_or(Obstacle::Unscheduled)?.check()
+}
+
+impl<'a> Allowance<'a> {
+    /// `None` for a paired array that has yet to be reviewed.
+    pub(crate) fn new(
+        state: &State,
+        pairings: &'a Pairings,
+        job: &'a Job,
+        now: Timestamp,
+    ) -> Option<Self> {
+        let gate = match &job.spec.dependency {
+            None => Gate::All(Truth::Always),
+            Some(it) if !it.is_paired => {
+                Gate::All(it.condition.evaluate(&|id| state.jobs().get(id)))
+            }
+            Some(_) => {
+                let pairing = pairings.current(state, job)?;
+                Gate::Each { ready: &pairing.ready, orphaned: &pairing.orphaned }
+            }
+        };
+        Some(Self { job, gate, now })
     }
-    let limit = job.spec.array.as_ref().and_then(|array| array.running_limit);
-    match limit.unwrap_or(u32::MAX).saturating_sub(job.tally.running) {
-        0 => Err(Obstacle::ArrayLimit),
-        count => Ok(Allowance { count, is_for_requeued: !truth.holds() }),
+
+    /// Fails unless some element may start.
+    pub(crate) fn check(self) -> Result<Self, Obstacle> {
+        if self.element(ArrayIndex::NONE).is_none() {
+            let first = self.job.waiting.pending.iter().next();
+            return Err(first
+                .and_then(|index| self.obstacle(index))
+                .unwrap_or(Obstacle::Unscheduled));
+        }
+        if self.count() == 0 { Err(Obstacle::ArrayLimit) } else { Ok(self) }
+    }
+
+    /// How many more its `%limit` lets start.
+    pub(crate) fn count(self) -> u32 {
+        let limit = self.job.spec.array.as_ref().and_then(|array| array.running_limit);
+        limit.unwrap_or(u32::MAX).saturating_sub(self.job.tally.running)
+    }
+
+    /// The first element from `from` on that may start.
+    pub(crate) fn element(self, from: ArrayIndex) -> Option<ArrayIndex> {
+        let waiting = &self.job.waiting;
+        let is_free = |index: &ArrayIndex| self.obstacle(*index).is_none();
+        let passed = match self.gate {
+            _ if self.begin().is_some() || self.is_past_deadline() => return None,
+            Gate::All(truth) if truth.holds() => {
+                return waiting.pending.iter_from(from).find(is_free);
+            }
+            Gate::All(_) => None,
+            Gate::Each { ready, .. } => {
+                let next = |from| ready.first_shared(&waiting.pending, from);
+                std::iter::successors(next(from), |index| next(index.next())).find(is_free)
+            }
+        };
+        let requeued = waiting.requeued.range(from..).map(|(index, _)| *index);
+        let requeued = requeued.filter(|index| waiting.pending.contains(*index)).find(is_free);
+        passed.into_iter().chain(requeued).min()
+    }
+
+    /// What of its own keeps one pending element waiting.
+    pub(crate) fn obstacle(self, index: ArrayIndex) -> Option<Obstacle> {
+        let own = match (self.job.waiting.requeued.get(&index), self.truth(index)) {
+            (Some(past), _) => {
+                past.rests_until(self.now).map(|_| Obstacle::Requeued(past.requeue.cause))
+            }
+            (None, Truth::Never) => Some(Obstacle::DependencyImpossible),
+            (None, Truth::NotYet) => Some(Obstacle::DependencyUnmet),
+            (None, _) => None,
+        };
+        let is_late = self.is_past_deadline().then_some(Obstacle::PastDeadline);
+        own.or(self.begin().map(|_| Obstacle::BeginTime)).or(is_late)
+    }
+
+    /// The pending elements whose dependency can never hold.
+    pub(crate) fn orphans(self) -> impl Iterator<Item = ArrayIndex> {
+        let waiting = &self.job.waiting;
+        let doomed = match self.gate {
+            Gate::All(truth) => (truth == Truth::Never).then_some(&waiting.pending),
+            Gate::Each { orphaned, .. } => Some(orphaned),
+        };
+        let next = move |from| doomed?.first_shared(&waiting.pending, from);
+        let pending =
+            std::iter::successors(next(ArrayIndex::NONE), move |index| next(index.next()));
+        pending.filter(|index| !waiting.requeued.contains_key(index))
+    }
+
+    /// When time alone next lets an element start.
+    pub(crate) fn next_change(self) -> Option<Timestamp> {
+        let rests =
+            self.job.waiting.requeued.values().filter_map(|past| past.rests_until(self.now));
+        self.begin().or_else(|| rests.min())
+    }
+
+    /// Its `-b`, while that lies ahead.
+    fn begin(self) -> Option<Timestamp> {
+        self.job.spec.extras().begin.filter(|begin| *begin > self.now)
+    }
+
+    fn is_past_deadline(self) -> bool {
+        self.job.spec.extras().deadline.is_some_and(|deadline| deadline <= self.now)
+    }
+
+    fn truth(self, index: ArrayIndex) -> Truth {
+        match self.gate {
+            Gate::All(truth) => truth,
+            Gate::Each { ready, .. } if ready.contains(index) => Truth::ForNow,
+            Gate::Each { orphaned, .. } if orphaned.contains(index) => Truth::Never,
+            Gate::Each { .. } => Truth::NotYet,
+        }
     }
 }
 
-impl Allowance {
-    /// The first element from `from` on that may start.
-    pub(crate) fn element(self, job: &Job, from: ArrayIndex) -> Option<ArrayIndex> {
-        if self.is_for_requeued {
-            let mut requeued = job.waiting.requeued.range(from..).map(|(index, _)| *index);
-            return requeued.find(|index| job.waiting.pending.contains(*index));
-        }
-        job.waiting.pending.iter_from(from).next()
-    }
+/// The limits of its job group and of those above that.
+pub(crate) fn job_group(state: &State, job: &JobSpec, entering: &Entering) -> Result<(), Obstacle> {
+    let is_full = |name: JobGroupName| {
+        let started = state.jobs().headcount(&name).started() + entering.get(&name).unwrap_or(&0);
+        let limit = state.job_groups().get(&name).and_then(|group| group.limit);
+        limit.is_some_and(|limit| started >= limit.into())
+    };
+    let mut groups = job.extras().job_group.iter().flat_map(JobGroupName::lineage);
+    if groups.any(is_full) { Err(Obstacle::JobGroupLimit) } else { Ok(()) }
 }
 
 /// What holds for all the jobs of a bucket.

@@ -15,6 +15,7 @@
 mod admit;
 mod farm;
 mod order;
+mod pairing;
 mod pass;
 mod place;
 mod police;

@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use muster_model::{ArrayIndex, Consumption, ElementId, Job, JobId, Slots, hours};
+use muster_model::{
+    ArrayIndex, Consumption, ElementId, Job, JobGroupName, JobId, JobSpec, Slots, hours,
+};
 use muster_state::{Decision, Placement, State};
 
 use crate::farm::{Draft, Farm};
@@ -51,6 +53,8 @@ pub(crate) struct Slice<'a> {
     /// That of the pass before.
     pub(crate) earlier: &'a mut Outcome,
     pub(crate) unreviewed: &'a mut BTreeSet<JobId>,
+    pub(crate) orphans: &'a mut BTreeSet<JobId>,
+    pub(crate) entering: admit::Entering,
     pub(crate) decisions: Vec<Decision>,
     /// How many elements of each job it has started. The state has yet to hear of them.
     pub(crate) started: BTreeMap<JobId, u32>,
@@ -99,7 +103,10 @@ impl<'a> Slice<'a> {
     fn prepare(&mut self) {
         if !police::police(self.farm, &mut self.decisions) {
             match self.unreviewed.pop_first() {
-                Some(job) => self.buckets.review(self.state, job, self.farm.now.wall),
+                Some(job) => {
+                    let has_orphans = self.buckets.review(self.state, job, self.farm.now.wall);
+                    self.orphans.extend(has_orphans.then_some(job));
+                }
                 None => self.begin_serving(),
             }
         }
@@ -156,6 +163,7 @@ impl<'a> Slice<'a> {
         partition: Option<usize>,
     ) -> Option<Served> {
         let queue = admit::queue(self.state, self.farm, &job.spec).ok()?;
+        admit::job_group(self.state, &job.spec, &self.entering).ok()?;
         let makes_room = partition.is_none();
         let prey =
             makes_room.then(|| Prey::of(self.farm, &job.spec, queue, shape.waited)).flatten();
@@ -182,9 +190,10 @@ impl<'a> Slice<'a> {
             self.state.jobs().get(id).filter(|_| !self.pass.outcome.earmarks.contains_key(&id))?;
         let count = |counts: &BTreeMap<JobId, u32>| counts.get(&id).copied().unwrap_or(0);
         let under_way = count(&self.started) + count(&self.pass.outcome.handovers);
-        let allowance = admit::allowance(self.state, job).ok().filter(|it| it.count > under_way)?;
-        let index =
-            allowance.element(job, self.pass.cursors.get(&id).copied().unwrap_or_default())?;
+        let allowance =
+            admit::allowance(self.state, &self.buckets.pairings, job, self.farm.now.wall);
+        let allowance = allowance.ok().filter(|it| it.count() > under_way)?;
+        let index = allowance.element(self.pass.cursors.get(&id).copied().unwrap_or_default())?;
         // An element that was requeued since the pass began is still on the farm.
         let element = ElementId { job: id, index };
         (!self.farm.tenants.all.contains_key(&element)).then_some((job, element))
@@ -200,7 +209,7 @@ impl<'a> Slice<'a> {
         let placement = Placement { element, shares: draft.shares, is_backfilled };
         self.decisions.push(self.farm.start(wish.spec.clone(), placement));
         *self.started.entry(element.job).or_default() += 1;
-        self.move_past(element);
+        self.move_past(element, &wish.spec);
         (Then::SameJob, used)
     }
 
@@ -227,7 +236,7 @@ impl<'a> Slice<'a> {
         // In case this pass is given up.
         let earlier = self.earlier.handovers.entry(element.job).or_default();
         *earlier = (*earlier).max(*count);
-        self.move_past(element);
+        self.move_past(element, &wish.spec);
         let earmarked_slots = wish.spec.demand.min_slots.0.into();
         Some((Then::SameJob, Consumption { earmarked_slots, ..Consumption::default() }))
     }
@@ -250,7 +259,9 @@ impl<'a> Slice<'a> {
         Some((Then::NextJob, used))
     }
 
-    fn move_past(&mut self, element: ElementId) {
+    fn move_past(&mut self, element: ElementId, job: &JobSpec) {
+        let groups = job.extras().job_group.iter().flat_map(JobGroupName::lineage);
+        groups.for_each(|group| *self.entering.entry(group).or_default() += 1);
         self.earlier.earmarks.remove(&element.job);
         self.pass.cursors.insert(element.job, element.index.next());
     }

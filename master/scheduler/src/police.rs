@@ -61,6 +61,9 @@ fn enforce_calendar(farm: &mut Farm, element: ElementId) -> Option<Decision> {
     if is_bound && !matches!(farm.calendar.tenure(&tenant.spec), Tenure::Within) {
         return Some(farm.end(element, Termination::Deadline));
     }
+    if tenant.attempt.never_suspends {
+        return None;
+    }
     let closed = farm.queue(&tenant.spec.queue).filter(|queue| !is_in_window(farm, queue));
     let is_cleared = || tenant.attempt.shares.iter().any(|share| farm.calendar.clears(&share.host));
     let (cause, eviction) = match closed {
@@ -80,11 +83,16 @@ fn relieve(farm: &mut Farm, id: HostId) -> Option<Decision> {
     let strained = queues.filter(|(queue, _)| is_strained(farm, host, queue));
     let tenants =
         strained.flat_map(|(queue, elements)| elements.iter().map(move |it| (queue, *it)));
-    let is_busy = |element: &ElementId| farm.tenants.all[element].is_busy();
-    let (queue, element) =
-        tenants.filter(|(_, it)| is_busy(it)).min_by_key(|(queue, element)| {
+    let is_busy = |element: &ElementId| {
+        let tenant = &farm.tenants.all[element];
+        tenant.is_busy() && tenant.attempt.stop.is_none()
+    };
+    let may_suspend = |element: &ElementId| !farm.tenants.all[element].attempt.never_suspends;
+    let (queue, element) = tenants.filter(|(_, it)| is_busy(it) && may_suspend(it)).min_by_key(
+        |(queue, element)| {
             (queue.priority, Reverse((farm.tenants.all[element].attempt.started.elapsed, *element)))
-        })?;
+        },
+    )?;
     // With nobody else to disturb, stopping the only job would help no one.
     let is_alone = host.elements().filter(is_busy).count() == 1;
     if is_alone && (load.logins == 0 || load.idle_minutes >= 1.0) {

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use muster_model::{Counted, Limit, Origin, Resource};
+use muster_model::{Counted, Limit, Origin, RequeueCause, Resource};
 
 /// One cause of waiting.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -18,7 +18,10 @@ pub struct Reason {
 #[expect(missing_docs, reason = "`Display` says what each means")]
 pub enum Obstacle {
     Unscheduled,
-    Requeued,
+    Requeued(RequeueCause),
+    BeginTime,
+    PastDeadline,
+    JobGroupLimit,
     Held,
     QueueGone,
     DependencyUnmet,
@@ -35,6 +38,7 @@ pub enum Obstacle {
     VictimsEnding,
     NotInQueue,
     NotAsked,
+    Avoided,
     NotInReservation,
     NotInPartition,
     NotSelected,
@@ -61,6 +65,20 @@ pub enum Obstacle {
 }
 
 impl Obstacle {
+    /// Whether it rules a host out because the job is not meant for it at all.
+    pub fn is_bar(&self) -> bool {
+        matches!(self, Self::NotInQueue | Self::NotAsked | Self::NotInReservation)
+    }
+
+    /// Whether the job waits by its owner's wish, so that LSF does not count it as eligible.
+    pub fn is_own(&self) -> bool {
+        use Obstacle::*;
+        matches!(
+            self,
+            Held | BeginTime | DependencyUnmet | DependencyImpossible | ArrayLimit | JobGroupLimit
+        )
+    }
+
     /// That `limit` allows only `most`.
     pub(crate) fn limit(limit: &Limit, counted: &Counted, most: &str) -> Self {
         let keyword = limit.name.split(' ').next().unwrap_or_default();
@@ -105,7 +123,11 @@ impl fmt::Display for Obstacle {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(match self {
             Self::Unscheduled => "New job is waiting for scheduling",
-            Self::Requeued => "Requeued job is waiting for rescheduling",
+            Self::Requeued(cause) => cause.text(),
+            Self::BeginTime => "The job has a specified start time",
+            Self::PastDeadline => "The job's termination time has passed",
+            Self::JobGroupLimit => "The specified job group has reached its job limit",
+            Self::Avoided => "The job failed there, and was requeued to run elsewhere",
             Self::Held => "The job was suspended by the user while pending",
             Self::QueueGone => "The job's queue is no longer in the configuration",
             Self::DependencyUnmet => "Job dependency condition not satisfied",

@@ -5,9 +5,10 @@ use std::mem;
 use std::sync::Arc;
 use std::time::Duration;
 
-use muster_model::{Elapsed, HostName, JobId, Stamp};
+use muster_model::{Elapsed, HostName, IndexSet, Job, JobId, Stamp, Timestamp};
 use muster_state::{Change, Decision, State};
 
+use crate::admit::{Allowance, Entering};
 use crate::farm::Farm;
 use crate::order::{Buckets, Shape};
 use crate::pass::{Outcome, Pass, Slice};
@@ -28,6 +29,8 @@ pub struct Scheduler {
     progressed: BTreeSet<JobId>,
     /// Those that had changed before, and that no pass has yet got to.
     unreviewed: BTreeSet<JobId>,
+    /// The jobs in which passes have found orphans, until somebody takes them.
+    orphans: BTreeSet<JobId>,
     /// The times at which a pass is due though nothing has happened.
     alarms: BTreeSet<Elapsed>,
     /// Worked out when somebody asks, and good until the next pass.
@@ -44,6 +47,7 @@ impl Scheduler {
     /// Takes in one change that led to `state`.
     pub fn observe(&mut self, state: &State, change: &Change) {
         self.progressed.extend(change.progressed_job());
+        self.buckets.pairings.observe(state, change);
         match change {
             Change::Configured => {
                 *self = Self { outcome: mem::take(&mut self.outcome), ..Self::new(state) }
@@ -60,6 +64,10 @@ impl Scheduler {
             }
             Change::Started(element) | Change::Controlled(element) | Change::Ended(element) => {
                 self.give_up_pass_if(|farm| farm.is_overtaken(state, *element));
+                if matches!(change, Change::Started(_)) {
+                    // `brun` takes what the rest of the pass would count on.
+                    self.give_up_pass_if(|farm| !farm.tenants.all.contains_key(element));
+                }
                 match &mut self.farm {
                     Some(farm) if self.pass.is_some() => farm.notice(state, *element),
                     Some(farm) => _ = farm.stale.elements.insert(*element),
@@ -68,6 +76,7 @@ impl Scheduler {
             }
             // Any act of an administrator has made a plan that was in flight stale.
             Change::Switched(_) | Change::Deed(_) => self.pass = None,
+            Change::JobGroup(_) => {}
             _ if change.progressed_job().is_some() => {}
             _ => return,
         }
@@ -118,6 +127,8 @@ impl Scheduler {
             pass,
             earlier: &mut self.outcome,
             unreviewed: &mut self.unreviewed,
+            orphans: &mut self.orphans,
+            entering: Entering::new(),
             decisions: Vec::new(),
             started: BTreeMap::new(),
         };
@@ -130,6 +141,17 @@ impl Scheduler {
             self.end_pass(pass.outcome);
         }
         decisions
+    }
+
+    /// The jobs that were found to have orphans since the last call.
+    pub fn take_orphaned_jobs(&mut self) -> BTreeSet<JobId> {
+        mem::take(&mut self.orphans)
+    }
+
+    /// The first `most` of a job's pending elements whose dependency can never hold.
+    pub fn orphans(&self, state: &State, job: &Job, now: Timestamp, most: usize) -> IndexSet {
+        let allowance = Allowance::new(state, &self.buckets.pairings, job, now);
+        allowance.into_iter().flat_map(Allowance::orphans).take(most).collect()
     }
 
     /// The farm as the scheduler sees it. Between passes that is as the state has it.

@@ -3,15 +3,16 @@
 //! It has no thread or socket, so the simulation uses it too.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::{iter, vec};
 
 use anyhow::{Context, Result};
-use muster_leader::{Dispatch, Event};
+use muster_leader::{Blobs, Dispatch, Event};
 use muster_messages::{Message, Orders, Start};
 use muster_model::{BlobId, Term};
 use muster_replication::{Committed, Input, LogIndex, Output, Records, Write};
 use muster_state::State;
-use muster_state::store::{self, Loader, keys};
+use muster_state::store::{self, FormatError, Loader, Scan, Shelf, keys};
 
 /// A message of orders ends with the start that takes it past this.
 const ORDERS_BYTES: usize = 4 << 20;
@@ -57,10 +58,27 @@ pub fn save(index: u64, writes: Vec<store::Write>) -> Input {
     Input::Save { applied: LogIndex(index), writes: writes.into_iter().map(convert).collect() }
 }
 
+/// The records, as an inquiry reads them.
+pub struct Stored(pub Records);
+
+impl Shelf for Stored {
+    fn value(&self, key: &[u8]) -> Result<Option<Vec<u8>>, FormatError> {
+        self.0.get(key).map_err(unreadable)
+    }
+
+    fn scan(&self, range: Range<Vec<u8>>) -> Scan<'_> {
+        Box::new(self.0.range(&range.start[..]..&range.end[..]).map(|it| it.map_err(unreadable)))
+    }
+}
+
+fn unreadable(error: muster_replication::Error) -> FormatError {
+    FormatError::Disk(error.to_string())
+}
+
 /// A dispatch with its scripts and environments, as one or more messages of bounded size.
 pub struct FilledOrders {
     records: Records,
-    starts: iter::Zip<vec::IntoIter<Start>, vec::IntoIter<[BlobId; 2]>>,
+    starts: iter::Zip<vec::IntoIter<Start>, vec::IntoIter<Blobs>>,
     /// The controls may name any of the starts, so most go with the last.
     last: Option<Orders>,
 }
@@ -84,9 +102,15 @@ impl FilledOrders {
         };
         let (mut starts, mut bytes) = (Vec::new(), 0);
         while bytes < ORDERS_BYTES
-            && let Some((start, [script, environment])) = self.starts.next()
+            && let Some((start, blobs)) = self.starts.next()
         {
-            let start = Start { script: read(script)?, environment: read(environment)?, ..start };
+            let start = Start {
+                script: read(blobs.script)?,
+                environment: read(blobs.environment)?,
+                input: blobs.input.map(&mut read).transpose()?,
+                eexec_input: blobs.eexec_input.map(&mut read).transpose()?.unwrap_or_default(),
+                ..start
+            };
             bytes += start.encoded_len();
             starts.push(start);
         }
@@ -137,7 +161,18 @@ mod tests {
         let controls = [(1, false), (2, true), (6, true)].map(control).into();
         let orders = Orders { starts, controls, ..Orders::default() };
         let pieces = FilledOrders::new(
-            Dispatch { orders, blobs: vec![[blob; 2]; 3] },
+            Dispatch {
+                orders,
+                blobs: vec![
+                    Blobs {
+                        script: blob,
+                        environment: blob,
+                        input: None,
+                        eexec_input: None
+                    };
+                    3
+                ],
+            },
             driver.records().unwrap(),
         );
         let controlled =

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::task::{Context, Poll};
 
-use muster_leader::{CallId, Closing, Dispatch, Event};
+use muster_leader::{CallId, Closing, Dispatch, Event, Inquiry};
 use muster_messages::{Reply, Report};
 use tokio::sync::mpsc;
 use tonic::Status;
@@ -16,6 +16,7 @@ use crate::mailbox::Mailbox;
 pub(crate) enum Answer {
     Reply(Box<Reply>),
     Dispatch(Box<Dispatch>),
+    Inquiry(Box<Inquiry>),
     Certify,
     Close(Closing),
 }

@@ -72,6 +72,7 @@ impl Core {
             Action::Reply(call, reply) if reply.more => self.answer(call, Answer::Reply(reply)),
             Action::Reply(call, reply) => self.finish(call, Answer::Reply(reply)),
             Action::Dispatch(call, orders) => self.answer(call, Answer::Dispatch(orders.into())),
+            Action::Inquire(call, inquiry) => self.finish(call, Answer::Inquiry(inquiry)),
             Action::Certify(call) => self.finish(call, Answer::Certify),
             Action::Close(call, closing) => self.finish(call, Answer::Close(closing)),
             Action::CloseAll => self.calls.clear(),

@@ -1,6 +1,9 @@
 //! What applying an entry returns.
 
-use muster_model::{BlobId, Elapsed, ElementId, HostName, JobId, QueueName, ReservationName};
+use muster_model::{
+    BlobId, Elapsed, ElementId, HostName, JobGroupName, JobId, PostNumber, QueueName,
+    ReservationName, StartNumber,
+};
 
 use crate::journal::JournalRecord;
 use crate::{Answer, Blob, Payer, RequestKey};
@@ -50,11 +53,25 @@ pub enum Change {
     Moved(JobId),
     /// This job is new.
     Submitted(JobId),
-    /// Held elements of this job are now pending.
+    /// Waiting elements of this job have been held or released.
     Released(JobId),
+    /// This job has another spec.
+    Amended(JobId),
+    /// This finished element waits again.
+    Revived(ElementId),
+    /// This element has this post anew.
+    Posted(ElementId, PostNumber),
+    /// This job has another remark.
+    Remarked(JobId),
+    /// This job group is new, has changed or is gone.
+    JobGroup(JobGroupName),
+    /// This attempt has ended without a word from its host, and so may still have processes.
+    Abandoned(HostName, StartNumber),
+    /// The milestones have changed.
+    Milestones,
     /// This element has begun an attempt.
     Started(ElementId),
-    /// This running element is to be killed, signalled, suspended or resumed.
+    /// This running element has had an order, or has passed its pre-execution.
     Controlled(ElementId),
     /// This element has finished, or its attempt has and it pends again.
     Ended(ElementId),
@@ -64,8 +81,8 @@ pub enum Change {
     Cleaned {
         /// The job.
         job: JobId,
-        /// Whether it was an array.
-        was_array: bool,
+        /// Whether it may have records other than its spec, its waiting and its one element.
+        had_many_records: bool,
     },
     /// This blob is needed from now on.
     BlobAdded(Blob),
@@ -77,6 +94,8 @@ pub enum Change {
     Journalled(Box<JournalRecord>),
     /// The journal has lost the records made before this.
     JournalTrimmed(Elapsed),
+    /// Its index has lost the jobs up to this.
+    IndexTrimmed(JobId),
 }
 
 impl Change {
@@ -86,8 +105,20 @@ impl Change {
             Self::Submitted(job)
             | Self::Released(job)
             | Self::Cancelled(job)
+            | Self::Amended(job)
             | Self::Moved(job) => Some(*job),
-            Self::Started(element) | Self::Ended(element) => Some(element.job),
+            Self::Posted(element, _) => Some(element.job),
+            _ => self.progressed_element().map(|element| element.job),
+        }
+    }
+
+    /// The one element that has changed state, if it is about one.
+    pub fn progressed_element(&self) -> Option<ElementId> {
+        match self {
+            Self::Started(element)
+            | Self::Controlled(element)
+            | Self::Ended(element)
+            | Self::Revived(element) => Some(*element),
             _ => None,
         }
     }

@@ -3,14 +3,16 @@
 use std::sync::Arc;
 
 use bstr::BString;
+use muster_model::requirement::Allotment;
 use muster_model::{
-    BlobId, ConfigVersion, Configuration, Elapsed, ElementId, Eviction, HostName, Incarnation,
-    IndexSet, JobId, JobSpec, KeyFingerprint, Outcome, Revision, Share, SignalName, Stamp,
-    Standing, StartNumber, SuspensionCause, Term, Termination, UserName,
+    Amendment, BlobId, ConfigVersion, Configuration, Elapsed, ElementId, Eviction, HostName,
+    Incarnation, IndexSet, JobGroupName, JobId, JobSpec, KeyFingerprint, Outcome, Post, PostNumber,
+    Remark, Requeue, Revision, Share, SignalName, Stamp, Standing, StartNumber, SuspensionCause,
+    Term, Termination, UserName,
 };
 use serde::{Deserialize, Serialize};
 
-use crate::{Act, Life, RequestKey};
+use crate::{Act, GroupAct, Life, RequestKey};
 
 /// One decision, and when the leader made it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -39,7 +41,7 @@ pub enum Command {
     },
     /// Adds a job.
     Submit(Submit),
-    /// Kills, signals or releases elements.
+    /// Kills, signals, stops, resumes or requeues elements.
     Control {
         /// The request, and which part of it this is.
         request: RequestKey,
@@ -47,6 +49,66 @@ pub enum Command {
         control: Control,
         /// What to do it to.
         selected: Vec<Selected>,
+        /// Where it was asked for, and why.
+        remark: Remark,
+    },
+    /// `bmod` and `bswitch`.
+    Modify(Modify),
+    /// `brun`: starts a waiting element, whatever its hosts run.
+    Force {
+        /// The request.
+        request: RequestKey,
+        /// The job as it was placed.
+        amendment: Amendment,
+        /// Where.
+        placement: Placement,
+        /// `-f`.
+        never_suspends: bool,
+    },
+    /// `bpost`.
+    Post {
+        /// The request.
+        request: RequestKey,
+        /// An element, or an array with no index.
+        element: ElementId,
+        /// Which of its posts.
+        number: PostNumber,
+        /// What it now is.
+        post: Post,
+    },
+    /// `bgadd`, `bgmod` and `bgdel`.
+    Group {
+        /// The request.
+        request: RequestKey,
+        /// Which group.
+        name: JobGroupName,
+        /// What to do.
+        act: GroupAct,
+    },
+    /// Ends those of some elements that still wait, since they can never start.
+    Expire {
+        /// Which.
+        selected: Selected,
+        /// Their job as it was judged.
+        amendment: Amendment,
+        /// Why.
+        termination: Termination,
+    },
+    /// Requeues an element if it is still suspended, so that it may run elsewhere.
+    Migrate(ElementId),
+    /// Records that attempts have passed their pre-execution.
+    Prepared {
+        /// Their first host.
+        host: HostName,
+        /// Which.
+        starts: Vec<StartNumber>,
+    },
+    /// Closes a host that fails to launch jobs.
+    Shut {
+        /// The host.
+        host: HostName,
+        /// Why.
+        comment: String,
     },
     /// Does an administrator's act.
     Administer {
@@ -77,7 +139,7 @@ pub enum Command {
         /// The life of that host in which they ran.
         incarnation: Incarnation,
         /// How each ended.
-        outcomes: Vec<(StartNumber, Outcome)>,
+        ends: Vec<End>,
     },
     /// Gives a host name to the holder of a key.
     Join {
@@ -131,7 +193,42 @@ pub struct Submit {
     pub blobs: Vec<Blob>,
 }
 
-/// A script or an environment.
+/// A job's new spec.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Modify {
+    /// The job.
+    pub job: JobId,
+    /// The spec that it was made from.
+    pub replaces: Amendment,
+    /// Whether it was judged as a job that has attempts running.
+    pub has_started: bool,
+    /// What those attempts have set aside from now on, if that changes.
+    pub allotments: Option<Vec<Allotment>>,
+    /// The job as it was admitted again. `hold` is not used.
+    pub admitted: Submit,
+}
+
+/// How one attempt ended.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct End {
+    /// The attempt.
+    pub start: StartNumber,
+    /// How.
+    pub outcome: Outcome,
+    /// Set if its element is to wait again. An order to kill it overrules this.
+    pub requeue: Option<Requeue>,
+}
+
+impl End {
+    /// That of an attempt of which nothing more is known.
+    pub fn lost(start: StartNumber) -> Self {
+        Self { start, outcome: Outcome::lost(), requeue: None }
+    }
+}
+
+/// A script, an environment or a job's input.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Blob {
@@ -154,13 +251,28 @@ pub enum Control {
         /// Whether an element that has not started is ended instead.
         ends_waiting: bool,
     },
-    /// Lets it be scheduled, if it is held.
+    /// Lets it be scheduled if it is held, or run on if it is stopped.
     Resume,
+    /// Ends it, as DONE if it has started.
+    KillAsDone,
+    /// Ends it at once, without waiting for its processes.
+    Remove,
+    /// Holds it if it is pending, or stops it if it runs.
+    Stop,
+    /// Has it wait again, if it has started or finished.
+    Requeue {
+        /// Whether it is then held.
+        holds: bool,
+    },
 }
 
 impl Control {
-    pub(crate) fn ends_waiting(&self) -> bool {
-        matches!(self, Self::Kill | Self::Signal { ends_waiting: true, .. })
+    /// Whether it ends an element that has not started.
+    pub fn ends_waiting(&self) -> bool {
+        matches!(
+            self,
+            Self::Kill | Self::KillAsDone | Self::Remove | Self::Signal { ends_waiting: true, .. }
+        )
     }
 }
 
@@ -182,12 +294,14 @@ pub struct Plan {
     pub term: Term,
     /// The configuration and the acts that it obeys.
     pub revision: Revision,
+    /// It may not start a job that has been amended after this.
+    pub amendment: Amendment,
     /// In order.
     pub decisions: Vec<Decision>,
 }
 
-/// One step of a [`Plan`]. Only a plan starts an attempt, and one is in flight at a time, so an
-/// element names the attempt that was meant or none.
+/// One step of a [`Plan`]. One plan is in flight at a time, and only `brun` starts an attempt
+/// without one, so an element names the attempt that was meant or none.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub enum Decision {

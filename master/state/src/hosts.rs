@@ -32,16 +32,22 @@ pub struct Life {
 /// What running attempts hold on one host.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Holding {
-    /// The slots of those that are not suspended.
+    /// The slots of those that are neither suspended nor stopped.
     pub running_slots: Slots,
-    /// The slots of those that are.
+    /// Of those that are only stopped. Nothing else may use them.
+    pub stopped_slots: Slots,
+    /// Of those that are suspended.
     pub suspended_slots: Slots,
     /// Those for which it is the first host.
     pub attempts: BTreeMap<StartNumber, ElementId>,
 }
 
-static NOTHING: Holding =
-    Holding { running_slots: Slots::ZERO, suspended_slots: Slots::ZERO, attempts: BTreeMap::new() };
+static NOTHING: Holding = Holding {
+    running_slots: Slots::ZERO,
+    stopped_slots: Slots::ZERO,
+    suspended_slots: Slots::ZERO,
+    attempts: BTreeMap::new(),
+};
 
 /// The table of hosts.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -55,6 +61,8 @@ impl Holding {
     fn slots_like(&mut self, attempt: &Attempt) -> &mut Slots {
         if attempt.suspension.is_some() {
             &mut self.suspended_slots
+        } else if attempt.stop.is_some() {
+            &mut self.stopped_slots
         } else {
             &mut self.running_slots
         }

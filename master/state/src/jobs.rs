@@ -2,14 +2,19 @@
 
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
+use std::mem;
+use std::ops::{AddAssign, SubAssign};
+use std::sync::Arc;
 use std::time::Duration;
 
 use bstr::{BStr, BString};
 use muster_model::{
-    ArrayIndex, Attempt, BlobId, Cancelled, Elapsed, Element, ElementId, IndexSet, Job, JobId,
-    Outcome, Past, Stamp, Standing, UserName,
+    Amendment, ArrayIndex, Attempt, BlobId, Cancelled, Elapsed, Element, ElementId, IndexSet, Job,
+    JobGroupName, JobId, JobSpec, Outcome, Past, Posts, Remarks, Requeue, Stamp, Standing, Status,
+    Timestamp, UserName,
 };
 
+use crate::job_groups::{Headcount, Headcounts};
 use crate::retention::Retention;
 use crate::totals::{AllTotals, Totals, Whose};
 
@@ -25,6 +30,7 @@ pub struct Jobs {
     /// How many times each blob is named.
     blob_uses: BTreeMap<BlobId, u64>,
     totals: AllTotals,
+    headcounts: Headcounts,
     retention: Retention,
 }
 
@@ -87,34 +93,50 @@ impl Jobs {
         self.retention.cleanable()
     }
 
+    /// The elements of the jobs in a group and below it.
+    pub fn headcount(&self, group: &JobGroupName) -> Headcount {
+        self.headcounts.0.get(group).copied().unwrap_or_default()
+    }
+
     pub(crate) fn insert(&mut self, job: Job) {
         self.by_name.extend(name_key(&job));
         for blob in job.spec.blobs() {
             *self.blob_uses.entry(blob).or_default() += 1;
         }
-        let mut totals =
-            Totals::of_waiting(&job.spec, job.waiting.pending.len(), job.waiting.held.len());
-        job.elements.values().for_each(|element| totals += Totals::of_element(element));
-        self.totals.shift(&job.spec, Totals::default(), totals);
-        if !job.waiting.is_empty() {
-            self.retention.on_waiting(&job);
-        } else if let Some(at) = last_end(&job) {
-            self.retention.on_finished(job.id, at);
-        }
+        self.totals.shift(&job.spec, Totals::default(), Totals::of_job(&job));
+        self.headcounts.count(&job, u64::add_assign);
+        review_retention(&mut self.retention, &job, false);
         self.by_id.insert(job.id, job.into());
     }
 
-    /// Makes a held element pending, and says whether it was held.
-    pub(crate) fn release(&mut self, element: ElementId) -> bool {
-        let Some(job) = self.by_id.get_mut(&element.job) else { return false };
-        if !job.waiting.held.remove(element.index) {
-            return false;
+    /// Gives an unfinished job another spec, and returns the one before.
+    pub(crate) fn amend(
+        &mut self,
+        id: JobId,
+        spec: Arc<JobSpec>,
+        amendment: Amendment,
+    ) -> Arc<JobSpec> {
+        let mut job = self.take(id).expect("the caller has found the job");
+        let before = mem::replace(&mut job.spec, spec);
+        job.amendment = amendment;
+        self.insert(job);
+        before
+    }
+
+    /// Holds a pending element or releases a held one, and says whether it was that.
+    pub(crate) fn set_held(&mut self, element: ElementId, holds: bool) -> bool {
+        let from = if holds { Status::Pending } else { Status::Held };
+        let applies = self.get(element.job).and_then(|job| job.status(element.index)) == Some(from);
+        if applies {
+            self.alter(element.job, |job| {
+                let past = job.waiting.requeued.get(&element.index).copied();
+                // What held it the last time is not what holds it the next.
+                let past =
+                    past.map(|it| Past { requeue: Requeue { holds: false, ..it.requeue }, ..it });
+                (leave(job, element.index), wait(job, element.index, past, holds))
+            });
         }
-        job.waiting.pending.insert(element.index);
-        let (held, pending) =
-            (Totals::of_waiting(&job.spec, 0, 1), Totals::of_waiting(&job.spec, 1, 0));
-        self.totals.shift(&job.spec, held, pending);
-        true
+        applies
     }
 
     /// Moves a job that has elements waiting, and says whether it had.
@@ -123,19 +145,22 @@ impl Jobs {
         job.map(|job| job.waiting.standing = Some(standing)).is_some()
     }
 
-    /// Makes a running element pending again.
-    pub(crate) fn requeue(&mut self, element: ElementId) {
-        let attempt = self.attempt(element).expect("the caller has found the attempt");
-        let past = Past { attempt: attempt.number, preemptions: attempt.preemptions };
-        let job = self.by_id.get_mut(&element.job).expect("an attempt has a job");
-        let before = leave(job, element.index);
-        job.waiting.pending.insert(element.index);
-        job.waiting.requeued.insert(element.index, past);
-        self.totals.shift(&job.spec, before, Totals::of_waiting(&job.spec, 1, 0));
-        self.retention.on_waiting(job);
+    /// The parts of a job that nothing here counts or indexes.
+    pub(crate) fn annotations(&mut self, id: JobId) -> Option<(&mut Posts, &mut Remarks)> {
+        self.by_id.get_mut(&id).map(|job| (&mut job.posts, &mut job.remarks))
     }
 
-    /// Gives a pending element its attempt, or a running one what has become of it.
+    /// Has an element that is running or has finished wait again.
+    pub(crate) fn requeue(&mut self, element: ElementId, requeue: Requeue, at: Timestamp) {
+        self.retention.on_revived(element.job);
+        self.alter(element.job, |job| {
+            let attempt = job.element(element.index).and_then(Element::attempt);
+            let past = attempt.map(|attempt| Past::new(attempt, requeue, at));
+            (leave(job, element.index), wait(job, element.index, past, requeue.holds))
+        });
+    }
+
+    /// Gives a waiting element its attempt, or a running one what has become of it.
     pub(crate) fn start(&mut self, element: ElementId, attempt: Attempt) {
         self.advance(element, Element::Running(attempt));
     }
@@ -148,28 +173,33 @@ impl Jobs {
 
     /// Ends elements that wait, with one record for them all.
     pub(crate) fn cancel(&mut self, id: JobId, indices: &IndexSet, outcome: Outcome, at: Stamp) {
-        let job = self.by_id.get_mut(&id).expect("the caller has found the elements");
-        let mut before = Totals::default();
-        indices.iter().for_each(|index| before += leave(job, index));
-        self.totals.shift(&job.spec, before, Totals::default());
-        job.tally.exited += indices.len() as u32;
-        let is_same_kill = |earlier: &&mut Cancelled| {
-            matches!(&earlier.element, Element::Finished { outcome: theirs, at: then, .. }
-                if *theirs == outcome && at.elapsed.since(then.elapsed) < ONE_KILL)
-        };
-        match job.cancelled.last_mut().filter(is_same_kill) {
-            Some(earlier) => indices.iter().for_each(|index| earlier.indices.insert(index)),
-            None => {
-                let element = Element::Finished { attempt: None, outcome, at };
-                job.cancelled.push(Cancelled { indices: indices.clone(), element });
+        self.alter(id, |job| {
+            let mut before = Totals::default();
+            indices.iter().for_each(|index| before += leave(job, index));
+            job.tally.exited += indices.len() as u32;
+            let is_same_kill = |earlier: &&mut Cancelled| {
+                matches!(&earlier.element, Element::Finished { outcome: theirs, at: then, .. }
+                    if *theirs == outcome && at.elapsed.since(then.elapsed) < ONE_KILL)
+            };
+            match job.cancelled.last_mut().filter(is_same_kill) {
+                Some(earlier) => indices.iter().for_each(|index| earlier.indices.insert(index)),
+                None => {
+                    let element = Element::Finished { attempt: None, outcome, at };
+                    job.cancelled.push(Cancelled { indices: indices.clone(), element });
+                }
             }
-        }
-        review_retention(&mut self.retention, job, true);
+            (before, Totals::default())
+        });
     }
 
     /// Takes out a job, if it is [`cleanable`](Self::cleanable).
-    pub(crate) fn clean(&mut self, id: JobId) -> Option<Box<Job>> {
-        let job = self.retention.clean(id).then(|| self.by_id.remove(&id))??;
+    pub(crate) fn clean(&mut self, id: JobId) -> Option<Job> {
+        self.retention.clean(id).then(|| self.take(id))?
+    }
+
+    /// Undoes [`insert`](Self::insert), for a job that is unfinished or that retention has let go.
+    fn take(&mut self, id: JobId) -> Option<Job> {
+        let job = self.by_id.remove(&id)?;
         if let Some(key) = name_key(&job) {
             self.by_name.remove(&key);
         }
@@ -181,39 +211,67 @@ impl Jobs {
                 }
             }
         }
-        Some(job)
+        self.headcounts.count(&job, u64::sub_assign);
+        if !job.is_finished() {
+            self.totals.shift(&job.spec, Totals::of_job(&job), Totals::default());
+            self.retention.on_no_longer_waiting(&job);
+        }
+        Some(*job)
     }
 
     fn advance(&mut self, id: ElementId, next: Element) {
-        let job = self.by_id.get_mut(&id.job).expect("the caller has found the element");
+        self.alter(id.job, |job| {
+            let totals = (leave(job, id.index), Totals::of_element(&next));
+            job.tally.add(&next);
+            job.elements.insert(id.index, next.into());
+            totals
+        });
+    }
+
+    /// `change` returns what the elements that it touched counted as, and count as now.
+    fn alter(&mut self, id: JobId, change: impl FnOnce(&mut Job) -> (Totals, Totals)) {
+        let job = self.by_id.get_mut(&id).expect("the caller has found the job");
         let was_waiting = !job.waiting.is_empty();
-        let before = leave(job, id.index);
-        self.totals.shift(&job.spec, before, Totals::of_element(&next));
-        job.tally.add(&next);
-        job.elements.insert(id.index, next.into());
+        self.headcounts.count(job, u64::sub_assign);
+        let (before, after) = change(job);
+        self.totals.shift(&job.spec, before, after);
+        self.headcounts.count(job, u64::add_assign);
         review_retention(&mut self.retention, job, was_waiting);
     }
 }
 
 fn review_retention(retention: &mut Retention, job: &Job, was_waiting: bool) {
-    if was_waiting && job.waiting.is_empty() {
-        retention.on_no_longer_waiting(job);
+    match (was_waiting, !job.waiting.is_empty()) {
+        (true, false) => retention.on_no_longer_waiting(job),
+        (false, true) => retention.on_waiting(job),
+        _ => {}
     }
     if let Some(at) = last_end(job) {
         retention.on_finished(job.id, at);
     }
 }
 
-/// Takes an unfinished element out of its present state, and returns what it counted as.
+/// Takes an element out of its present state, and returns what it counted as.
 fn leave(job: &mut Job, index: ArrayIndex) -> Totals {
-    if let Some(running) = job.elements.remove(&index) {
-        job.tally.running -= 1;
-        return Totals::of_element(&running);
+    if let Some(own) = job.elements.remove(&index) {
+        job.tally.remove(&own);
+        return Totals::of_element(&own);
     }
     job.waiting.requeued.remove(&index);
     let (was_pending, was_held) =
         (job.waiting.pending.remove(index), job.waiting.held.remove(index));
+    if !was_pending && !was_held {
+        job.cancelled.retain_mut(|it| !(it.indices.remove(index) && it.indices.is_empty()));
+        job.tally.exited -= 1;
+    }
     Totals::of_waiting(&job.spec, was_pending.into(), was_held.into())
+}
+
+/// Has an element that is in no state wait, and returns what it counts as.
+fn wait(job: &mut Job, index: ArrayIndex, past: Option<Past>, holds: bool) -> Totals {
+    (if holds { &mut job.waiting.held } else { &mut job.waiting.pending }).insert(index);
+    job.waiting.requeued.extend(past.map(|past| (index, past)));
+    Totals::of_waiting(&job.spec, (!holds).into(), holds.into())
 }
 
 /// `None` until every element has finished.

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use muster_model::{
-    Attempt, ConfigVersion, ElementId, Eviction, HostName, IndexSet, JobId, JobSpec, Outcome,
-    ProjectName, QueueName, Stamp, SuspensionCause, Timestamp, UserName,
+    ArrayIndex, Attempt, ConfigVersion, ElementId, Eviction, HostName, IndexSet, JobId, JobSpec,
+    Outcome, Post, PostNumber, ProjectName, QueueName, Requeue, Stamp, SuspensionCause, Timestamp,
+    UserName,
 };
 use serde::{Deserialize, Serialize};
 
@@ -28,7 +29,13 @@ pub struct JournalRecord {
 #[expect(missing_docs, reason = "the fields are those of the entries")]
 pub enum Event {
     /// A job was admitted.
-    Submitted { job: JobId, spec: Arc<JobSpec> },
+    Submitted { job: JobId, spec: Arc<JobSpec>, hold: bool },
+    /// A user changed it.
+    Modified { job: JobId, by: UserName, spec: Arc<JobSpec> },
+    /// An attempt was dispatched, by `brun` if a user is named.
+    Started { element: ElementId, attempt: Attempt, by: Option<UserName> },
+    /// A user wrote a post.
+    Posted { element: ElementId, number: PostNumber, post: Post },
     /// A user acted on elements.
     Controlled { by: UserName, control: Control, selected: Vec<Selected> },
     /// An administrator did something.
@@ -48,7 +55,7 @@ pub enum Event {
         submitted: Timestamp,
         attempt: Option<Attempt>,
         outcome: Outcome,
-        is_requeued: bool,
+        requeue: Option<Requeue>,
     },
     /// Elements were killed together, before they had started.
     Cancelled { job: JobId, indices: IndexSet, user: UserName, outcome: Outcome },
@@ -58,4 +65,31 @@ pub enum Event {
     Joined { host: HostName },
     /// A host was shut out.
     Revoked { host: HostName, by: UserName },
+}
+
+impl Event {
+    /// Where the index lists it. What concerns several elements of a job is under no index.
+    pub fn subjects(&self) -> Vec<ElementId> {
+        let whole = |job: &JobId| ElementId { job: *job, index: ArrayIndex::NONE };
+        let part = |Selected { job, indices }: &Selected| {
+            let only = indices.last().filter(|_| indices.len() == 1);
+            ElementId { job: *job, index: only.unwrap_or(ArrayIndex::NONE) }
+        };
+        match self {
+            Self::Submitted { job, .. }
+            | Self::Modified { job, .. }
+            | Self::Moved { job, .. }
+            | Self::Cancelled { job, .. } => vec![whole(job)],
+            Self::Started { element, .. }
+            | Self::Posted { element, .. }
+            | Self::Evicted { element, .. }
+            | Self::Resumed { element }
+            | Self::Ended { element, .. } => vec![*element],
+            Self::Controlled { selected, .. } => selected.iter().map(part).collect(),
+            Self::Administered(_)
+            | Self::Configured { .. }
+            | Self::Joined { .. }
+            | Self::Revoked { .. } => Vec::new(),
+        }
+    }
 }

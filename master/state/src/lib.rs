@@ -15,6 +15,7 @@ mod apply;
 mod change;
 mod entry;
 mod hosts;
+mod job_groups;
 mod jobs;
 mod retention;
 mod state;
@@ -28,8 +29,11 @@ mod tests;
 pub use administration::{Act, Administration, Locks, Note, Switch, Switches};
 pub use answers::{Answer, Answers, RequestKey};
 pub use change::{Applied, Change, Verdict};
-pub use entry::{Blob, Command, Control, Decision, Entry, Placement, Plan, Selected, Submit};
+pub use entry::{
+    Blob, Command, Control, Decision, End, Entry, Modify, Placement, Plan, Selected, Submit,
+};
 pub use hosts::{Holding, Host, Hosts, Life};
+pub use job_groups::{GroupAct, Headcount, JobGroup, JobGroups};
 pub use jobs::Jobs;
 pub use state::State;
 pub use totals::{Totals, Whose};

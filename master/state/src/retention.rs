@@ -42,6 +42,12 @@ impl Retention {
         self.review(job);
     }
 
+    pub(crate) fn on_revived(&mut self, job: JobId) {
+        if let Some(at) = self.finished.remove(&job) {
+            self.cleanable.remove(&(at, job));
+        }
+    }
+
     /// Forgets `job` if it may be cleaned away, and says whether it did.
     pub(crate) fn clean(&mut self, job: JobId) -> bool {
         let may_go = self.finished.get(&job).is_some_and(|&at| self.cleanable.remove(&(at, job)));

@@ -2,10 +2,13 @@
 
 use std::sync::Arc;
 
-use muster_model::{ClusterConfig, ConfigVersion, Configuration, Elapsed, Epoch, JobId, Revision};
+use muster_model::{
+    Amendment, Attempt, ClusterConfig, ConfigVersion, Configuration, Elapsed, Epoch, HostName, Job,
+    JobId, Revision, StartNumber,
+};
 use serde::{Deserialize, Serialize};
 
-use crate::{Administration, Answers, Deed, Hosts, Jobs, Spending, Trail, Version};
+use crate::{Administration, Answers, Deed, Hosts, JobGroups, Jobs, Spending, Trail, Version};
 
 /// The state of a cluster after some entry of its log.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -14,6 +17,9 @@ pub struct State {
     pub(crate) configuration: Option<Arc<Configuration>>,
     pub(crate) hosts: Hosts,
     pub(crate) jobs: Jobs,
+    pub(crate) job_groups: JobGroups,
+    /// The newest job at about each hour, by which the journal's index is trimmed.
+    pub(crate) milestones: Vec<(Elapsed, JobId)>,
     pub(crate) answers: Answers,
     pub(crate) administration: Administration,
     pub(crate) deeds: Trail<Deed>,
@@ -29,6 +35,7 @@ pub(crate) struct Counters {
     pub(crate) elapsed: Elapsed,
     pub(crate) config: ConfigVersion,
     pub(crate) revision: Revision,
+    pub(crate) amendment: Amendment,
     pub(crate) reservations: u64,
     pub(crate) last_job: JobId,
     pub(crate) journal_records: u64,
@@ -63,6 +70,27 @@ impl State {
     /// What a plan or an act must have been decided under.
     pub fn revision(&self) -> Revision {
         self.counters.revision
+    }
+
+    /// The latest change to any job's spec.
+    pub fn amendment(&self) -> Amendment {
+        self.counters.amendment
+    }
+
+    /// The newest job that there has been.
+    pub fn last_job(&self) -> JobId {
+        self.counters.last_job
+    }
+
+    /// The running attempt of this number whose first host is `host`, with its job.
+    pub fn attempt_on(&self, host: &HostName, start: StartNumber) -> Option<(&Job, &Attempt)> {
+        let element = *self.hosts.holding(host).attempts.get(&start)?;
+        self.jobs.get(element.job).zip(self.jobs.attempt(element))
+    }
+
+    /// The job groups.
+    pub fn job_groups(&self) -> &JobGroups {
+        &self.job_groups
     }
 
     /// How many advance reservations have ever been made.

@@ -1,19 +1,21 @@
 //! A state with a stand-in for the log, so that tests read as a story.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
 use muster_model::testing::{named, outcome};
 use muster_model::{
-    ArrayIndex, ClusterConfig, Configuration, ElementId, Ending, HostFacts, Incarnation, JobId,
-    JobSpec, KeyFingerprint, Outcome, QueueConfig, RequestId, Size, Stamp, StartNumber, Term,
+    ArrayIndex, ClusterConfig, Configuration, ElementId, Ending, HostFacts, Incarnation, IndexSet,
+    JobId, JobSpec, KeyFingerprint, Outcome, QueueConfig, Remark, RequestId, Requeue, Size, Stamp,
+    StartNumber, Term,
 };
 
-use crate::store::{Loader, Write, keys};
+use crate::store::{FormatError, Loader, Scan, Shelf, Write, keys};
 use crate::{
-    Act, Answer, Blob, Change, Command, Control, Decision, Entry, Life, Placement, Plan,
-    RequestKey, Selected, State, Submit, Verdict,
+    Act, Answer, Blob, Change, Command, Control, Decision, End, Entry, Life, Modify, Placement,
+    Plan, RequestKey, Selected, State, Submit, Verdict,
 };
 
 /// The term of every entry.
@@ -133,7 +135,7 @@ impl TestState {
         Submit {
             request: self.request(spec.user.as_str()),
             config: self.state.config_version(),
-            blobs: spec.blobs().map(|id| Blob { id, bytes: "blob".into() }).into(),
+            blobs: spec.blobs().map(|id| Blob { id, bytes: "blob".into() }).collect(),
             spec: Arc::new(spec),
             hold: false,
         }
@@ -150,7 +152,8 @@ impl TestState {
 
     /// Applies a plan.
     pub fn follow(&mut self, decisions: Vec<Decision>) -> Verdict {
-        self.apply(Command::Plan(Plan { term: TERM, revision: self.state.revision(), decisions }))
+        let (revision, amendment) = (self.state.revision(), self.state.amendment());
+        self.apply(Command::Plan(Plan { term: TERM, revision, amendment, decisions }))
     }
 
     /// Applies a plan that only starts.
@@ -167,18 +170,53 @@ impl TestState {
 
     /// Has a running element end.
     pub fn end(&mut self, element: ElementId, outcome: Outcome) {
+        self.end_and(element, outcome, None);
+    }
+
+    /// The same, with the leader's wish that it wait again.
+    pub fn end_and(&mut self, element: ElementId, outcome: Outcome, requeue: Option<Requeue>) {
         let attempt = self.state.jobs().attempt(element).expect("a running element");
         let host = attempt.first_host().clone();
         let incarnation = self.state.hosts().life(&host).expect("a live host").incarnation.clone();
-        let outcomes = vec![(attempt.start, outcome)];
-        self.apply(Command::End { host, incarnation, outcomes });
+        let ends = vec![End { start: attempt.start, outcome, requeue }];
+        self.apply(Command::End { host, incarnation, ends });
     }
 
     /// Has `user` act on one element.
     pub fn control(&mut self, user: &str, control: Control, element: ElementId) {
-        let selected =
-            vec![Selected { job: element.job, indices: [element.index].into_iter().collect() }];
-        let request = self.request(user);
-        self.apply(Command::Control { request, control, selected });
+        self.control_all(user, control, element.job, IndexSet::single(element.index));
+    }
+
+    /// Has `user` act on some elements of a job.
+    pub fn control_all(&mut self, user: &str, control: Control, job: JobId, indices: IndexSet) {
+        let (request, selected) = (self.request(user), vec![Selected { job, indices }]);
+        let remark = Remark { host: named("login"), text: "why".into() };
+        self.apply(Command::Control { request, control, selected, remark });
+    }
+
+    /// Has a job's owner change it.
+    pub fn modify(&mut self, id: JobId, change: impl FnOnce(&mut JobSpec)) -> Verdict {
+        let job = self.state.jobs().get(id).expect("a known job");
+        let (mut spec, replaces) = (JobSpec::clone(&job.spec), job.amendment);
+        let has_started = job.tally.running > 0;
+        change(&mut spec);
+        let admitted = self.submission(spec);
+        self.apply(Command::Modify(Modify {
+            job: id,
+            replaces,
+            has_started,
+            allotments: None,
+            admitted,
+        }))
+    }
+}
+
+impl Shelf for BTreeMap<Vec<u8>, Vec<u8>> {
+    fn value(&self, key: &[u8]) -> Result<Option<Vec<u8>>, FormatError> {
+        Ok(self.get(key).cloned())
+    }
+
+    fn scan(&self, range: Range<Vec<u8>>) -> Scan<'_> {
+        Box::new(self.range(range).map(|(key, value)| Ok((key.clone(), value.clone()))))
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::{AddAssign, SubAssign};
 
-use muster_model::{ApplicationName, Element, JobSpec, QueueName, UserName};
+use muster_model::{ApplicationName, Element, Job, JobSpec, QueueName, UserName};
 
 /// Whose work is counted.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -26,6 +26,8 @@ pub struct Totals {
     pub running_slots: u64,
     /// Those of suspended ones.
     pub suspended_slots: u64,
+    /// Those of the others that a user has stopped.
+    pub stopped_slots: u64,
     /// How many elements are pending or held.
     pub waiting_elements: u64,
 }
@@ -43,10 +45,18 @@ impl Totals {
 
     pub(crate) fn of_element(element: &Element) -> Self {
         let Element::Running(attempt) = element else { return Self::default() };
-        match (attempt.slots().0.into(), attempt.suspension) {
-            (running_slots, None) => Self { running_slots, ..Self::default() },
-            (suspended_slots, Some(_)) => Self { suspended_slots, ..Self::default() },
+        match (attempt.slots().0.into(), attempt.suspension, attempt.stop) {
+            (running_slots, None, None) => Self { running_slots, ..Self::default() },
+            (suspended_slots, Some(_), _) => Self { suspended_slots, ..Self::default() },
+            (stopped_slots, None, Some(_)) => Self { stopped_slots, ..Self::default() },
         }
+    }
+
+    pub(crate) fn of_job(job: &Job) -> Self {
+        let mut totals =
+            Self::of_waiting(&job.spec, job.waiting.pending.len(), job.waiting.held.len());
+        job.elements.values().for_each(|element| totals += Self::of_element(element));
+        totals
     }
 
     fn combine(&mut self, other: Self, operator: fn(&mut u64, u64)) {
@@ -54,6 +64,7 @@ impl Totals {
         operator(&mut self.held_slots, other.held_slots);
         operator(&mut self.running_slots, other.running_slots);
         operator(&mut self.suspended_slots, other.suspended_slots);
+        operator(&mut self.stopped_slots, other.stopped_slots);
         operator(&mut self.waiting_elements, other.waiting_elements);
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use bstr::BString;
 use serde::{Deserialize, Serialize};
 
-use crate::{ExitCodes, Number, SignalName, Written};
+use crate::{ClusterConfig, ExitCodes, JobSpec, Number, SignalName, Written};
 
 /// What a queue, an application or `lsb.params` says of that. The application beats the queue, and
 /// the queue `lsb.params`, except that the commands and starters of both run.
@@ -65,4 +65,41 @@ pub struct Exceptions {
     pub overrun: Option<Duration>,
     /// `JOB_UNDERRUN`: it has ended sooner than this.
     pub underrun: Option<Duration>,
+}
+
+/// The [`Handling`] of one job's application and queue, and of the cluster.
+#[derive(Clone, Copy)]
+#[expect(missing_docs, reason = "the names say it all")]
+pub struct Handlings<'a> {
+    pub application: Option<&'a Handling>,
+    pub queue: Option<&'a Handling>,
+    pub cluster: &'a Handling,
+}
+
+impl<'a> Handlings<'a> {
+    /// Those of `job`. Its application or queue may be gone.
+    pub fn of(job: &JobSpec, config: &'a ClusterConfig) -> Self {
+        let application = job.application.as_ref().and_then(|name| config.applications.get(name));
+        Self {
+            application: application.map(|application| &application.handling),
+            queue: config.queue(&job.queue).map(|queue| &queue.handling),
+            cluster: &config.parameters.handling,
+        }
+    }
+
+    /// The setting of the first that has it.
+    pub fn first<Value>(
+        self,
+        setting: impl Fn(&'a Handling) -> &'a Option<Value>,
+    ) -> Option<&'a Value> {
+        let levels = [self.application, self.queue, Some(self.cluster)];
+        levels.into_iter().flatten().find_map(|level| setting(level).as_ref())
+    }
+
+    /// The exit codes that requeue `job`. None requeues an interactive one.
+    pub fn requeue_codes(self, job: &'a JobSpec) -> Option<&'a ExitCodes> {
+        let own = job.extras().requeue_codes.as_ref();
+        let codes = own.or_else(|| self.first(|it| &it.requeue_codes))?;
+        job.extras().interaction.is_none().then_some(&codes.meaning)
+    }
 }

@@ -1,24 +1,25 @@
 //! The parser of dependency conditions.
 
-use super::{Condition, Stage, Subject};
+use super::{Census, Condition, Stage, Subject};
 use crate::requirement::Comparison;
 use crate::scanner::Scanner;
 use crate::{ArrayIndex, JobId, bounds};
 
 type Parsed = Result<Condition, ConditionError>;
 
-/// LSF's conditions that Muster cannot honour.
-const UNSUPPORTED: [&str; 10] = [
-    "post_done",
-    "post_err",
-    "external",
-    "numdone",
-    "numexit",
-    "numended",
-    "numrun",
-    "numpend",
-    "numhold",
-    "numstart",
+/// A word, and whether it was quoted.
+type Word<'a> = (&'a str, bool);
+
+const LONGEST_STATUS: usize = 256;
+
+const CENSUSES: [(&str, Census); 7] = [
+    ("numdone", Census::Done),
+    ("numexit", Census::Exited),
+    ("numended", Census::Ended),
+    ("numrun", Census::Running),
+    ("numpend", Census::Pending),
+    ("numhold", Census::Held),
+    ("numstart", Census::Started),
 ];
 
 /// How a condition names jobs.
@@ -50,9 +51,9 @@ pub enum ConditionError {
     /// This reference matches no job.
     #[error("{0}: No matching job found")]
     NoSuchJob(String),
-    /// It is LSF's language, but Muster cannot honour this part of it.
-    #[error("{0}: Not supported by Muster in a dependency condition")]
-    Unsupported(String),
+    /// The word of an `external()` is too long.
+    #[error("The status in a dependency condition is longer than {LONGEST_STATUS} characters")]
+    LongStatus,
     /// It passes [`bounds::NESTING`].
     #[error("Dependency condition is nested more than {} deep", bounds::NESTING)]
     TooDeep,
@@ -113,7 +114,7 @@ impl<'a> Parser<'a> {
             Ok(Condition::Not(self.unary(depth + 1)?.into()))
         } else if self.scanner.take("(") {
             let inner = self.any(depth + 1)?;
-            self.close().and(Ok(inner))
+            self.expect(")").and(Ok(inner))
         } else {
             self.test()
         }
@@ -122,35 +123,48 @@ impl<'a> Parser<'a> {
     fn test(&mut self) -> Parsed {
         let (word, quoted) = self.word()?;
         if quoted || !self.scanner.take("(") {
-            return self.reached(word, quoted, Stage::Done);
+            return self.reached((word, quoted), Stage::Done);
         }
-        if UNSUPPORTED.contains(&word) {
-            return Err(ConditionError::Unsupported(format!("{word}()")));
-        }
-        let (reference, quoted) = self.word()?;
-        let stage = match word {
-            "started" => Stage::Started,
-            "ended" => Stage::Ended,
-            "done" => Stage::Done,
-            "exit" => Stage::Exited(self.exit_test()?),
-            _ => return Err(ConditionError::Syntax),
+        let named = self.word()?;
+        let test = match word {
+            "started" => self.reached(named, Stage::Started),
+            "ended" => self.reached(named, Stage::Ended),
+            "done" => self.reached(named, Stage::Done),
+            "post_done" => self.reached(named, Stage::PostDone),
+            "post_err" => self.reached(named, Stage::PostFailed),
+            "exit" => {
+                let test = self.scanner.take(",").then(|| self.comparison()).transpose()?;
+                self.reached(named, Stage::Exited(test))
+            }
+            "external" => {
+                let word = self.expect(",").and_then(|()| self.word())?.0;
+                // A name may stand for many jobs, and each gets a copy.
+                (word.len() <= LONGEST_STATUS).then_some(()).ok_or(ConditionError::LongStatus)?;
+                self.each(named, |subject| Some(Condition::External(subject, word.into())))
+            }
+            _ => self.counted(word, named),
         };
-        self.close()?;
-        self.reached(reference, quoted, stage)
+        self.expect(")").and(test)
     }
 
-    fn exit_test(&mut self) -> Result<Option<(Comparison, u32)>, ConditionError> {
-        if !self.scanner.take(",") {
-            return Ok(None);
-        }
+    fn counted(&mut self, function: &str, named: Word<'a>) -> Parsed {
+        let known = CENSUSES.iter().find(|(name, _)| *name == function);
+        let (_, census) = *known.ok_or(ConditionError::Syntax)?;
+        self.expect(",")?;
+        let wanted = (!self.scanner.take("*")).then(|| self.comparison()).transpose()?;
+        self.each(named, |it| {
+            it.index.is_none().then_some(Condition::Counted(it.job, census, wanted))
+        })
+    }
+
+    fn comparison(&mut self) -> Result<(Comparison, u32), ConditionError> {
         let how = self.scanner.take_one_of(&Comparison::ORDER);
         let how = how.or_else(|| self.scanner.take_one_of(&Comparison::EQUALITY));
-        let code = self.word()?.0.parse().map_err(|_| ConditionError::Syntax)?;
-        Ok(Some((how.unwrap_or(Comparison::Equal), code)))
+        let number = self.word()?.0.parse().map_err(|_| ConditionError::Syntax)?;
+        Ok((how.unwrap_or(Comparison::Equal), number))
     }
 
-    /// The next word, and whether it was quoted.
-    fn word(&mut self) -> Result<(&'a str, bool), ConditionError> {
+    fn word(&mut self) -> Result<Word<'a>, ConditionError> {
         if let Some(text) = self.scanner.quoted() {
             return Ok((text, true));
         }
@@ -159,11 +173,25 @@ impl<'a> Parser<'a> {
         Ok((word, false))
     }
 
-    fn close(&mut self) -> Result<(), ConditionError> {
-        self.scanner.take(")").then_some(()).ok_or(ConditionError::Syntax)
+    fn expect(&mut self, token: &str) -> Result<(), ConditionError> {
+        self.scanner.take(token).then_some(()).ok_or(ConditionError::Syntax)
     }
 
-    fn reached(&mut self, text: &'a str, quoted: bool, stage: Stage) -> Parsed {
+    fn reached(&mut self, (text, quoted): Word<'a>, stage: Stage) -> Parsed {
+        match text.strip_suffix("[*]") {
+            Some(array) => self.each((array, quoted), |it| {
+                it.index.is_none().then_some(Condition::Paired(it.job, stage))
+            }),
+            None => self.each((text, quoted), |it| Some(Condition::Reached(it, stage))),
+        }
+    }
+
+    /// All the jobs of a name must pass. `test` gives `None` for a subject that it cannot take.
+    fn each(
+        &mut self,
+        (text, quoted): Word<'a>,
+        test: impl Fn(Subject) -> Option<Condition>,
+    ) -> Parsed {
         let reference = reference(text, quoted)?;
         let jobs = (self.resolve)(reference);
         if jobs.is_empty() {
@@ -173,15 +201,14 @@ impl<'a> Parser<'a> {
         if self.jobs > bounds::CONDITION_JOBS {
             return Err(ConditionError::TooLarge);
         }
-        let test = |job| Condition::Reached(Subject { job, index: reference.index }, stage);
-        Ok(joined(jobs.into_iter().map(test).collect(), Condition::All))
+        let tests = jobs.into_iter().map(|job| test(Subject { job, index: reference.index }));
+        Ok(joined(tests.collect::<Option<_>>().ok_or(ConditionError::Syntax)?, Condition::All))
     }
 }
 
 fn reference(text: &str, quoted: bool) -> Result<Reference<'_>, ConditionError> {
     let (name, index) = match text.split_once('[') {
         None => (text, None),
-        Some((_, "*]")) => return Err(ConditionError::Unsupported(text.into())),
         Some((name, rest)) => {
             let index = rest.strip_suffix(']').and_then(|index| index.parse().ok());
             (name, Some(ArrayIndex(index.ok_or(ConditionError::Syntax)?)))

@@ -46,6 +46,14 @@ fn conditions_know_whether_they_can_still_come_true() {
         ("done(4)", Truth::NotYet),
         ("exit(4)", Truth::Never),
         ("done(4[1]) && array[1]", Truth::Always),
+        ("done(array[*])", Truth::NotYet),
+        ("numdone(4, *)", Truth::NotYet),
+        ("numdone(4, >= 1) && numended(array,>0)", Truth::Always),
+        ("numdone(4, == 1) && numpend(4, 1) && numhold(4, 0)", Truth::ForNow),
+        ("numexit(4, *) || numdone(4, < 1) || numrun(4, > 1)", Truth::Never),
+        ("numstart(4, 1)", Truth::NotYet),
+        ("post_done(3) || post_err(3) || external(1, \"go\")", Truth::NotYet),
+        ("post_err(1)", Truth::Never),
     ] {
         assert_eq!(evaluate(text), Ok(truth), "{text}");
     }
@@ -57,9 +65,20 @@ fn errors_name_their_cause() {
         assert_eq!(evaluate(bad), Err(ConditionError::Syntax), "{bad}");
     }
     assert_eq!(evaluate("done(99)").unwrap_err().to_string(), "99: No matching job found");
-    assert_eq!(evaluate("numdone(4, *)"), Err(ConditionError::Unsupported("numdone()".into())));
+    for bad in ["numdone(4)", "numdone(4[1], 1)", "external(1)", "done(4[1][*])", "done(1, 0)"] {
+        assert_eq!(evaluate(bad), Err(ConditionError::Syntax), "{bad}");
+    }
     assert_eq!(evaluate(&"(".repeat(9000)), Err(ConditionError::TooDeep));
     assert_eq!(evaluate(&vec!["done(1)"; 10_000].join("&&")), Ok(Truth::Always));
+}
+
+#[test]
+fn paired_arrays_go_by_rank_and_not_by_index() {
+    let upstream =
+        job_with(1, spec("up[3,10-30:10]"), &[(10, Ending::Exited(0)), (30, Ending::Lost)]);
+    let condition = Condition::parse("done(1[*])", &|_| vec![JobId(1)]).unwrap();
+    let truths = [0, 1, 2, 3].map(|rank| condition.evaluate_at(Some(rank), &|_| Some(&upstream)));
+    assert_eq!(truths, [Truth::NotYet, Truth::Always, Truth::NotYet, Truth::Never]);
 }
 
 proptest! {

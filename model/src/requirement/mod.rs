@@ -4,6 +4,7 @@ mod allotment;
 mod compound;
 mod expression;
 mod merge;
+mod normal_form;
 mod rusage;
 mod sections;
 mod select;

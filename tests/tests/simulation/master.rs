@@ -132,6 +132,7 @@ impl SimulatedMaster {
                 self.finish(call, Packet::Closed(call), network)
             }
             Action::Close(_, refusal) => panic!("a caller was refused for good: {refusal:?}"),
+            Action::Inquire(..) => panic!("no simulated client reads the journal"),
             Action::CloseAll => self.close_all(network),
             Action::Dispatch(call, dispatch) => {
                 for orders in FilledOrders::new(dispatch, self.driver.records().unwrap()) {

@@ -1,9 +1,10 @@
 //! What a job needs of hosts: its slots, its requirement and its `-m`.
 
+use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
-use muster_model::requirement::{Allotment, Alternative, Requirement};
-use muster_model::{Application, Demand, HostName, List, Pattern, QueueConfig, Slots};
+use muster_model::requirement::{Allotment, Alternative, Part, Requirement, Span};
+use muster_model::{Application, Demand, HostName, JobSpec, List, Pattern, QueueConfig, Slots};
 
 use super::Admission;
 
@@ -16,36 +17,48 @@ pub(super) struct Wish<'a> {
     /// Its own, over its application's.
     requirement: Requirement,
     slots: Option<RangeInclusive<Slots>>,
-    hosts: Option<List<HostName>>,
 }
 
 impl<'a> Admission<'a> {
-    pub(super) fn wish(&self, application: Option<&'a Application>) -> Result<Wish<'a>, String> {
-        let mut requirement = Requirement::parse(&self.submission.requirements, self.config);
+    pub(super) fn wish(&self, job: &JobSpec) -> Result<Wish<'a>, String> {
+        let (application, asked) = (self.application(job)?, &job.asked);
+        let mut requirement = Requirement::parse(&asked.requirements, self.config);
+        let mut slots = asked.slots.map(|(min, max)| min..=max);
+        if let Some(nodes) = asked.nodes {
+            // A `span` of its own says more than this.
+            let tasks = asked.slots.map_or(nodes, |(min, _)| min.0.max(nodes));
+            let span = Some(Span::Tile(Slots(tasks.div_ceil(nodes))));
+            let tiled = Requirement { alternatives: vec![Part { span, ..Part::default() }.into()] };
+            requirement = requirement.and_then(|own| own.over(&tiled));
+            slots = Some(Slots(tasks)..=Slots(tasks));
+        }
         if let Some(application) = application {
             requirement = requirement.and_then(|own| own.over(&application.requirement.meaning));
         }
-        let hosts = self.submission.hosts.as_deref().map(|text| self.names().parse_hosts(text));
         Ok(Wish {
             application,
             requirement: requirement.map_err(|error| error.to_string())?,
-            slots: self.asked_slots()?,
-            hosts: hosts.transpose()?,
+            slots,
         })
     }
 
-    pub(super) fn demand(&self, queue: &QueueConfig, wish: &Wish) -> Result<Demand, String> {
+    pub(super) fn demand(
+        &self,
+        job: &JobSpec,
+        queue: &QueueConfig,
+        wish: &Wish,
+    ) -> Result<Demand, String> {
         let mut allotments = wish.requirement.parts().flat_map(|part| &part.allotments);
         allotments.try_for_each(|allotment| check_allotment(allotment, queue))?;
-        wish.hosts.as_ref().map_or(Ok(()), |hosts| self.check_hosts(hosts, queue))?;
+        let hosts = job.demand.hosts.clone();
+        hosts.as_ref().map_or(Ok(()), |hosts| self.check_hosts(hosts, queue))?;
         let mut requirement =
             wish.requirement.over(&queue.requirement.meaning).map_err(|error| error.to_string())?;
         let (min_slots, max_slots) = slots(wish, queue, &requirement)?.into_inner();
 
-        let host = &self.caller.host.name;
-        let life = self.state.hosts().life(host);
-        let local_type = life.map(|life| self.config.hosts.type_of(host, &life.facts));
-        let names_its_hosts = wish.hosts.is_some() || self.submission.reservation.is_some();
+        let life = self.state.hosts().life(&job.from_host);
+        let local_type = life.map(|life| self.config.hosts.type_of(&job.from_host, &life.facts));
+        let names_its_hosts = hosts.is_some() || job.reservation.is_some();
         // A host that has just joined may relay a request before it has said what it is.
         if !names_its_hosts && local_type.is_some() {
             requirement.imply_local_type();
@@ -54,19 +67,12 @@ impl<'a> Admission<'a> {
             min_slots,
             max_slots,
             requirement,
-            hosts: wish.hosts.clone(),
-            is_exclusive: self.submission.exclusive,
+            hosts,
+            avoided: BTreeSet::new(),
+            is_exclusive: job.asked.is_exclusive
+                || (job.asked.nodes.is_some() && queue.allows_exclusive),
             local_type: local_type.unwrap_or_default(),
         })
-    }
-
-    fn asked_slots(&self) -> Result<Option<RangeInclusive<Slots>>, String> {
-        let (min, max) = (self.submission.min_slots, self.submission.max_slots);
-        let Some(max) = max.or(min) else { return Ok(None) };
-        match min.unwrap_or(1) {
-            min if (1..=max).contains(&min) => Ok(Some(Slots(min)..=Slots(max))),
-            _ => Err("Bad argument for option -n".into()),
-        }
     }
 
     /// Each host that `-m` names must be the queue's, and so must some host of each group.

@@ -3,45 +3,68 @@
 use std::time::Duration;
 
 use muster_model::{
-    Application, Limits, MemoryEnforcement, MemoryLimit, QueueConfig, QueueLimit, Size,
+    Application, JobLimits, Limits, MemoryEnforcement, MemoryLimit, QueueConfig, QueueLimit, Size,
+    UsageLimit,
 };
 
 use super::Admission;
+use super::options::set;
+use crate::wire;
 
 impl Admission<'_> {
+    pub(super) fn lay_limits_over(&self, asked: &mut Limits) -> Result<(), String> {
+        let (given, unit) = (self.submission, self.config.parameters.limit_unit());
+        let malformed =
+            |text, keyword| format!("{text}: {keyword} value should be a positive number");
+        asked.run = given.run_limit_seconds.map(length).or(asked.run);
+        asked.estimate = given.estimate_seconds.map(length).or(asked.estimate);
+        set(&mut asked.memory, given.memory_limit.as_deref(), |text| {
+            let hard = text.strip_suffix('!');
+            let size = Size::parse_limit(hard.unwrap_or(text), unit).filter(|it| *it > Size::ZERO);
+            let size = size.ok_or_else(|| malformed(text, "MEMLIMIT"))?;
+            Ok(MemoryLimit { size, kills: hard.is_some() })
+        })?;
+        for given in &given.limits {
+            let known =
+                UsageLimit::ALL.into_iter().find(|it| wire::usage_limit(*it) == given.limit());
+            let limit = known.ok_or("The master does not know this kind of limit")?;
+            let amount = limit.parse(&given.text, unit);
+            asked
+                .usage
+                .insert(limit, amount.ok_or_else(|| malformed(&given.text, limit.keyword()))?);
+        }
+        Ok(())
+    }
+
     pub(super) fn limits(
         &self,
+        asked: &Limits,
         queue: &QueueConfig,
         application: Option<&Application>,
     ) -> Result<Limits, String> {
-        let (profile, queue) =
-            (application.map(|it| it.job_limits.clone()).unwrap_or_default(), &queue.job_limits);
-        let run = self.submission.run_limit_seconds.map(length);
-        let run = limited("RUNLIMIT", run, profile.run, queue.run)?;
-        let (size, is_hard) = self.memory_limit()?.unzip();
-        let kills = is_hard == Some(true)
+        let none = JobLimits::default();
+        let (profile, queue) = (application.map_or(&none, |it| &it.job_limits), &queue.job_limits);
+        let run = limited("RUNLIMIT", asked.run, profile.run, queue.run)?;
+        let kills = asked.memory.is_some_and(|limit| limit.kills)
             || self.config.parameters.memory_enforcement == MemoryEnforcement::Job;
-        let memory = limited("MEMLIMIT", size, profile.memory, queue.memory)?;
-        let estimate = self.submission.estimate_seconds.map(length);
+        let memory =
+            limited("MEMLIMIT", asked.memory.map(|it| it.size), profile.memory, queue.memory)?;
+        let usage = UsageLimit::ALL.into_iter().filter_map(|limit| {
+            let of = |limits: &JobLimits| limits.usage.get(&limit).copied().unwrap_or_default();
+            let amount =
+                limited(limit.keyword(), asked.usage.get(&limit).copied(), of(profile), of(queue));
+            amount.map(|amount| amount.map(|amount| (limit, amount))).transpose()
+        });
         Ok(Limits {
             run,
             memory: memory.map(|size| MemoryLimit { size, kills }),
-            estimate: estimate.or_else(|| application?.estimate),
+            estimate: asked.estimate.or_else(|| application?.estimate),
+            usage: usage.collect::<Result<_, _>>()?,
         })
-    }
-
-    /// The size, and whether a `!` follows it.
-    fn memory_limit(&self) -> Result<Option<(Size, bool)>, String> {
-        let Some(text) = &self.submission.memory_limit else { return Ok(None) };
-        let hard = text.strip_suffix('!');
-        let size = Size::parse_limit(hard.unwrap_or(text), self.config.parameters.limit_unit());
-        let size = size.filter(|size| *size > Size::ZERO);
-        let malformed = || format!("{text}: MEMLIMIT value should be a positive number");
-        Ok(Some((size.ok_or_else(malformed)?, hard.is_some())))
     }
 }
 
-fn length(seconds: u64) -> Duration {
+pub(super) fn length(seconds: u64) -> Duration {
     Duration::from_secs(seconds.min(u32::MAX.into()))
 }
 

@@ -5,24 +5,47 @@ use muster_messages::Submission;
 use muster_model::{BlobId, OutputFile, Program, bounds};
 use sha2::{Digest, Sha256};
 
-pub(super) fn read(submission: &Submission) -> Result<Program, String> {
-    if submission.script.trim_ascii().is_empty() {
+use super::options::set;
+
+/// With none of the files that options name.
+pub(super) fn plain(submission: &Submission) -> Result<Program, String> {
+    let (command, script) = script(&submission.script)?;
+    let files = submission.files.as_ref().ok_or("The job has no directory")?;
+    let environment = blob_id("environment", &submission.environment)?;
+    Ok(Program::plain(
+        command,
+        script,
+        environment,
+        path(&files.submit_directory)?,
+        files.umask & 0o777,
+    ))
+}
+
+/// As it is shown, and as it is stored.
+pub(super) fn script(script: &[u8]) -> Result<(BString, BlobId), String> {
+    if script.trim_ascii().is_empty() {
         return Err("No command is specified".into());
     }
-    let files = submission.files.as_ref().ok_or("The job has no directory")?;
-    let output = |file: &muster_messages::OutputFile| -> Result<_, String> {
+    Ok((one_line(script), blob_id("script", script)?))
+}
+
+pub(super) fn lay_files_over(program: &mut Program, submission: &Submission) -> Result<(), String> {
+    let for_eexec = Some(&submission.eexec_input).filter(|bytes| !bytes.is_empty());
+    set(&mut program.eexec_input, for_eexec, |it| blob_id("output of esub", it).map(Box::new))?;
+    let Some(files) = &submission.files else { return Ok(()) };
+    let output = |file: &muster_messages::OutputFile| {
         Ok(OutputFile { path: path(&file.path)?, overwrite: file.overwrite })
     };
-    Ok(Program {
-        command: one_line(&submission.script),
-        script: blob_id("script", &submission.script)?,
-        environment: blob_id("environment", &submission.environment)?,
-        submit_directory: path(&files.submit_directory)?,
-        working_directory: files.working_directory.as_deref().map(path).transpose()?,
-        umask: files.umask & 0o777,
-        output: files.output.as_ref().map(output).transpose()?,
-        error: files.error.as_ref().map(output).transpose()?,
-    })
+    set(&mut program.working_directory, files.working_directory.as_deref(), path)?;
+    set(&mut program.output_directory, files.output_directory.as_deref(), path)?;
+    set(&mut program.output, files.output.as_ref(), output)?;
+    set(&mut program.error, files.error.as_ref(), output)?;
+    if let Some(input) = &files.input {
+        let spooled = submission.input.as_ref().map(|bytes| blob_id("input file", bytes));
+        (program.input, program.spooled_input) =
+            (Some(path(input)?), spooled.transpose()?.map(Box::new));
+    }
+    Ok(())
 }
 
 fn blob_id(what: &str, bytes: &[u8]) -> Result<BlobId, String> {

@@ -1,4 +1,5 @@
-//! `bkill` and `bresume`: acts on elements in parts, each a bounded entry with its own answer.
+//! `bkill`, `bstop`, `bresume` and `brequeue`: acts on elements in parts, each a bounded entry with
+//! its own answer.
 //!
 //! A retry walks the same elements again. It reports those that an earlier part acted on as it did
 //! the first time, and goes on with the rest.
@@ -8,14 +9,16 @@ use std::mem;
 
 use muster_messages::control_request::Action;
 use muster_messages::{
-    ControlRequest, ControlResult, ControlResults, JobReference, Reply, Verdict, reply,
+    ControlRequest, ControlResult, ControlResults, JobReference, JobState, Reply, Verdict, reply,
 };
-use muster_model::{ArrayIndex, Element, IndexSet, Job, JobId, SignalName, Status};
+use muster_model::{ArrayIndex, Element, IndexSet, Job, JobId, Remark, SignalName, Status, bounds};
 use muster_state::{Answer, Command, Control, RequestKey, Selected, State};
 
 use super::proposals::Purpose;
+use super::requests::UNKNOWN_REQUEST;
 use super::{Call, Leading};
-use crate::filter::Filter;
+use crate::filter::{Filter, means_finished};
+use crate::names::distinct;
 use crate::rights::Caller;
 use crate::walk::{self, SLICE_STEPS, Step, Walk};
 use crate::{CallId, Closing};
@@ -29,6 +32,9 @@ const ENDING_SIGNALS: [&str; 3] = ["KILL", "TERM", "INT"];
 pub(super) struct Controlling {
     caller: Caller,
     control: Control,
+    remark: Remark,
+    /// Empty for the default.
+    states: Vec<JobState>,
     walk: Walk,
     next_part: RequestKey,
     earlier: Earlier,
@@ -50,12 +56,17 @@ impl Leading<'_> {
         key: RequestKey,
         request: ControlRequest,
     ) -> Result<(), String> {
+        if request.comment.len() > bounds::TEXT_BYTES {
+            return Err(format!("The reason is longer than {} characters", bounds::TEXT_BYTES));
+        }
+        let states: Vec<_> = distinct(request.states()).collect();
+        let remark = Remark { host: caller.host.name.clone(), text: request.comment };
         let control = read_action(request.action)?;
         let (earlier, next_part) = recall(self.state, key);
         let walk = if request.jobs.is_empty() {
             let asked = request.filter.unwrap_or_default();
             let filter = Filter::new(asked, &caller.user, self.state)?;
-            self.walk_matches(filter, request.every_match, &earlier)
+            self.walk_matches(filter, request.every_match, &states, &earlier)
         } else {
             Walk::named(request.jobs)?
         };
@@ -63,6 +74,8 @@ impl Leading<'_> {
         let controlling = Controlling {
             caller,
             control,
+            remark,
+            states,
             walk,
             next_part,
             earlier,
@@ -84,9 +97,13 @@ impl Leading<'_> {
             return self.send_results(call, controlling);
         }
         let (request, control) = (controlling.next_part.clone(), controlling.control.clone());
+        let remark = controlling.remark.clone();
         controlling.next_part.part += 1;
         self.keep(call, Call::Controlling(controlling));
-        self.propose(Command::Control { request, control, selected }, Purpose::Control(call));
+        self.propose(
+            Command::Control { request, control, selected, remark },
+            Purpose::Control(call),
+        );
     }
 
     pub(super) fn on_controlled(&mut self, call: CallId, verdict: muster_state::Verdict) {
@@ -99,16 +116,25 @@ impl Leading<'_> {
         }
     }
 
-    fn walk_matches(&self, filter: Filter, every_match: bool, earlier: &Earlier) -> Walk {
+    fn walk_matches(
+        &self,
+        filter: Filter,
+        every_match: bool,
+        states: &[JobState],
+        earlier: &Earlier,
+    ) -> Walk {
         let jobs = self.state.jobs();
         if every_match {
             return Walk::matching(filter, JobId(0), walk::newest(jobs));
         }
         let is_match = |job: &&Job| {
-            let is_live = |index| job.status(index).is_some_and(|status| !status.is_finished());
-            !job.is_finished()
+            let is_meant = |index| match states {
+                [] => job.status(index).is_some_and(|status| !status.is_finished()),
+                states => states.contains(&self.job_state(job, index)),
+            };
+            (!job.is_finished() || means_finished(states))
                 && filter.takes_job(job)
-                && job.spec.indices().iter().any(|it| is_live(it) && filter.takes_element(job, it))
+                && job.spec.indices().iter().any(|it| is_meant(it) && filter.takes_element(job, it))
         };
         let newest = || jobs.from(JobId(0)).rev().find(is_match).map(|job| job.id);
         let job = earlier.keys().next().copied().or_else(newest).unwrap_or_default();
@@ -119,8 +145,8 @@ impl Leading<'_> {
     fn select(&self, controlling: &mut Controlling) -> Vec<Selected> {
         let (mut selected, mut count) = (Vec::new(), 0);
         for _ in 0..SLICE_STEPS {
-            let earlier = &controlling.earlier;
-            let wanted = |job: &Job| !job.is_finished() || earlier.contains_key(&job.id);
+            let (earlier, revives) = (&controlling.earlier, means_finished(&controlling.states));
+            let wanted = |job: &Job| revives || !job.is_finished() || earlier.contains_key(&job.id);
             match controlling.walk.step(self.state.jobs(), wanted) {
                 Some(Step::Element { job, index, is_picked }) => {
                     let is_done = earlier.get(&job.id).is_some_and(|done| done.contains(index));
@@ -147,19 +173,33 @@ impl Leading<'_> {
     }
 
     fn judge(&self, controlling: &Controlling, job: &Job, index: ArrayIndex) -> Verdict {
+        let Controlling { caller, control, states, .. } = controlling;
+        let (config, state) = (self.config(), self.job_state(job, index));
+        let is_finished = job.status(index).is_none_or(Status::is_finished);
+        let revives = matches!(control, Control::Requeue { .. }) && states.contains(&state);
         let attempt = job.element(index).and_then(Element::attempt);
-        match (&controlling.control, job.status(index)) {
-            (_, None | Some(Status::Done | Status::Exited)) => Verdict::AlreadyFinished,
-            _ if !controlling.caller.may_control(self.config(), &job.spec) => {
-                Verdict::PermissionDenied
+        let is_barred = || {
+            !config.parameters.owners_resume && !caller.administers_queue(config, &job.spec.queue)
+        };
+        match (control, attempt) {
+            _ if is_finished && !revives => Verdict::AlreadyFinished,
+            _ if !states.is_empty() && !states.contains(&state) => Verdict::OtherState,
+            _ if !caller.may_control(config, &job.spec) => Verdict::PermissionDenied,
+            (Control::Requeue { .. }, _) if job.spec.extras().interaction.is_some() => {
+                Verdict::Interactive
             }
-            (Control::Resume, _) if attempt.is_some_and(|it| it.suspension.is_some()) => {
-                Verdict::SystemSuspended
-            }
-            (Control::Resume, Some(Status::Pending | Status::Running)) => Verdict::NotSuspended,
-            (Control::Signal { ends_waiting: false, .. }, Some(Status::Pending | Status::Held)) => {
+            (Control::Requeue { .. } | Control::Signal { ends_waiting: false, .. }, None)
+                if !is_finished =>
+            {
                 Verdict::NotStarted
             }
+            (Control::Resume, None) if state == JobState::Pend => Verdict::NotSuspended,
+            (Control::Resume, Some(attempt)) => match (attempt.stop, attempt.suspension) {
+                (Some(stop), _) if !stop.is_by_owner && is_barred() => Verdict::PermissionDenied,
+                (Some(_), _) => Verdict::Accepted,
+                (None, Some(_)) => Verdict::SystemSuspended,
+                (None, None) => Verdict::NotSuspended,
+            },
             _ => Verdict::Accepted,
         }
     }
@@ -177,9 +217,7 @@ impl Controlling {
     fn note(&mut self, job: JobId, picked: Option<ArrayIndex>, verdict: Verdict) {
         if let Some(index) = picked {
             self.report(walk::reference(job, index), verdict);
-        } else if verdict == Verdict::Accepted
-            || matches!(self.job_verdict, None | Some(Verdict::AlreadyFinished))
-        {
+        } else if verdict == Verdict::Accepted || self.job_verdict.is_none_or(is_unmeant) {
             self.job_verdict = Some(verdict);
         }
     }
@@ -191,20 +229,25 @@ impl Controlling {
     }
 
     fn report(&mut self, job: JobReference, verdict: Verdict) {
-        // A filter means only what is unfinished.
-        if self.walk.is_named() || verdict != Verdict::AlreadyFinished {
+        if self.walk.is_named() || !is_unmeant(verdict) {
             self.results.push(ControlResult { job: Some(job), verdict: verdict.into() });
         }
     }
 }
 
+/// Whether it says only that the element is not of those that a filter means.
+fn is_unmeant(verdict: Verdict) -> bool {
+    matches!(verdict, Verdict::AlreadyFinished | Verdict::OtherState)
+}
+
 fn read_action(action: Option<Action>) -> Result<Control, String> {
-    match action.ok_or("The master does not know this kind of request")? {
+    match action.ok_or(UNKNOWN_REQUEST)? {
+        Action::Kill(kill) if kill.forces => Ok(Control::Remove),
+        Action::Kill(kill) if kill.as_done => Ok(Control::KillAsDone),
         Action::Kill(_) => Ok(Control::Kill),
-        Action::Stop(_) | Action::Requeue(_) => {
-            Err("The master does not know this kind of request".into())
-        }
+        Action::Stop(_) => Ok(Control::Stop),
         Action::Resume(_) => Ok(Control::Resume),
+        Action::Requeue(requeue) => Ok(Control::Requeue { holds: requeue.holds }),
         Action::Signal(text) => {
             let name: SignalName = text.parse().or(Err("Illegal signal value"))?;
             Ok(Control::Signal { ends_waiting: ENDING_SIGNALS.contains(&name.as_str()), name })

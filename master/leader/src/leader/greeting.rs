@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use muster_messages::Hello;
-use muster_model::{HostName, Outcome, StartNumber, bounds};
-use muster_state::{Command, Life, Verdict};
+use muster_model::{HostName, StartNumber, bounds};
+use muster_state::{Command, End, Life, Verdict};
 
 use super::proposals::Purpose;
 use super::sessions::Session;
@@ -76,11 +76,11 @@ impl Leading<'_> {
         let ended: BTreeSet<_> = hello.results.iter().map(|it| StartNumber(it.start)).collect();
         let taken = expected.range(..=sent).map(|(start, _)| *start);
         let lost = taken.filter(|start| !running.contains(start) && !ended.contains(start));
-        let lost: Vec<_> = lost.map(|start| (start, Outcome::lost())).collect();
+        let lost: Vec<_> = lost.map(End::lost).collect();
 
         let is_settled = |start: &StartNumber| {
-            let attempt = expected.get(start).and_then(|it| self.state.jobs().attempt(*it));
-            attempt.is_some_and(|attempt| !orders::was_controlled(attempt))
+            let found = self.state.attempt_on(&host, *start);
+            found.is_some_and(|(job, attempt)| !orders::was_controlled(job, attempt))
         };
         let session = Session {
             call,

@@ -1,22 +1,23 @@
 //! `bjobs`: lists elements a page at a time, as fast as the caller takes them.
 
-use muster_messages::{ElementView, JobPage, JobQuery, JobState, JobView, Message, Reply, reply};
-use muster_model::{ArrayIndex, Element, Job, JobId, Status};
+use muster_messages::{ElementView, JobPage, JobQuery, JobState, JobView, PastQuery, Reply, reply};
+use muster_model::{ArrayIndex, Element, Job, JobId};
 
-use super::{Call, Leading, PAGE_BYTES};
-use crate::filter::Filter;
+use super::{Call, Leading};
+use crate::filter::{Filter, means_finished};
+use crate::names::distinct;
+use crate::page::Page;
 use crate::rights::Caller;
 use crate::walk::{self, SLICE_STEPS, Step, Walk};
-use crate::{CallId, HostProof, job_views};
-
-/// About what the reasons of a pending element will add to its page.
-const REASON_BYTES: usize = 64;
+use crate::{Action, CallId, HostProof, Inquiry, element_views, job_views};
 
 pub(super) struct Listing {
     host: HostProof,
     walk: Walk,
     /// Empty for all.
     states: Vec<JobState>,
+    wants_details: bool,
+    only_exceptions: bool,
 }
 
 impl Leading<'_> {
@@ -26,9 +27,8 @@ impl Leading<'_> {
         caller: &Caller,
         query: JobQuery,
     ) -> Result<(), String> {
-        let mut states: Vec<_> = query.states().collect();
-        states.sort();
-        states.dedup();
+        let states = distinct(query.states()).collect();
+        let JobQuery { wants_details, only_exceptions, .. } = query;
         let walk = if query.jobs.is_empty() {
             let asked = query.filter.unwrap_or_default();
             let filter = Filter::new(asked, &caller.user, self.state)?;
@@ -36,7 +36,11 @@ impl Leading<'_> {
         } else {
             Walk::named(query.jobs)?
         };
-        self.list(call, Listing { host: caller.host.clone(), walk, states }.into());
+        self.list(
+            call,
+            Listing { host: caller.host.clone(), walk, states, wants_details, only_exceptions }
+                .into(),
+        );
         Ok(())
     }
 
@@ -50,48 +54,46 @@ impl Leading<'_> {
         self.reply(call, Reply { more, body: Some(reply::Body::Jobs(page)) });
     }
 
+    /// Hands the call over, since the journal is on disk.
+    pub(super) fn inquire(
+        &mut self,
+        call: CallId,
+        caller: &Caller,
+        query: PastQuery,
+    ) -> Result<(), String> {
+        let inquiry = Inquiry::new(self.state, &caller.user, query, self.now)?;
+        self.forget(call);
+        self.actions.push(Action::Inquire(call, inquiry.into()));
+        Ok(())
+    }
+
     /// The next page, and whether others follow.
-    fn page(&self, Listing { walk, states, .. }: &mut Listing) -> (JobPage, bool) {
+    fn page(&self, listing: &mut Listing) -> (JobPage, bool) {
+        let Listing { walk, states, wants_details, only_exceptions, .. } = listing;
         let shows = |state| states.is_empty() || states.contains(&state);
-        let shows_finished = shows(JobState::Done) || shows(JobState::Exit);
-        let (mut page, mut bytes) = (JobPage::default(), 0);
+        let shows_finished = states.is_empty() || means_finished(states);
+        let mut page = Page::new(self.config(), self.now.wall, *wants_details);
         for _ in 0..SLICE_STEPS {
             match walk.step(self.state.jobs(), |job| shows_finished || !job.is_finished()) {
-                None => return (page, false),
+                None => return (page.jobs, false),
                 Some(Step::Element { job, index, .. }) if shows(self.job_state(job, index)) => {
-                    bytes += self.add_element(&mut page, job, index);
+                    let element = self.element_view(job, index);
+                    if !(*only_exceptions && element.exceptions.is_empty()) {
+                        page.add(job, element);
+                    }
                 }
-                Some(Step::NotFound(reference)) => {
-                    bytes += reference.encoded_len();
-                    page.not_found.push(reference);
-                }
+                Some(Step::NotFound(reference)) => page.add_not_found(reference),
                 Some(_) => {}
             }
-            if bytes >= PAGE_BYTES {
+            if page.is_full() {
                 break;
             }
         }
-        (page, true)
+        (page.jobs, true)
     }
 
-    /// Returns how many bytes it added.
-    fn add_element(&self, page: &mut JobPage, job: &Job, index: ArrayIndex) -> usize {
-        let element = self.element_view(job, index);
-        let reasons = if is_pending(&element) { REASON_BYTES } else { 0 };
-        let mut bytes = element.encoded_len() + reasons;
-        match page.jobs.last_mut().filter(|view| view.job == job.id.0) {
-            Some(view) => view.elements.push(element),
-            None => {
-                let mut view = job_views::job(job, self.config(), self.now.wall);
-                bytes += view.encoded_len();
-                view.elements.push(element);
-                page.jobs.push(view);
-            }
-        }
-        bytes
-    }
-
-    /// One survey serves the whole page, and one explanation all the elements of a job.
+    /// One survey serves the whole page, and one explanation all the elements of a job that have no
+    /// obstacle of their own.
     fn explain(&mut self, page: &mut JobPage) {
         let has_pending = |view: &&mut JobView| view.elements.iter().any(is_pending);
         let mut views = page.jobs.iter_mut().filter(has_pending).peekable();
@@ -102,31 +104,39 @@ impl Leading<'_> {
         let mut survey = self.survey();
         for view in views {
             let job = jobs.get(JobId(view.job)).expect("the page was made of this state");
-            let reasons = job_views::pending_reasons(survey.explain(job));
-            let pending = view.elements.iter_mut().filter(|element| is_pending(element));
-            pending.for_each(|element| element.pending_reasons.clone_from(&reasons));
+            let (shared, mut start) = (survey.explain(job), survey.planned_start(job));
+            let pending: Vec<_> = view.elements.iter_mut().filter(|it| is_pending(it)).collect();
+            let own = survey.own_obstacles(job, pending.iter().map(|it| ArrayIndex(it.index)));
+            for (element, own) in pending.into_iter().zip(own) {
+                let reasons = own.map_or_else(|| shared.clone(), |obstacle| vec![obstacle.into()]);
+                element.is_eligible = !reasons.iter().any(|reason| reason.obstacle.is_own());
+                element.estimated_start_time =
+                    start.take_if(|_| element.is_eligible).map(|it| it.0);
+                element.pending_reasons = job_views::pending_reasons(reasons);
+            }
         }
     }
 
     pub(super) fn element_view(&self, job: &Job, index: ArrayIndex) -> ElementView {
-        job_views::element(job, index, self.job_state(job, index), self.now.elapsed)
+        let mut view =
+            element_views::element(job, index, self.job_state(job, index), self.now.elapsed);
+        if let Some(Element::Running(attempt)) = job.element(index)
+            && let Some(report) = self.leader.sessions.usage(attempt)
+        {
+            element_views::add_report(&mut view, report);
+        }
+        ElementView { exceptions: element_views::exceptions(&view, job, self.config()), ..view }
     }
 
-    fn job_state(&self, job: &Job, index: ArrayIndex) -> JobState {
-        let (attempt, sessions) =
-            (job.element(index).and_then(Element::attempt), &self.leader.sessions);
-        let is_silent =
-            || attempt.is_some_and(|it| sessions.is_silent(it.first_host(), self.now.elapsed));
-        let is_suspended = || attempt.is_some_and(|attempt| attempt.suspension.is_some());
-        match job.status(index) {
-            Some(Status::Pending) => JobState::Pend,
-            Some(Status::Held) => JobState::Psusp,
-            Some(Status::Running) if is_silent() => JobState::Unkwn,
-            Some(Status::Running) if is_suspended() => JobState::Ssusp,
-            Some(Status::Running) => JobState::Run,
-            Some(Status::Done) => JobState::Done,
-            Some(Status::Exited) => JobState::Exit,
-            None => JobState::Unspecified,
+    pub(super) fn job_state(&self, job: &Job, index: ArrayIndex) -> JobState {
+        match job.element(index) {
+            Some(Element::Running(attempt))
+                if self.leader.sessions.is_silent(attempt.first_host(), self.now.elapsed) =>
+            {
+                let is_killed = attempt.kill.is_some_and(|kill| !kill.requeues());
+                if is_killed { JobState::Zombi } else { JobState::Unkwn }
+            }
+            _ => element_views::state(job, index),
         }
     }
 }

@@ -4,11 +4,17 @@ mod administering;
 mod barrier;
 mod configuring;
 mod controlling;
+mod ending;
+mod expiring;
+mod forcing;
 mod greeting;
+mod grouping;
 mod history;
 mod joining;
 mod listing;
+mod modifying;
 mod moving;
+mod posting;
 mod proposals;
 mod requests;
 mod reserving;
@@ -30,6 +36,8 @@ use muster_state::{Applied, Command, Plan, State};
 use self::barrier::{Barrier, Question};
 use self::configuring::Configuring;
 use self::controlling::Controlling;
+use self::ending::Streaks;
+use self::expiring::Expiries;
 use self::greeting::Greeting;
 use self::listing::Listing;
 use self::proposals::{Proposals, Purpose};
@@ -39,6 +47,7 @@ use self::submitting::Arriving;
 use self::tidying::Tidying;
 use self::waiting::{Wait, Watchers};
 use crate::names::Names;
+use crate::page::PAGE_BYTES;
 use crate::{Action, CallId, Closing, Event, MasterName};
 
 /// About a thousand starts: a millisecond or two of planning, and an entry of modest size.
@@ -46,9 +55,6 @@ const SLICE_BUDGET: Budget = Budget(10_000);
 
 /// The most calls that are open at once, waiting commands and slaves' streams included.
 const MOST_CALLS: usize = 1_000_000;
-
-/// A page ends with the item that takes it past this.
-const PAGE_BYTES: usize = 64 << 10;
 
 pub(crate) struct Leader {
     name: MasterName,
@@ -64,6 +70,8 @@ pub(crate) struct Leader {
     arriving: Arriving,
     sessions: Sessions,
     reporters: Reporters,
+    streaks: Streaks,
+    expiries: Expiries,
     watchers: Watchers,
     configuring: Configuring,
     tidying: Tidying,
@@ -119,6 +127,8 @@ impl Leader {
             arriving: Arriving::default(),
             sessions: Sessions::new(state.elapsed()),
             reporters: Reporters::default(),
+            streaks: Streaks::new(),
+            expiries: Expiries::new(state, now.wall),
             watchers: Watchers::default(),
             configuring: Configuring::default(),
             tidying: Tidying::new(state.elapsed()),
@@ -173,6 +183,7 @@ impl<'a> Leading<'a> {
         for change in &changes {
             self.leader.scheduler.observe(self.state, change);
             self.leader.watchers.observe(change);
+            self.leader.expiries.observe(self.state, change, self.now);
             self.tell_slaves(change);
         }
         match self.leader.proposals.settle_oldest() {
@@ -189,6 +200,7 @@ impl<'a> Leading<'a> {
             Purpose::Plan => self.leader.has_plan_in_flight = false,
             Purpose::Configure => self.on_configured(),
             Purpose::Tidy => self.leader.tidying.is_in_flight = false,
+            Purpose::Upkeep => {}
         }
     }
 
@@ -197,8 +209,9 @@ impl<'a> Leading<'a> {
         self.review_reporters();
         self.send_orders();
         self.schedule();
+        self.expire_if_due();
         self.answer_waits();
-        self.drop_silent_sessions();
+        self.call_the_roll();
         self.configure_if_due();
         self.tidy_if_due();
     }
@@ -211,7 +224,8 @@ impl<'a> Leading<'a> {
         let Leader { scheduler, sessions, term, .. } = &mut *self.leader;
         let decisions = scheduler.plan(self.state, sessions.loads(), self.now, SLICE_BUDGET);
         if !decisions.is_empty() {
-            let plan = Plan { term: *term, revision: self.state.revision(), decisions };
+            let (revision, amendment) = (self.state.revision(), self.state.amendment());
+            let plan = Plan { term: *term, revision, amendment, decisions };
             self.leader.has_plan_in_flight = true;
             self.propose(Command::Plan(plan), Purpose::Plan);
         }

@@ -7,7 +7,7 @@ use muster_state::{Command, RequestKey, Verdict};
 use super::proposals::Purpose;
 use super::{Call, Leading};
 use crate::places::{Line, Move};
-use crate::rights::{Caller, PERMISSION_DENIED};
+use crate::rights::Caller;
 use crate::{CallId, Closing};
 
 impl Leading<'_> {
@@ -42,10 +42,7 @@ impl Leading<'_> {
 
     fn decide_move(&self, caller: &Caller, asked: MoveRequest) -> Result<Move, String> {
         let (config, jobs) = (self.config(), self.state.jobs());
-        let job = jobs.get(JobId(asked.job)).ok_or("No matching job found")?;
-        if !caller.may_control(config, &job.spec) {
-            return Err(PERMISSION_DENIED.into());
-        }
+        let job = self.controlled_job(caller, asked.job)?;
         if job.waiting.is_empty() {
             let stage = if job.is_finished() { "finished" } else { "started" };
             return Err(format!("Job has already {stage}"));

@@ -30,6 +30,8 @@ pub(super) enum Purpose {
     Plan,
     Configure,
     Tidy,
+    /// Nobody waits for it, and it is harmless to repeat.
+    Upkeep,
 }
 
 /// Oldest first. Within a term each is committed, in order, unless the leader is deposed.

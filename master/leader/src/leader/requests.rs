@@ -1,7 +1,7 @@
 //! Takes a command's request, and hands it to the part that serves it.
 
 use muster_messages::{
-    ClusterView, Moved, RelayedRequest, Reply, Reserved, Revoked, reply, request,
+    ClusterView, Done, Moved, RelayedRequest, Reply, Reserved, Revoked, reply, request,
 };
 use muster_model::RequestId;
 use muster_state::{Answer, Command, RequestKey, Verdict};
@@ -11,6 +11,8 @@ use super::proposals::Purpose;
 use super::{Call, Leading};
 use crate::rights::{Caller, PERMISSION_DENIED};
 use crate::{CallId, Closing, HostProof, MasterName};
+
+pub(super) const UNKNOWN_REQUEST: &str = "The master does not know this kind of request";
 
 /// A request whose envelope is sound.
 pub(super) struct Asked {
@@ -24,7 +26,7 @@ impl Asked {
         let caller = Caller { user: relayed.user.parse().or(Err("Bad user name"))?, host };
         let request = relayed.request.unwrap_or_default();
         let id = RequestId::from_bytes(&request.id).ok_or("The request has no valid id")?;
-        let body = request.body.ok_or("The master does not know this kind of request")?;
+        let body = request.body.ok_or(UNKNOWN_REQUEST)?;
         Ok(Self { key: RequestKey { user: caller.user.clone(), id, part: 0 }, caller, body })
     }
 }
@@ -58,7 +60,7 @@ impl Leading<'_> {
             Body::Jobs(query) => self.begin_listing(call, &caller, query),
             Body::Control(request) => self.begin_control(call, caller, key, request),
             Body::Wait(request) => self.wait(call, &caller, &request.condition),
-            Body::Follow(request) => self.follow(call, request.job),
+            Body::Follow(request) => self.follow(call, request),
             Body::Reorder(request) => self.reorder(call, &caller, key, request),
             Body::Switch(request) => self.switch(call, &caller, key, request),
             Body::Reserve(request) => self.reserve(call, &caller, key, request),
@@ -70,7 +72,14 @@ impl Leading<'_> {
             Body::Sources(query) => self.send_sources(call, &caller, query.version),
             Body::Versions(_) => self.show(call, Self::versions),
             Body::Cluster(_) => self.show(call, |this| this.cluster(&caller)),
-            _ => Err("The master does not know this kind of request".into()),
+            Body::Modify(request) => self.modify(call, &caller, key, request),
+            Body::Force(request) => self.force(call, &caller, key, request),
+            Body::Post(request) => self.post(call, &caller, key, request),
+            Body::Posts(query) => self.list_posts(call, query),
+            Body::JobGroup(request) => self.act_on_group(call, &caller, key, request),
+            Body::JobGroups(query) => self.list_groups(call, &query),
+            Body::Past(query) => self.inquire(call, &caller, query),
+            _ => Err(UNKNOWN_REQUEST.into()),
         };
         if let Err(refusal) = served {
             self.reply(call, Reply::refusal(refusal));
@@ -106,7 +115,8 @@ impl Leading<'_> {
             Answer::Revoked => reply::Body::Revoked(Revoked {}),
             Answer::Moved(position) => reply::Body::Moved(Moved { position: *position }),
             Answer::Reserved(name) => reply::Body::Reserved(Reserved { name: name.to_string() }),
-            Answer::Controlled(_) | Answer::Done => {
+            Answer::Done => reply::Body::Done(Done {}),
+            Answer::Controlled(_) => {
                 return self.close(call, Closing::Invalid("The request's id has been used".into()));
             }
         };

@@ -5,25 +5,24 @@ use std::mem;
 use std::ops::Bound;
 use std::time::Duration;
 
-use muster_messages::{AttemptResult, Control, Orders, Report, Sampling, report};
-use muster_model::{Elapsed, ElementId, HostName, Incarnation, Outcome, StartNumber, bounds};
+use muster_messages::{AttemptUsage, Orders, Report, Sampling, report};
+use muster_model::{Attempt, Elapsed, HostName, Incarnation, StartNumber, bounds};
 use muster_scheduler::Loads;
 use muster_state::{Change, Command};
 
 use super::proposals::Purpose;
 use super::{Call, Leading};
-use crate::{Action, CallId, Closing, Dispatch, orders, reports, rights};
+use crate::{Action, Blobs, CallId, Closing, Dispatch, orders, reports, rights};
 
 /// After this long without a word from a host, its jobs are UNKWN.
 const SILENCE: Duration = Duration::from_secs(4 * bounds::HEARTBEAT.as_secs());
-
-/// The most results in one entry.
-const RESULTS_IN_ENTRY: usize = 1000;
 
 pub(super) struct Sessions {
     elected: Elapsed,
     open: BTreeMap<HostName, Session>,
     loads: Loads,
+    /// What each host last said of its attempts, by start.
+    usages: BTreeMap<HostName, Vec<AttemptUsage>>,
     heard: BTreeMap<HostName, Elapsed>,
     /// The hosts that have orders to get.
     owed: BTreeSet<HostName>,
@@ -50,6 +49,7 @@ impl Sessions {
             elected,
             open: BTreeMap::new(),
             loads: Loads::new(),
+            usages: BTreeMap::new(),
             heard: BTreeMap::new(),
             owed: BTreeSet::new(),
             next_roll_call: elected,
@@ -62,6 +62,11 @@ impl Sessions {
 
     pub(super) fn get(&self, host: &HostName) -> Option<&Session> {
         self.open.get(host)
+    }
+
+    pub(super) fn usage(&self, attempt: &Attempt) -> Option<&AttemptUsage> {
+        let usages = self.usages.get(attempt.first_host())?;
+        usages.get(usages.binary_search_by_key(&attempt.start.0, |usage| usage.start).ok()?)
     }
 
     /// A new leader counts from its election, which gives every slave time to find it.
@@ -102,6 +107,7 @@ impl Leading<'_> {
     pub(super) fn end_session(&mut self, host: &HostName) {
         self.leader.sessions.open.remove(host);
         self.leader.sessions.loads.remove(host);
+        self.leader.sessions.usages.remove(host);
         self.leader.reporters.is_stale = true;
         self.leader.scheduler.observe_load(host);
     }
@@ -120,33 +126,26 @@ impl Leading<'_> {
         }
     }
 
-    pub(super) fn on_load(&mut self, host: &HostName, load: muster_messages::Load) {
-        self.leader.sessions.heard.insert(host.clone(), self.now.elapsed);
-        let load = reports::load(load, self.config(), self.state.hosts().holding(host));
-        self.leader.sessions.loads.insert(host.clone(), load);
+    pub(super) fn on_load(&mut self, host: &HostName, mut load: muster_messages::Load) {
+        let holding = self.state.hosts().holding(host);
+        let figures = reports::load(&load, self.config(), holding);
+        load.usages.retain(|usage| holding.attempts.contains_key(&StartNumber(usage.start)));
+        load.usages.sort_by_key(|usage| usage.start);
+        self.note_prepared(host, &load.usages);
+        let sessions = &mut self.leader.sessions;
+        sessions.heard.insert(host.clone(), self.now.elapsed);
+        sessions.loads.insert(host.clone(), figures);
+        sessions.usages.insert(host.clone(), load.usages);
         self.leader.scheduler.observe_load(host);
     }
 
-    pub(super) fn on_results(&mut self, host: &HostName, results: Vec<AttemptResult>) {
-        let running = &self.state.hosts().holding(host).attempts;
-        let mut outcomes = Vec::new();
-        for result in results {
-            let start = StartNumber(result.start);
-            match running.get(&start).and_then(|element| self.state.jobs().attempt(*element)) {
-                Some(attempt) => outcomes.push((start, reports::outcome(result, attempt))),
-                None => self.let_forget(host, [start]),
-            }
-        }
-        self.end_attempts(host, &outcomes);
-    }
-
-    pub(super) fn end_attempts(&mut self, host: &HostName, outcomes: &[(StartNumber, Outcome)]) {
-        let Some(session) = self.leader.sessions.get(host) else { return };
-        let (call, incarnation) = (session.call, session.incarnation.clone());
-        for part in outcomes.chunks(RESULTS_IN_ENTRY) {
-            let purpose = Purpose::End(call, part.iter().map(|(start, _)| *start).collect());
-            let (host, incarnation) = (host.clone(), incarnation.clone());
-            self.propose(Command::End { host, incarnation, outcomes: part.into() }, purpose);
+    fn note_prepared(&mut self, host: &HostName, usages: &[AttemptUsage]) {
+        let begun = usages.iter().filter(|it| it.launch.is_some()).map(|it| StartNumber(it.start));
+        let is_news =
+            |start: &_| self.state.attempt_on(host, *start).is_some_and(|it| it.1.is_preparing);
+        let starts: Vec<_> = begun.filter(is_news).collect();
+        if !starts.is_empty() {
+            self.propose(Command::Prepared { host: host.clone(), starts }, Purpose::Upkeep);
         }
     }
 
@@ -165,6 +164,13 @@ impl Leading<'_> {
                 {
                     session.controls.insert(attempt.start);
                 }
+            }
+            Change::Abandoned(host, start) => {
+                self.leader
+                    .sessions
+                    .owe(host)
+                    .into_iter()
+                    .for_each(|it| _ = it.controls.insert(*start));
             }
             Change::Host(host) => self.check_session(host),
             Change::Configured => {
@@ -186,7 +192,7 @@ impl Leading<'_> {
     }
 
     /// A slave that hangs still has a connection, since its kernel answers for it.
-    pub(super) fn drop_silent_sessions(&mut self) {
+    pub(super) fn call_the_roll(&mut self) {
         let (sessions, now) = (&mut self.leader.sessions, self.now.elapsed);
         if now < sessions.next_roll_call {
             return;
@@ -196,9 +202,14 @@ impl Leading<'_> {
         for call in silent.map(|(_, session)| session.call).collect::<Vec<_>>() {
             self.close(call, Closing::retry("the host has sent no heartbeat"));
         }
+        self.rerun_from_silent_hosts();
     }
 
-    fn let_forget(&mut self, host: &HostName, starts: impl IntoIterator<Item = StartNumber>) {
+    pub(super) fn let_forget(
+        &mut self,
+        host: &HostName,
+        starts: impl IntoIterator<Item = StartNumber>,
+    ) {
         if let Some(session) = self.leader.sessions.owe(host) {
             session.forget.extend(starts);
         }
@@ -216,21 +227,21 @@ impl Leading<'_> {
     }
 
     fn dispatch(&self, host: &HostName, session: &mut Session) -> Dispatch {
-        let (jobs, running) = (self.state.jobs(), &self.state.hosts().holding(host).attempts);
+        let running = &self.state.hosts().holding(host).attempts;
         let (epoch, term) = (self.state.epoch().0, self.leader.term.0);
         let forget = session.forget.drain(..).map(|start| start.0).collect();
         let mut orders = Orders { epoch, term, forget, ..Orders::default() };
         let mut blobs = Vec::new();
-        let find = |element: &ElementId| jobs.get(element.job).zip(jobs.attempt(*element));
+        let find = |start| self.state.attempt_on(host, start);
         for (start, element) in running.range((Bound::Excluded(session.sent), Bound::Unbounded)) {
-            let (job, attempt) = find(element).expect("a host holds only running elements");
+            let (job, attempt) = find(*start).expect("a host holds only running elements");
             orders.starts.push(orders::start(job, element.index, attempt, self.config()));
-            blobs.push(job.spec.blobs());
+            blobs.push(Blobs::of(&job.spec.program));
             session.sent = *start;
         }
-        let control = |start: StartNumber| match running.get(&start).and_then(find) {
-            Some((_, attempt)) => orders::control(attempt),
-            None => Control { start: start.0, kill: true, ..Control::default() },
+        let control = |start: StartNumber| match find(start) {
+            Some((job, attempt)) => orders::control(job, attempt),
+            None => orders::removal(start.0),
         };
         orders.controls = mem::take(&mut session.controls).into_iter().map(control).collect();
         if mem::take(&mut session.is_sampling_due) {

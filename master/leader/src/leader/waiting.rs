@@ -3,18 +3,20 @@
 use std::collections::BTreeSet;
 use std::mem;
 
-use muster_messages::{Finished, Reply, Waited, Waiting, reply};
+use muster_messages::{Finished, FollowRequest, Reply, Waited, Waiting, reply};
 use muster_model::dependency::{Condition, ConditionError, Truth};
 use muster_model::{JobId, Status};
 use muster_state::Change;
 
 use super::{Call, Leading};
 use crate::rights::Caller;
-use crate::{CallId, conditions};
+use crate::walk::NO_SUCH_JOB;
+use crate::{CallId, conditions, wire};
 
 pub(super) enum Wait {
     Condition(Condition),
     End(JobId),
+    Dispatch(JobId),
 }
 
 /// Which calls wait on which jobs.
@@ -29,7 +31,7 @@ impl Wait {
     fn jobs(&self) -> Vec<JobId> {
         match self {
             Self::Condition(condition) => condition.jobs(),
-            Self::End(job) => vec![*job],
+            Self::End(job) | Self::Dispatch(job) => vec![*job],
         }
     }
 }
@@ -65,9 +67,12 @@ impl Leading<'_> {
         Ok(())
     }
 
-    pub(super) fn follow(&mut self, call: CallId, job: u64) -> Result<(), String> {
-        self.state.jobs().get(JobId(job)).ok_or("No matching job found")?;
-        self.begin_wait(call, Wait::End(JobId(job)));
+    pub(super) fn follow(&mut self, call: CallId, request: FollowRequest) -> Result<(), String> {
+        let job = self.state.jobs().get(JobId(request.job)).ok_or(NO_SUCH_JOB)?.id;
+        self.begin_wait(
+            call,
+            if request.until_dispatch { Wait::Dispatch(job) } else { Wait::End(job) },
+        );
         Ok(())
     }
 
@@ -107,12 +112,16 @@ impl Leading<'_> {
                 let waited = reply::Body::Waited(Waited { satisfied: truth.holds() });
                 (truth != Truth::NotYet).then(|| Reply::last(waited))
             }
-            Wait::End(id) => {
-                let job = jobs.get(*id).filter(|job| job.is_finished())?;
+            Wait::End(id) | Wait::Dispatch(id) => {
+                let job = jobs.get(*id)?;
+                let first_host = job.records().find_map(|(_, it)| Some(it.attempt()?.first_host()));
+                let is_dispatched = matches!(wait, Wait::Dispatch(_)) && first_host.is_some();
+                (job.is_finished() || is_dispatched).then_some(())?;
                 let failed = job.records().filter(|(_, it)| it.status() == Status::Exited);
                 let first = failed.map(|(index, _)| index).min();
                 let failure = first.map(|index| self.element_view(job, index));
-                Some(Reply::last(reply::Body::Finished(Finished { failure, ..Default::default() })))
+                let finished = Finished { failure, first_host: wire::text(&first_host) };
+                Some(Reply::last(reply::Body::Finished(finished)))
             }
         }
     }

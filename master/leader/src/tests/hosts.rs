@@ -25,7 +25,7 @@ fn a_hello_loses_what_the_slave_lacks_and_kills_what_the_state_lacks() {
     let (mut cluster, _) = Cluster::running(3);
     cluster.fail_over();
     let (stream, orders) = cluster.attend("a", hello("first", 9, &[1, 9], &[2]));
-    assert_eq!(orders, ["kill 9", "forget 2", "forget 3"]);
+    assert_eq!(orders, ["kill 9", "kill 3", "forget 2", "forget 3"]);
     assert_eq!(cluster.jobs(), ["1[1] Run", "1[2] Done", "1[3] Exit TERM_ZOMBIE"]);
     cluster.ask("ann@b", submit("y"));
     assert_eq!(cluster.hear(stream), ["start 10"]);

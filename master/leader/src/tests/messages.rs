@@ -28,12 +28,35 @@ pub(super) fn every_job() -> Body {
 /// With no `jobs`, it means the caller's newest.
 pub(super) fn killing(jobs: &[(u64, &str)]) -> ControlRequest {
     let jobs = jobs.iter().map(|&(job, indices)| JobReference { job, indices: indices.into() });
-    let action = Some(control_request::Action::Kill(Kill { ..Default::default() }));
+    let action = Some(control_request::Action::Kill(Kill::default()));
     ControlRequest { jobs: jobs.collect(), action, ..ControlRequest::default() }
 }
 
 pub(super) fn kill(jobs: &[(u64, &str)]) -> Body {
     Body::Control(killing(jobs))
+}
+
+pub(super) fn control(action: control_request::Action, job: u64) -> Body {
+    Body::Control(ControlRequest { action: Some(action), ..killing(&[(job, "")]) })
+}
+
+pub(super) fn with_extras(name: &str, extras: Extras) -> Submission {
+    Submission { extras: Some(extras), ..submission(name) }
+}
+
+pub(super) fn modify(job: u64, changes: Submission, resets: &str) -> Body {
+    let resets = resets.split_whitespace().map(Into::into).collect();
+    Body::Modify(ModifyRequest { job, changes: Some(changes), resets })
+}
+
+pub(super) fn failed(start: u64, ending: Ending, fault: Fault) -> report::Body {
+    let result = AttemptResult {
+        start,
+        ending: Some(ending),
+        fault: fault.into(),
+        ..AttemptResult::default()
+    };
+    report::Body::Results(Results { results: vec![result] })
 }
 
 pub(super) fn wait(condition: &str) -> Body {
@@ -116,6 +139,7 @@ fn show_reply(body: reply::Body) -> Vec<String> {
         reply::Body::History(page) => page.deeds.into_iter().map(show_deed).collect(),
         reply::Body::Reserved(reserved) => vec![reserved.name],
         reply::Body::Reservations(page) => page.reservations.iter().map(show_reservation).collect(),
+        reply::Body::Done(_) => vec!["done".into()],
         reply::Body::Revoked(_) => vec!["revoked".into()],
         view => vec![format!("{view:?}")],
     }

@@ -5,11 +5,14 @@ mod admission;
 mod hosts;
 mod jobs;
 mod messages;
+mod modification;
 mod orders;
+mod past;
 mod places;
 mod random;
 mod requests;
 mod reservations;
+mod retries;
 mod upkeep;
 
 use std::collections::BTreeMap;
@@ -28,7 +31,7 @@ use muster_state::testing::{KEY, config};
 use muster_state::{Entry, State};
 
 use self::messages::{every_job, hello, reconfigure, show, submit};
-use crate::{Action, CallId, ConfigSource, Event, HostProof, Master, MasterName, Reading};
+use crate::{Action, CallId, ConfigSource, Event, HostProof, Inquiry, Master, MasterName, Reading};
 
 const NOTHING: [&str; 0] = [];
 
@@ -42,6 +45,7 @@ struct Cluster {
     writes: Vec<Write>,
     unread: BTreeMap<CallId, Vec<String>>,
     samplings: Vec<(CallId, Sampling)>,
+    inquiry: Option<Box<Inquiry>>,
     last_id: u64,
 }
 
@@ -76,6 +80,7 @@ impl Cluster {
             writes: Vec::new(),
             unread: BTreeMap::new(),
             samplings: Vec::new(),
+            inquiry: None,
             last_id: 0,
         };
         cluster.elect();
@@ -119,6 +124,7 @@ impl Cluster {
                 }
                 Action::Confirm(number) => self.unconfirmed = Some(number),
                 Action::Load(_, source) => self.loads.push(source),
+                Action::Inquire(_, inquiry) => self.inquiry = Some(inquiry),
                 Action::CloseAll => {
                     self.unread.values_mut().for_each(|it| it.push("deposed".into()))
                 }

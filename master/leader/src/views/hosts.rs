@@ -179,6 +179,7 @@ impl<'a> Viewer<'a> {
             work: Some(WorkView {
                 running_slots: holding.running_slots.0.into(),
                 suspended_slots: holding.suspended_slots.0.into(),
+                stopped_slots: holding.stopped_slots.0.into(),
                 ..WorkView::default()
             }),
             takes_jobs: policy.is_some(),
@@ -222,7 +223,9 @@ impl Sieve {
 fn add_earmarked(host: &mut HostView, slots: u64) {
     let work = host.work.get_or_insert_default();
     work.earmarked_slots = slots;
-    let is_full = host.max_slots.is_some_and(|most| work.running_slots + slots >= most.into());
+    let is_full = host
+        .max_slots
+        .is_some_and(|most| work.running_slots + work.stopped_slots + slots >= most.into());
     if is_full && host.status() == HostStatus::Ok {
         host.set_status(HostStatus::ClosedFull);
     }

@@ -1,15 +1,23 @@
 //! What LSF's reasons mean, for someone who has not read its manual.
 
-use muster_model::SuspensionCause;
+use muster_model::{RequeueCause, SuspensionCause};
 use muster_scheduler::Obstacle::{self, *};
 
 /// The reasons that do not explain themselves.
 const MEANINGS: &[(Obstacle, &str)] = &[
     (Unscheduled, "Nothing is known to be in its way. It is about to be looked at."),
     (
-        Requeued,
+        Requeued(RequeueCause::Ordered),
         "It was stopped and put back in its queue, and will start again from the beginning.",
     ),
+    (
+        Requeued(RequeueCause::ExitCode),
+        "It exited with a code that requeues it, and is tried again.",
+    ),
+    (Requeued(RequeueCause::PreExec), "It is tried again shortly. \"bhist -l\" shows each try."),
+    (BeginTime, "It was submitted with -b. \"bmod -bn\" lets it start now."),
+    (JobGroupLimit, "Its job group, or one above it, has a limit. \"bjgroup\" shows them."),
+    (Avoided, "It keeps off them until \"bmod\" or \"bswitch\" changes it."),
     (QueueGone, "It cannot start unless an administrator brings the queue back."),
     (DependencyUnmet, "It was submitted with -w, to wait for other jobs."),
     (DependencyImpossible, "The jobs that its -w waits for did not end in the way it needs."),

@@ -27,6 +27,7 @@ use muster_model::{ClusterConfig, HostName, Stamp};
 use muster_scheduler::{Loads, Survey};
 use muster_state::State;
 
+pub(crate) use self::parts::thresholds;
 use crate::names::Names;
 use crate::rights::Caller;
 

@@ -33,7 +33,7 @@ impl Workload<'_> {
             suspended_slots: totals.suspended_slots,
             earmarked_slots,
             waiting_jobs: totals.waiting_elements,
-            ..Default::default()
+            stopped_slots: totals.stopped_slots,
         }
     }
 }
@@ -93,7 +93,7 @@ pub(super) fn note(note: &Note) -> NoteView {
     NoteView { by, time: note.at.0, comment: note.comment.clone(), lock: String::new() }
 }
 
-pub(super) fn thresholds(thresholds: &[Threshold]) -> Vec<ThresholdView> {
+pub(crate) fn thresholds(thresholds: &[Threshold]) -> Vec<ThresholdView> {
     let view = |threshold: &Threshold| ThresholdView {
         resource: threshold.resource.to_string(),
         schedule: threshold.schedule.map(|level| level.0),

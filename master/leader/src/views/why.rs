@@ -9,7 +9,7 @@ use muster_model::{ArrayIndex, Attempt, Elapsed, Element, ElementId, Job, JobId,
 use muster_scheduler::{Earmark, Obstacle, Prediction, Shortage};
 
 use super::{Viewer, meanings, parts};
-use crate::job_views;
+use crate::{element_views, wire};
 
 impl Viewer<'_> {
     pub(super) fn why(&mut self, query: &WhyQuery) -> Result<WhyView, String> {
@@ -26,7 +26,8 @@ impl Viewer<'_> {
                 State::Started(self.started(ElementId { job: job.id, index }, attempt))
             }
             Some(Element::Finished { at, .. }) => {
-                let view = job_views::element(job, index, JobState::Unspecified, self.now.elapsed);
+                let view =
+                    element_views::element(job, index, JobState::Unspecified, self.now.elapsed);
                 let (exit_code, reason) = (view.exit_code, view.exit_reason);
                 let is_success = status == Status::Done;
                 State::Ended(Ended { time: at.wall.0, is_success, exit_code, reason })
@@ -94,22 +95,27 @@ impl Viewer<'_> {
     }
 
     fn started(&self, element: ElementId, attempt: &Attempt) -> Started {
-        let suspension = attempt.suspension.map(|suspension| why_view::Suspension {
-            since: self.past(suspension.since),
-            shortages: self.survey.lacks(element).into_iter().map(shortage).collect(),
-            reason: Some(Finding {
-                text: suspension.cause.text().into(),
-                hosts: 0,
-                meaning: meanings::of_suspension(suspension.cause).into(),
-            }),
+        let stop = attempt.stop.map(|it| (it.since, it.text(), "\"bresume\" lets it run on."));
+        let suspension = attempt
+            .suspension
+            .map(|it| (it.since, it.cause.text(), meanings::of_suspension(it.cause)));
+        let suspension = stop.or(suspension).map(|(since, text, meaning)| why_view::Suspension {
+            since: self.past(since),
+            shortages: attempt
+                .suspension
+                .iter()
+                .flat_map(|_| self.survey.lacks(element))
+                .map(shortage)
+                .collect(),
+            reason: Some(Finding { text: text.into(), hosts: 0, meaning: meaning.into() }),
         });
         Started {
             time: attempt.started.wall.0,
-            hosts: job_views::shares(attempt),
+            hosts: wire::shares(attempt),
             suspension,
             is_silent: (self.is_silent)(attempt.first_host()),
             kill_reason: attempt.kill.map_or("", |kill| kill.termination.text()).into(),
-            requeues: attempt.kill.is_some_and(|kill| kill.requeues),
+            requeues: attempt.kill.is_some_and(|kill| kill.requeues()),
         }
     }
 

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use muster_model::{
-    Attempt, AttemptNumber, Counted, Elapsed, ElementId, Eviction, JobSpec, Kill, Share,
-    StartNumber, Suspension, SuspensionCause, Termination,
+    Attempt, Counted, Elapsed, ElementId, Eviction, JobSpec, Past, Share, StartNumber, Suspension,
+    SuspensionCause, Termination,
 };
 use muster_state::{Decision, Placement, State};
 
@@ -89,18 +89,9 @@ impl Farm {
 
     /// Counts a start as made, until the state says whether it was.
     pub(crate) fn start(&mut self, spec: Arc<JobSpec>, placement: Placement) -> Decision {
-        let attempt = Attempt {
-            number: AttemptNumber::default(),
-            shares: placement.shares.clone(),
-            start: StartNumber::default(),
-            started: self.now,
-            is_backfilled: placement.is_backfilled,
-            preemptions: 0,
-            suspension: None,
-            paused: Duration::ZERO,
-            kill: None,
-            signals: Vec::new(),
-        };
+        let (shares, is_backfilled) = (placement.shares.clone(), placement.is_backfilled);
+        let fresh = Attempt::after(&Past::default(), shares, StartNumber::default(), self.now);
+        let attempt = Attempt { is_backfilled, ..fresh };
         self.stale.elements.insert(placement.element);
         self.settle(placement.element, spec, attempt);
         Decision::Start(placement)
@@ -115,17 +106,14 @@ impl Farm {
         let since = self.now.elapsed;
         self.instruct(element, |attempt| match eviction {
             Eviction::Suspend => attempt.suspension = Some(Suspension { cause, since }),
-            _ => attempt.kill = Some(Kill { termination: cause.termination(), requeues: false }),
+            _ => attempt.end(cause.termination()),
         });
         Decision::Evict { element, cause, eviction }
     }
 
     pub(crate) fn resume(&mut self, element: ElementId) -> Decision {
         let now = self.now.elapsed;
-        self.instruct(element, |attempt| {
-            attempt.paused +=
-                attempt.suspension.take().map_or(Duration::ZERO, |it| now.since(it.since));
-        });
+        self.instruct(element, |attempt| attempt.resume(now));
         Decision::Resume(element)
     }
 
@@ -245,7 +233,7 @@ impl Farm {
         let allotments = attempt.shares.iter().flat_map(|share| &share.allotments);
         let review = allotments.filter_map(|it| it.after(run).1).chain(estimate).min();
         let at = |length: Option<Duration>| length.map_or(NEVER, |length| origin + length);
-        match (attempt.kill, attempt.suspension) {
+        match (attempt.kill, attempt.paused_since()) {
             (Some(_), _) => (Elapsed(0), NEVER),
             (_, Some(_)) => (NEVER, NEVER),
             _ => (at(spec.limits.run.or(estimate)), at(review).max(self.now.elapsed + INSTANT)),

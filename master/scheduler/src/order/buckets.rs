@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Bound;
 use std::sync::Arc;
 
-use muster_model::{Job, JobId, Timestamp};
+use muster_model::{JobId, Timestamp};
 use muster_state::State;
 
 use super::{Shape, Ticket, Waiter};
-use crate::admit;
+use crate::admit::Allowance;
+use crate::pairing::Pairings;
 
 /// The jobs that have pending elements and are admitted. The others cost a pass nothing.
 #[derive(Debug, Default, PartialEq, Eq)]
@@ -17,30 +18,41 @@ pub(crate) struct Buckets {
     seats: BTreeMap<JobId, Seat>,
     /// When jobs are to be reviewed, though nothing has happened to them.
     changes: BTreeSet<(Timestamp, JobId)>,
+    /// The same, by job.
+    next_changes: BTreeMap<JobId, Timestamp>,
+    pub(crate) pairings: Pairings,
 }
 
 #[derive(Debug, PartialEq, Eq)]
 struct Seat {
     shape: Arc<Shape>,
     ticket: Ticket,
-    next_change: Option<Timestamp>,
 }
 
 impl Buckets {
-    /// Puts a job in its bucket, or takes it out, as the state now has it.
-    pub(crate) fn review(&mut self, state: &State, id: JobId, now: Timestamp) {
+    /// Puts a job in its bucket, or takes it out, as the state now has it. Says whether it has
+    /// orphans.
+    pub(crate) fn review(&mut self, state: &State, id: JobId, now: Timestamp) -> bool {
         self.remove(id);
-        let is_ready =
-            |job: &&Job| !job.waiting.pending.is_empty() && admit::allowance(state, job).is_ok();
-        let job = state.jobs().get(id).filter(is_ready).zip(state.config());
-        let Some(waiter) = job.and_then(|(job, config)| Waiter::new(job, config, now)) else {
-            return;
+        self.pairings.review(state, id);
+        let job = state.jobs().get(id).filter(|job| !job.waiting.pending.is_empty());
+        let Some(allowance) = job.and_then(|job| Allowance::new(state, &self.pairings, job, now))
+        else {
+            return false;
         };
-        let (ticket, next_change) = (waiter.ticket(), waiter.next_change());
-        let bucket = self.tickets.entry(waiter.shape().into());
-        self.seats.insert(id, Seat { shape: bucket.key().clone(), ticket, next_change });
-        bucket.or_default().insert(ticket);
-        self.changes.extend(next_change.map(|at| (at, id)));
+        let ready = job.filter(|_| allowance.check().is_ok()).zip(state.config());
+        let waiter = ready.and_then(|(job, config)| Waiter::new(job, config, now));
+        let changes = [allowance.next_change(), waiter.as_ref().and_then(Waiter::next_change)];
+        if let Some(at) = changes.into_iter().flatten().min() {
+            self.changes.insert((at, id));
+            self.next_changes.insert(id, at);
+        }
+        if let Some(waiter) = waiter {
+            let (ticket, bucket) = (waiter.ticket(), self.tickets.entry(waiter.shape().into()));
+            self.seats.insert(id, Seat { shape: bucket.key().clone(), ticket });
+            bucket.or_default().insert(ticket);
+        }
+        allowance.orphans().next().is_some()
     }
 
     pub(crate) fn due(&self, now: Timestamp) -> impl Iterator<Item = JobId> {
@@ -66,10 +78,10 @@ impl Buckets {
     }
 
     fn remove(&mut self, id: JobId) {
-        let Some(Seat { shape, ticket, next_change }) = self.seats.remove(&id) else { return };
-        if let Some(at) = next_change {
+        if let Some(at) = self.next_changes.remove(&id) {
             self.changes.remove(&(at, id));
         }
+        let Some(Seat { shape, ticket }) = self.seats.remove(&id) else { return };
         let tickets = self.tickets.get_mut(&shape).expect("a job with a seat is in its bucket");
         tickets.remove(&ticket);
         if tickets.is_empty() {

@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use muster_model::requirement::{Reading, Values, Variable};
 use muster_model::{
-    ApplicationName, Attribute, ClusterConfig, Demand, GroupName, Job, JobId, Number, Place,
-    ProjectName, QueueConfig, QueueName, ReservationUse, Resource, ServiceClassName, Timestamp,
-    UserName,
+    ApplicationName, Attribute, ClusterConfig, Demand, GroupName, Job, JobGroupName, JobId, Number,
+    Place, ProjectName, QueueConfig, QueueName, ReservationUse, Resource, ServiceClassName,
+    Timestamp, UserName,
 };
 
 /// A job's score is worked out afresh this often, since it may go by `wait`.
@@ -39,6 +39,7 @@ pub(crate) struct Shape {
     project: ProjectName,
     application: Option<ApplicationName>,
     reservation: Option<ReservationUse>,
+    job_group: Option<JobGroupName>,
     demand: Demand,
 }
 
@@ -70,7 +71,7 @@ impl<'a> Waiter<'a> {
             // Adding 0 makes -0 the same as 0.
             score: Reverse(Number(score.unwrap_or(f64::NEG_INFINITY) + 0.0)),
             priority: Reverse(self.priority()),
-            is_requeued: Reverse(!self.job.waiting.requeued.is_empty()),
+            is_requeued: Reverse(self.job.goes_first()),
             place: standing.place,
             job: self.job.id,
         }
@@ -90,6 +91,7 @@ impl<'a> Waiter<'a> {
             project: spec.project.clone(),
             application: spec.application.clone(),
             reservation: spec.reservation.clone(),
+            job_group: spec.extras().job_group.clone(),
             demand: spec.demand.clone(),
         }
     }

@@ -1,6 +1,6 @@
 //! What the jobs of one bucket want, made ready for searching.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -51,7 +51,14 @@ pub(crate) struct Choice<'a> {
 #[derive(Debug, Default)]
 pub(crate) struct Candidates(BTreeMap<Kind, Arc<FixedBitSet>>);
 
-type Kind = (QueueName, Option<ReservationName>, Vec<Expression>, HostType, Option<List<HostName>>);
+type Kind = (
+    QueueName,
+    Option<ReservationName>,
+    Vec<Expression>,
+    HostType,
+    Option<List<HostName>>,
+    BTreeSet<HostName>,
+);
 
 impl Wish {
     /// `None` if its queue is gone.
@@ -138,6 +145,7 @@ impl Wish {
         let bars = [
             (!lists(&self.queue(farm).hosts), Obstacle::NotInQueue),
             (!self.spec.demand.hosts.as_ref().is_none_or(lists), Obstacle::NotAsked),
+            (self.spec.demand.avoided.contains(&host.name), Obstacle::Avoided),
             (
                 reservation.is_some_and(|it| !it.hosts.contains_key(&host.name)),
                 Obstacle::NotInReservation,
@@ -159,6 +167,7 @@ impl Wish {
             part.select.clone(),
             demand.local_type.clone(),
             demand.hosts.clone(),
+            demand.avoided.clone(),
         );
         let mut set = farm.candidates.0.get(&kind).cloned().unwrap_or_default();
         if set.len() == farm.hosts.all().len() {

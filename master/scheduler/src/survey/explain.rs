@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use muster_model::requirement::Span;
-use muster_model::{Amount, Counted, Job, JobSpec, Schedule, SizeUnit};
+use muster_model::{Amount, ArrayIndex, Counted, Job, JobSpec, Schedule, SizeUnit, Timestamp};
 
 use super::Survey;
 use crate::farm::{Drawn, Farm, Host};
@@ -34,6 +34,23 @@ impl Survey<'_> {
             self.reasons.insert(shape, reasons.clone());
         }
         reasons
+    }
+
+    /// For each of some pending elements of `job`, what of its own keeps it waiting. That takes the
+    /// place of [`explain`](Self::explain).
+    pub fn own_obstacles(
+        &self,
+        job: &Job,
+        indices: impl Iterator<Item = ArrayIndex>,
+    ) -> Vec<Option<Obstacle>> {
+        let allowance =
+            admit::Allowance::new(self.state, &self.buckets.pairings, job, self.farm.now.wall);
+        indices.map(|index| allowance?.obstacle(index)).collect()
+    }
+
+    /// When a job with an earmark is to start, if that is known.
+    pub fn planned_start(&self, job: &Job) -> Option<Timestamp> {
+        Some(self.farm.now.wall_at(self.outcome.earmarks.get(&job.id)?.start?))
     }
 
     /// Why no host that has joined could run `job`, even with nothing else to do.
@@ -83,8 +100,9 @@ impl Survey<'_> {
     pub(super) fn shape_of(&self, job: &Job) -> Result<Arc<Shape>, Obstacle> {
         let (config, spec) = (self.farm.config(), &job.spec);
         self.farm.queue(&spec.queue).ok_or(Obstacle::QueueGone)?;
-        admit::allowance(self.state, job)?;
+        admit::allowance(self.state, &self.buckets.pairings, job, self.farm.now.wall)?;
         admit::queue(self.state, self.farm, spec)?;
+        admit::job_group(self.state, spec, &admit::Entering::new())?;
         let fairshare = config.fairshare(&spec.queue).filter(|_| !job.standing().is_lifted);
         if fairshare.is_some_and(|(_, it)| {
             it.shares.path(&spec.user, spec.group.as_ref(), &config.users).is_none()
@@ -123,7 +141,8 @@ fn outlasts_run_windows(farm: &Farm, wish: &Wish) -> bool {
 }
 
 fn unscheduled(job: &Job) -> Obstacle {
-    if job.waiting.requeued.is_empty() { Obstacle::Unscheduled } else { Obstacle::Requeued }
+    let past = job.waiting.requeued.values().next();
+    past.map_or(Obstacle::Unscheduled, |past| Obstacle::Requeued(past.requeue.cause))
 }
 
 /// `None` if the job has room. It goes by the first alternative.

@@ -110,8 +110,8 @@ impl Survey<'_> {
             let (job, count) =
                 (self.state.jobs().get(turn.job()), booked.entry(turn.job()).or_default());
             let allowed = |job: &Job| {
-                admit::allowance(self.state, job)
-                    .map_or(0, |it| job.waiting.pending.len().min(it.count.into()))
+                admit::allowance(self.state, &self.buckets.pairings, job, self.farm.now.wall)
+                    .map_or(0, |it| job.waiting.pending.len().min(it.count().into()))
             };
             let used = job
                 .filter(|job| allowed(job) > *count)

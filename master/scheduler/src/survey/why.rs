@@ -10,12 +10,10 @@ use super::{Prediction, Survey};
 use crate::farm::Farm;
 use crate::place::{Choice, Hindrance, Search};
 use crate::timeline::{Column, Row, Stock};
-use crate::{Obstacle, Reason, police};
+use crate::{Reason, police};
 
 /// The most attempts that are named as holding one thing.
 const NAMED_HOLDERS: usize = 20;
-
-const BARS: [Obstacle; 3] = [Obstacle::NotInQueue, Obstacle::NotAsked, Obstacle::NotInReservation];
 
 /// Why a job waits, in full.
 #[derive(Clone, Debug, PartialEq)]
@@ -101,8 +99,7 @@ fn conditions(search: &Search, choice: Choice) -> Vec<(String, u32)> {
             choice.alternative.parts.iter().flat_map(|part| search.hindrances(host, part));
         let mut hindrances = hindrances.peekable();
         // A host that the job may not use at all has nothing more to tell.
-        let is_barred =
-            matches!(hindrances.peek(), Some(Hindrance::Plain(it)) if BARS.contains(it));
+        let is_barred = matches!(hindrances.peek(), Some(Hindrance::Plain(it)) if it.is_bar());
         let told = hindrances.take(if is_barred { 1 } else { usize::MAX });
         told.map(|hindrance| words(search, hindrance)).collect::<BTreeSet<_>>()
     });

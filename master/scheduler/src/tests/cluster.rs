@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use muster_model::dependency::{Condition, Dependency, Stage, Subject};
+use muster_model::dependency::{Condition, Dependency, Reference, Target};
 use muster_model::requirement::Requirement;
 use muster_model::testing::{list, named, spec};
 use muster_model::{
@@ -89,7 +89,7 @@ impl Cluster {
         });
     }
 
-    /// `-u` names the owner, `-W` and `-We` count minutes, and `-w` takes the ID of a job.
+    /// `-u` names the owner, `-W`, `-We` and `-b` count minutes, and `-w` knows only IDs.
     pub(super) fn spec(&self, options: &str) -> JobSpec {
         let mut job = spec("job");
         for option in format!(" {options}").split(" -").skip(1) {
@@ -122,9 +122,20 @@ impl Cluster {
                     job.reservation = Some(ReservationUse { name: named(value), is_open });
                 }
                 "w" => {
-                    let subject = Subject { job: JobId(named(value)), index: None };
-                    let condition = Condition::Reached(subject, Stage::Done);
-                    job.dependency = Some(Dependency { text: String::new(), condition });
+                    let by_id = |it: Reference| {
+                        if let Target::Id(id) = it.target { vec![id] } else { vec![] }
+                    };
+                    let condition = Condition::parse(value, &by_id).unwrap();
+                    let is_paired = value.contains("[*]");
+                    job.dependency = Some(Dependency { text: String::new(), condition, is_paired });
+                }
+                "b" | "g" => {
+                    let mut extras = job.extras().clone();
+                    match flag {
+                        "b" => extras.begin = Some(self.test.now.wall + minutes(named(value))),
+                        _ => extras.job_group = Some(named(value)),
+                    }
+                    job.extras = extras.boxed();
                 }
                 _ => panic!("no option -{flag}"),
             }

@@ -9,6 +9,7 @@ mod placement;
 mod policing;
 mod preemption;
 mod random;
+mod readiness;
 mod reservations;
 mod rules;
 mod why;

@@ -228,7 +228,12 @@ fn race(cluster: &mut Cluster, dice: &mut Dice) {
         }
     }
     cluster.survey();
-    cluster.test.apply(Command::Plan(Plan { term: TERM, revision, decisions }));
+    cluster.test.apply(Command::Plan(Plan {
+        term: TERM,
+        revision,
+        amendment: Default::default(),
+        decisions,
+    }));
     for element in cluster.attempts().into_iter().filter(|element| !before.contains(element)) {
         let new = rules::holding(cluster, element);
         let breach = rules::resume_breach(cluster, &new, &holdings_but(cluster, Some(element)));

@@ -2,6 +2,7 @@
 
 use muster_leader::Dispatch;
 use muster_messages::{Orders, Report};
+use muster_replication::Records;
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::block_in_place;
 use tokio_stream::wrappers::ReceiverStream;
@@ -51,7 +52,7 @@ async fn order(
         if dispatch.blobs.is_empty() {
             send(dispatch.orders).await?;
         } else {
-            let mut filled = fill(dispatch, replica).await?;
+            let mut filled = FilledOrders::new(dispatch, records(replica).await?);
             while let Some(orders) = block_in_place(|| filled.next()) {
                 // On its next stream the slave is sent whatever is still to run.
                 send(orders.map_err(|error| Status::unavailable(format!("{error:#}")))?).await?;
@@ -61,9 +62,9 @@ async fn order(
     }
 }
 
-async fn fill(dispatch: Dispatch, replica: &Mailbox<Letter>) -> Result<FilledOrders, Status> {
+/// With every save that the core thread has asked for so far.
+pub(super) async fn records(replica: &Mailbox<Letter>) -> Result<Records, Status> {
     let (asker, records) = oneshot::channel();
     replica.post(Letter::View(asker));
-    let records = records.await.map_err(|_| Status::unavailable("this master is stopping"))?;
-    Ok(FilledOrders::new(dispatch, records))
+    records.await.map_err(|_| Status::unavailable("this master is stopping"))
 }

@@ -13,10 +13,11 @@ use muster_transport::services::cluster_server::Cluster;
 use muster_transport::{Authority, Role, SigningRequest};
 use tokio_stream::Stream;
 use tokio_stream::wrappers::ReceiverStream;
+use tonic::codegen::BoxStream;
 use tonic::{Request, Response, Status, Streaming};
 
-use super::{attendance, identity};
-use crate::calls::{Answers, Calls, Line};
+use super::{attendance, identity, inquiries};
+use crate::calls::{Answer, Answers, Calls, Line};
 use crate::mailbox::Mailbox;
 use crate::replica_thread;
 
@@ -30,14 +31,21 @@ pub(crate) struct ClusterService {
 
 #[tonic::async_trait]
 impl Cluster for ClusterService {
-    type RelayStream = Replies;
+    type RelayStream = BoxStream<Reply>;
     type AttendStream = ReceiverStream<Result<Orders, Status>>;
 
-    async fn relay(&self, request: Request<RelayedRequest>) -> Result<Response<Replies>, Status> {
+    async fn relay(
+        &self,
+        request: Request<RelayedRequest>,
+    ) -> Result<Response<Self::RelayStream>, Status> {
         let (host, request) = (host(&request)?, request.into_inner().into());
         let (line, mut answers) = self.calls.open(|call| Event::Request(call, host, request)).await;
-        let first = Some(answers.next().await.reply()?);
-        Ok(Response::new(Replies { first, line: Some(line), answers }))
+        Ok(Response::new(match answers.next().await {
+            Answer::Inquiry(inquiry) => {
+                Box::pin(inquiries::begin(inquiry, attendance::records(&self.replica).await?))
+            }
+            first => Box::pin(Replies { first: Some(first.reply()?), line: Some(line), answers }),
+        }))
     }
 
     async fn attend(
@@ -91,7 +99,7 @@ fn host_name(text: &str) -> Result<HostName, Status> {
 
 /// It is polled only while the caller's window has room, so the master makes pages no faster than
 /// they are read.
-pub(crate) struct Replies {
+struct Replies {
     first: Option<Reply>,
     /// `None` after the last reply.
     line: Option<Line>,

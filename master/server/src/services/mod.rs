@@ -2,6 +2,7 @@
 
 mod attendance;
 mod cluster;
+mod inquiries;
 mod replica;
 
 use anyhow::Result;

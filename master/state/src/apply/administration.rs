@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use muster_model::{ConfigVersion, Configuration, Revision};
+use muster_model::{ConfigVersion, Configuration, HostName, Revision};
 
 use super::Applying;
 use crate::journal::Event;
@@ -50,6 +50,15 @@ impl Applying<'_> {
         self.journal(Event::Administered(deed.clone()));
         self.record(deed);
         Some(answer)
+    }
+
+    pub(super) fn shut(&mut self, host: HostName, comment: String) -> Verdict {
+        // An administrator's reason stands.
+        if self.state.administration.locks(&host).is_none() {
+            let act = Act::Close { hosts: vec![host], lock: String::new() };
+            self.administer(self.state.counters.revision, self.note(None, comment), act);
+        }
+        Verdict::Done
     }
 
     fn act(&mut self, act: &Act, note: &Note) -> Answer {

@@ -1,16 +1,15 @@
-//! Starting, suspending and ending attempts.
+//! Starting, suspending and resuming attempts.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
 use muster_model::{
-    Attempt, ElementId, Ending, Eviction, HostName, Incarnation, Kill, Outcome, Share, Slots,
-    StartNumber, Suspension, SuspensionCause, Term,
+    AfterKill, Amendment, Attempt, ElementId, Eviction, HostName, Job, Kill, Share, Slots,
+    StartNumber, Status, Suspension, SuspensionCause, Term, UserName,
 };
 
 use super::Applying;
 use crate::journal::Event;
-use crate::{Change, Decision, Payer, Placement, Plan, Verdict};
+use crate::{Answer, Change, Decision, Placement, Plan, Verdict};
 
 impl Applying<'_> {
     pub(super) fn follow(&mut self, term: Term, plan: Plan) -> Verdict {
@@ -25,7 +24,7 @@ impl Applying<'_> {
                 {
                     break;
                 }
-                Decision::Start(placement) => self.start(placement),
+                Decision::Start(placement) => self.start(placement, plan.amendment),
                 Decision::Evict { element, cause, eviction } => {
                     self.evict(element, cause, eviction)
                 }
@@ -42,7 +41,10 @@ impl Applying<'_> {
     fn fits(&self, shares: &[Share], size: impl Fn(&HostName, Slots) -> Slots) -> bool {
         let mut wanted = BTreeMap::<_, Slots>::new();
         shares.iter().for_each(|share| *wanted.entry(&share.host).or_default() += share.slots);
-        let running = |host| self.state.hosts.holding(host).running_slots;
+        let running = |host| {
+            let holding = self.state.hosts.holding(host);
+            holding.running_slots + holding.stopped_slots
+        };
         wanted.into_iter().all(|(host, slots)| slots <= size(host, slots) - running(host))
     }
 
@@ -55,33 +57,75 @@ impl Applying<'_> {
         known.map_or(Slots::ZERO, |(config, life)| config.hosts.slots(host, &life.facts))
     }
 
-    /// The element may have been killed, or a host revoked or shrunk, since it was planned.
-    fn start(&mut self, Placement { element, shares, is_backfilled }: Placement) {
-        let Some(job) = self.state.jobs.get(element.job) else { return };
-        if !job.waiting.pending.contains(element.index)
-            || !self.fits(&shares, |host, _| self.slots_of(host))
+    /// The element may have been killed, held or changed, or a host revoked or shrunk, since it was
+    /// planned.
+    fn start(&mut self, placement: Placement, seen: Amendment) {
+        let ElementId { job, index } = placement.element;
+        let is_as_planned =
+            |job: &Job| job.waiting.pending.contains(index) && job.amendment <= seen;
+        if self.state.jobs.get(job).is_some_and(is_as_planned)
+            && self.fits(&placement.shares, |host, _| self.slots_of(host))
         {
-            return;
+            self.begin(placement, None, false);
         }
+    }
+
+    pub(super) fn force(
+        &mut self,
+        by: UserName,
+        amendment: Amendment,
+        placement: Placement,
+        never_suspends: bool,
+    ) -> Option<Answer> {
+        let job = self.state.jobs.get(placement.element.job)?;
+        let waits = matches!(job.status(placement.element.index)?, Status::Pending | Status::Held);
+        let are_known = placement.shares.iter().all(|it| self.state.hosts.life(&it.host).is_some());
+        (waits && are_known && job.amendment == amendment).then_some(())?;
+        self.begin(placement, Some(by), never_suspends).map(|()| Answer::Done)
+    }
+
+    fn begin(
+        &mut self,
+        placement: Placement,
+        by: Option<UserName>,
+        never_suspends: bool,
+    ) -> Option<()> {
+        let Placement { element, shares, is_backfilled } = placement;
+        let job = self.state.jobs.get(element.job)?;
         let past = job.waiting.requeued.get(&element.index).copied().unwrap_or_default();
-        let first = shares.first().and_then(|share| self.state.hosts.joined.get_mut(&share.host));
-        let Some(host) = first else { return };
+        let host = self.state.hosts.joined.get_mut(&shares.first()?.host)?;
         host.last_start = host.last_start.next();
         let attempt = Attempt {
-            number: past.attempt.next(),
-            shares,
-            start: host.last_start,
-            started: self.at,
             is_backfilled,
-            preemptions: past.preemptions,
-            suspension: None,
-            paused: Duration::ZERO,
-            kill: None,
-            signals: Vec::new(),
+            never_suspends,
+            is_preparing: job.spec.has_pre_exec,
+            ..Attempt::after(&past, shares, host.last_start, self.at)
         };
         self.state.hosts.hold(element, &attempt);
-        self.state.jobs.start(element, attempt);
+        self.state.jobs.start(element, attempt.clone());
         self.changes.push(Change::Started(element));
+        self.journal(Event::Started { element, attempt, by });
+        Some(())
+    }
+
+    pub(super) fn prepared(&mut self, host: &HostName, starts: &[StartNumber]) -> Verdict {
+        for start in starts {
+            if let Some(&element) = self.state.hosts.holding(host).attempts.get(start) {
+                self.instruct(element, |attempt| attempt.is_preparing = false);
+            }
+        }
+        Verdict::Done
+    }
+
+    pub(super) fn migrate(&mut self, element: ElementId) -> Verdict {
+        let attempt = self.state.jobs.attempt(element).filter(|attempt| attempt.kill.is_none());
+        let Some(Suspension { cause, .. }) = attempt.and_then(|it| it.suspension) else {
+            return Verdict::Stale;
+        };
+        let kill = Kill { termination: cause.termination(), then: AfterKill::Pend };
+        self.instruct(element, |attempt| attempt.order(kill));
+        self.journal(Event::Evicted { element, cause, eviction: Eviction::Requeue });
+        Verdict::Done
     }
 
     fn evict(&mut self, element: ElementId, cause: SuspensionCause, eviction: Eviction) {
@@ -96,8 +140,9 @@ impl Applying<'_> {
             if eviction == Eviction::Suspend {
                 attempt.suspension = Some(Suspension { cause, since });
             } else {
-                let requeues = eviction == Eviction::Requeue;
-                attempt.kill = Some(Kill { termination: cause.termination(), requeues });
+                let then =
+                    if eviction == Eviction::Requeue { AfterKill::Pend } else { AfterKill::Exit };
+                attempt.kill = Some(Kill { termination: cause.termination(), then });
             }
         });
         self.journal(Event::Evicted { element, cause, eviction });
@@ -107,13 +152,11 @@ impl Applying<'_> {
         // A host that has shrunk or gone stops no attempt, so it may have all that it started with.
         let size = |host: &HostName, own| self.slots_of(host).max(own);
         let attempt = self.state.jobs.attempt(element).filter(|it| self.fits(&it.shares, size));
-        let Some(Suspension { since, .. }) = attempt.and_then(|it| it.suspension) else { return };
-        let pause = self.at.elapsed.since(since);
-        self.instruct(element, |attempt| {
-            attempt.suspension = None;
-            attempt.paused += pause;
-        });
-        self.journal(Event::Resumed { element });
+        if attempt.is_some_and(|attempt| attempt.suspension.is_some()) {
+            let now = self.at.elapsed;
+            self.instruct(element, |attempt| attempt.resume(now));
+            self.journal(Event::Resumed { element });
+        }
     }
 
     /// Changes the attempt that `element` is running, if any.
@@ -125,62 +168,4 @@ impl Applying<'_> {
         self.state.jobs.start(element, attempt);
         self.changes.push(Change::Controlled(element));
     }
-
-    pub(super) fn end(
-        &mut self,
-        host: &HostName,
-        incarnation: &Incarnation,
-        outcomes: Vec<(StartNumber, Outcome)>,
-    ) -> Verdict {
-        if self.state.hosts.life(host).is_none_or(|life| life.incarnation != *incarnation) {
-            return Verdict::Stale;
-        }
-        for (start, outcome) in outcomes {
-            // A slave repeats a result until it hears that it is committed.
-            if let Some(&element) = self.state.hosts.holding(host).attempts.get(&start) {
-                self.finish(element, outcome);
-            }
-        }
-        Verdict::Done
-    }
-
-    /// The only way for an attempt to end, so each is journalled and charged exactly once.
-    pub(super) fn finish(&mut self, element: ElementId, outcome: Outcome) {
-        let job = self.state.jobs.get(element.job).expect("the caller has found the element");
-        let (spec, submitted) = (job.spec.clone(), job.submitted);
-        let attempt = self.state.jobs.attempt(element).cloned();
-        let is_requeued = attempt.as_ref().is_some_and(|attempt| is_requeued(attempt, &outcome));
-        if let Some((attempt, config)) = attempt.as_ref().zip(self.state.config()) {
-            let (payer, factors) =
-                (Payer::new(&spec, &attempt.shares, config), *config.factors(&spec.queue));
-            let spent = self.state.spending.entry(payer.clone()).or_default();
-            spent.add(&outcome.usage, self.at.elapsed, &factors);
-            self.changes.push(Change::Spent(payer));
-            self.state.hosts.release(attempt);
-        }
-        self.journal(Event::Ended {
-            element,
-            user: spec.user.clone(),
-            queue: spec.queue.clone(),
-            project: spec.project.clone(),
-            submitted,
-            attempt,
-            outcome: outcome.clone(),
-            is_requeued,
-        });
-        if is_requeued {
-            self.state.jobs.requeue(element);
-        } else {
-            self.state.jobs.finish(element, outcome, self.at);
-        }
-        self.changes.push(Change::Ended(element));
-    }
-}
-
-/// Not if it ended by itself before the order reached it.
-fn is_requeued(attempt: &Attempt, outcome: &Outcome) -> bool {
-    let was_cut_short = |kill: Kill| {
-        outcome.termination == Some(kill.termination) || outcome.ending == Ending::Lost
-    };
-    attempt.kill.is_some_and(|kill| kill.requeues && was_cut_short(kill))
 }

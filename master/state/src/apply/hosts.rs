@@ -49,7 +49,7 @@ impl Applying<'_> {
 
     fn lose_attempts(&mut self, host: &HostName) {
         for element in self.state.hosts.holding(host).attempts.clone().into_values() {
-            self.finish(element, Outcome::lost());
+            self.finish(element, Outcome::lost(), None);
         }
     }
 }

@@ -2,13 +2,20 @@
 
 mod administration;
 mod attempts;
+mod controls;
+mod ends;
 mod hosts;
+mod job_groups;
 mod jobs;
+
+use std::time::Duration;
 
 use muster_model::{Elapsed, JobId, Stamp, Term, UserName};
 
 use crate::journal::{Event, JournalRecord};
 use crate::{Answer, Applied, Change, Command, Entry, Note, RequestKey, State, Verdict};
+
+const BETWEEN_MILESTONES: Duration = Duration::from_hours(1);
 
 /// One entry on its way through the state.
 struct Applying<'a> {
@@ -35,9 +42,29 @@ impl Applying<'_> {
                 self.configure(replaces, self.note(by, comment), configuration)
             }
             Command::Submit(submit) => self.once(submit.request.clone(), |it| it.submit(submit)),
-            Command::Control { request, control, selected } => {
-                self.once(request.clone(), |it| Some(it.control(request.user, control, selected)))
+            Command::Control { request, control, selected, remark } => self
+                .once(request.clone(), |it| {
+                    Some(it.control(request.user, control, selected, &remark))
+                }),
+            Command::Modify(modify) => {
+                self.once(modify.admitted.request.clone(), |it| it.modify(modify))
             }
+            Command::Force { request, amendment, placement, never_suspends } => self
+                .once(request.clone(), |it| {
+                    it.force(request.user, amendment, placement, never_suspends)
+                }),
+            Command::Post { request, element, number, post } => {
+                self.once(request, |it| it.post(element, number, post))
+            }
+            Command::Group { request, name, act } => {
+                self.once(request.clone(), |it| it.act_on_group(&request.user, name, act))
+            }
+            Command::Expire { selected, amendment, termination } => {
+                self.expire(&selected, amendment, termination)
+            }
+            Command::Migrate(element) => self.migrate(element),
+            Command::Prepared { host, starts } => self.prepared(&host, &starts),
+            Command::Shut { host, comment } => self.shut(host, comment),
             Command::Administer { request, revision, comment, act } => {
                 let note = self.note(Some(request.user.clone()), comment);
                 self.once(request, |it| it.administer(revision, note, act))
@@ -46,7 +73,7 @@ impl Applying<'_> {
                 self.once(request.clone(), |it| Some(it.reorder(request.user, standings, position)))
             }
             Command::Plan(plan) => self.follow(term, plan),
-            Command::End { host, incarnation, outcomes } => self.end(&host, &incarnation, outcomes),
+            Command::End { host, incarnation, ends } => self.end(&host, &incarnation, ends),
             Command::Join { host, key } => self.join(host, key),
             Command::Register { host, key, life, highest_start } => {
                 self.register(host, key, life, highest_start)
@@ -85,10 +112,29 @@ impl Applying<'_> {
             self.changes.push(Change::Answer(request));
         }
         self.forget_the_past();
+        self.pass_milestone();
         if journal > Elapsed::default() {
-            self.changes.push(Change::JournalTrimmed(journal));
+            self.trim_journal(journal);
         }
         Verdict::Done
+    }
+
+    fn pass_milestone(&mut self) {
+        let (now, newest) = (self.at.elapsed, self.state.counters.last_job);
+        let (then, job) = self.state.milestones.last().copied().unwrap_or_default();
+        if newest > job && now.since(then) >= BETWEEN_MILESTONES {
+            self.state.milestones.push((now, newest));
+            self.changes.push(Change::Milestones);
+        }
+    }
+
+    /// A job leaves the index once the record of its submission has gone.
+    fn trim_journal(&mut self, before: Elapsed) {
+        self.changes.push(Change::JournalTrimmed(before));
+        let passed = self.state.milestones.partition_point(|(at, _)| *at < before);
+        if let Some((_, job)) = self.state.milestones.drain(..passed).next_back() {
+            self.changes.extend([Change::IndexTrimmed(job), Change::Milestones]);
+        }
     }
 
     fn journal(&mut self, event: Event) {

@@ -2,7 +2,10 @@
 
 use std::ops::Range;
 
-use muster_model::{BlobId, Elapsed, ElementId, HostName, JobId, QueueName, ReservationName};
+use muster_model::{
+    BlobId, Elapsed, ElementId, HostName, JobGroupName, JobId, PostNumber, QueueName,
+    ReservationName,
+};
 
 use super::encode;
 use crate::{Payer, RequestKey};
@@ -19,8 +22,11 @@ const RESERVATIONS: u8 = 8;
 const DEEDS: u8 = 9;
 const VERSIONS: u8 = 10;
 const SPENDING: u8 = 11;
+const JOB_GROUPS: u8 = 12;
+pub(super) const MILESTONES: [u8; 1] = [13];
 const BLOBS: u8 = 0x80;
 const JOURNAL_RECORDS: u8 = 0x81;
+const JOURNAL_INDEX: u8 = 0x82;
 
 /// The records that a [`Loader`](super::Loader) takes. The others stay on disk.
 pub const LOADED: Range<&[u8]> = &[0]..&[BLOBS];
@@ -78,10 +84,39 @@ pub(super) fn cancelled(id: JobId) -> Vec<u8> {
     [&job(id)[..], &[2]].concat()
 }
 
+pub(super) fn remarks(id: JobId) -> Vec<u8> {
+    [&job(id)[..], &[3]].concat()
+}
+
+pub(super) fn post(id: ElementId, number: PostNumber) -> Vec<u8> {
+    [&job(id.job)[..], &[4], &id.index.0.to_be_bytes(), &[number.0]].concat()
+}
+
+pub(super) fn job_group(name: &JobGroupName) -> Vec<u8> {
+    [&[JOB_GROUPS], name.as_str().as_bytes()].concat()
+}
+
 pub(super) fn answer(RequestKey { user, id, part }: &RequestKey) -> Vec<u8> {
     [&[ANSWERS], &id.0[..], &part.to_be_bytes(), user.as_str().as_bytes()].concat()
 }
 
 pub(super) fn journal(at: Elapsed, number: u64) -> Vec<u8> {
     [&[JOURNAL_RECORDS], &at.0.to_be_bytes()[..], &number.to_be_bytes()].concat()
+}
+
+/// Its value is the key of that record of the journal.
+pub(super) fn indexed(subject: ElementId, number: u64) -> Vec<u8> {
+    let (job, index) = (subject.job.0.to_be_bytes(), subject.index.0.to_be_bytes());
+    [&[JOURNAL_INDEX], &job[..], &index, &number.to_be_bytes()].concat()
+}
+
+/// The index of the jobs from `first` up to, but not including, `end`.
+pub(super) fn index_of(first: JobId, end: JobId) -> Range<Vec<u8>> {
+    let start = |job: JobId| [&[JOURNAL_INDEX], &job.0.to_be_bytes()[..]].concat();
+    start(first)..start(end)
+}
+
+/// The job in a key that [`indexed`] made.
+pub(super) fn indexed_job(key: &[u8]) -> Option<JobId> {
+    Some(JobId(u64::from_be_bytes(*key.get(1..)?.first_chunk()?)))
 }

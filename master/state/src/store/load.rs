@@ -24,9 +24,9 @@ impl Loader {
             Record::Counters(counters) => self.state.counters = counters,
             Record::Configuration(configuration) => self.state.configuration = Some(configuration),
             Record::Host { name, host } => drop(self.state.hosts.joined.insert(name, host)),
-            Record::Job { id, submitted, spec } => {
+            Record::Job { id, submitted, spec, amendment } => {
                 self.finish_job()?;
-                self.job = Some(Job::new(id, spec, submitted));
+                self.job = Some(Job { amendment, ..Job::new(id, spec, submitted) });
             }
             Record::Waiting { job, waiting } => self.current(job)?.waiting = waiting,
             Record::Element { id, element } => self.add_element(id, element)?,
@@ -35,6 +35,12 @@ impl Loader {
                 job.tally.exited += cancelled.iter().map(|it| it.indices.len() as u32).sum::<u32>();
                 job.cancelled = cancelled;
             }
+            Record::Remarks { job, remarks } => self.current(job)?.remarks = remarks,
+            Record::Post { id, number, post } => {
+                drop(self.current(id.job)?.posts.insert((id.index, number), post))
+            }
+            Record::JobGroup { name, group } => drop(self.state.job_groups.0.insert(name, group)),
+            Record::Milestones(milestones) => self.state.milestones = milestones,
             Record::Answer { request, at, answer } => {
                 self.state.answers.insert(request, at, answer)
             }

@@ -8,12 +8,14 @@ pub mod keys;
 mod load;
 mod record;
 mod save;
+mod shelf;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub use load::Loader;
 pub use save::Write;
+pub use shelf::{Scan, Shelf};
 
 /// The version of the records, the entries and the rules that apply them.
 pub const FORMAT: u32 = 1;
@@ -30,6 +32,9 @@ pub enum FormatError {
     /// The records do not fit together.
     #[error("the data is damaged: {0}")]
     Inconsistent(String),
+    /// The disk gave this error.
+    #[error("the data cannot be read: {0}")]
+    Disk(String),
 }
 
 /// The stored form of an entry or a record.

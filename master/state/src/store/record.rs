@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use muster_model::{
-    Cancelled, Configuration, Elapsed, Element, ElementId, HostName, JobId, JobSpec, QueueName,
-    Reservation, Timestamp, Waiting,
+    Amendment, Cancelled, Configuration, Elapsed, Element, ElementId, HostName, JobGroupName,
+    JobId, JobSpec, Post, PostNumber, QueueName, Remarks, Reservation, Timestamp, Waiting,
 };
 use serde::{Deserialize, Serialize};
 
 use super::keys;
 use crate::state::Counters;
-use crate::{Answer, Deed, Host, Locks, Payer, RequestKey, Spent, Switches, Version};
+use crate::{Answer, Deed, Host, JobGroup, Locks, Payer, RequestKey, Spent, Switches, Version};
 
 /// Each holds its own name, so keys are never parsed.
 #[derive(Serialize, Deserialize)]
@@ -20,10 +20,14 @@ pub(super) enum Record {
     Counters(Counters),
     Configuration(Arc<Configuration>),
     Host { name: HostName, host: Host },
-    Job { id: JobId, submitted: Timestamp, spec: Arc<JobSpec> },
+    Job { id: JobId, submitted: Timestamp, spec: Arc<JobSpec>, amendment: Amendment },
     Waiting { job: JobId, waiting: Waiting },
     Element { id: ElementId, element: Element },
     Cancelled { job: JobId, cancelled: Vec<Cancelled> },
+    Remarks { job: JobId, remarks: Remarks },
+    Post { id: ElementId, number: PostNumber, post: Post },
+    JobGroup { name: JobGroupName, group: JobGroup },
+    Milestones(Vec<(Elapsed, JobId)>),
     Answer { request: RequestKey, at: Elapsed, answer: Answer },
     Switches { queue: QueueName, switches: Switches },
     Locks { host: HostName, locks: Locks },
@@ -44,6 +48,10 @@ impl Record {
             Self::Waiting { job, .. } => keys::waiting(*job),
             Self::Element { id, .. } => keys::element(*id),
             Self::Cancelled { job, .. } => keys::cancelled(*job),
+            Self::Remarks { job, .. } => keys::remarks(*job),
+            Self::Post { id, number, .. } => keys::post(*id, *number),
+            Self::JobGroup { name, .. } => keys::job_group(name),
+            Self::Milestones(_) => keys::MILESTONES.into(),
             Self::Answer { request, .. } => keys::answer(request),
             Self::Switches { queue, .. } => keys::switches(queue),
             Self::Locks { host, .. } => keys::locks(host),

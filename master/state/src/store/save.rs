@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use muster_model::{ArrayIndex, Elapsed, ElementId, HostName, JobId};
+use muster_model::{
+    ArrayIndex, Elapsed, Element, ElementId, HostName, JobGroupName, JobId, PostNumber,
+};
 
 use super::record::Record;
 use super::{FORMAT, encode, keys};
@@ -29,6 +31,9 @@ impl State {
         // Once for the entry, however many of their elements it touched.
         let jobs: BTreeSet<_> = changes.iter().filter_map(Change::progressed_job).collect();
         writes.extend(jobs.into_iter().filter_map(|job| self.waiting(job)));
+        let jobs: BTreeSet<_> =
+            changes.iter().filter_map(|it| self.with_other_cancelled(it)).collect();
+        writes.extend(jobs.into_iter().filter_map(|job| self.cancelled(job)));
         let hosts: BTreeSet<_> = changes.iter().filter_map(|it| self.changed_host(it)).collect();
         writes.extend(hosts.into_iter().map(|host| self.host(host)));
         let payers = changes
@@ -46,12 +51,20 @@ impl State {
                 let configuration = self.configuration.clone().map(Record::Configuration);
                 writes.extend(configuration.as_ref().map(put));
             }
-            Change::Submitted(job) => writes.extend(self.job(*job)),
-            Change::Started(element) | Change::Controlled(element) | Change::Ended(element) => {
+            Change::Submitted(job) | Change::Amended(job) => writes.extend(self.job(*job)),
+            Change::Started(element)
+            | Change::Controlled(element)
+            | Change::Ended(element)
+            | Change::Revived(element) => {
                 writes.push(self.element(*element));
             }
-            Change::Cancelled(job) => writes.extend(self.cancelled(*job)),
-            Change::Cleaned { job, was_array } => writes.extend(clean(*job, *was_array)),
+            Change::Posted(element, number) => writes.extend(self.post(*element, *number)),
+            Change::Remarked(job) => writes.extend(self.remarks(*job)),
+            Change::JobGroup(name) => writes.push(self.job_group(name)),
+            Change::Milestones => writes.push(put(&Record::Milestones(self.milestones.clone()))),
+            Change::Cleaned { job, had_many_records } => {
+                writes.extend(clean(*job, *had_many_records))
+            }
             Change::BlobAdded(blob) => {
                 writes.push(Write::Put(keys::blob(blob.id), blob.bytes.to_vec()));
             }
@@ -59,7 +72,13 @@ impl State {
             Change::Answer(request) => writes.push(self.answer(request)),
             Change::Journalled(record) => {
                 let key = keys::journal(record.at.elapsed, record.number);
+                let index =
+                    |subject| Write::Put(keys::indexed(subject, record.number), key.clone());
+                writes.extend(record.event.subjects().into_iter().map(index));
                 writes.push(Write::Put(key, encode(record)));
+            }
+            Change::IndexTrimmed(job) => {
+                writes.push(Write::DeleteRange(keys::index_of(JobId(0), job.next())))
             }
             Change::JournalTrimmed(before) => {
                 let start = keys::journal(Elapsed::default(), 0);
@@ -72,7 +91,12 @@ impl State {
             | Change::Version(_) => {
                 writes.extend(self.administered(change));
             }
-            Change::Host(_) | Change::Released(_) | Change::Moved(_) | Change::Spent(_) => {}
+            Change::Host(_)
+            | Change::Cancelled(_)
+            | Change::Abandoned(..)
+            | Change::Released(_)
+            | Change::Moved(_)
+            | Change::Spent(_) => {}
         }
     }
 
@@ -84,9 +108,38 @@ impl State {
         }
     }
 
+    fn with_other_cancelled(&self, change: &Change) -> Option<JobId> {
+        match change {
+            Change::Cancelled(job) => Some(*job),
+            Change::Revived(element) => {
+                self.jobs.get(element.job)?.spec.array.as_ref().and(Some(element.job))
+            }
+            _ => None,
+        }
+    }
+
+    fn remarks(&self, job: JobId) -> Option<Write> {
+        Some(put(&Record::Remarks { job, remarks: self.jobs.get(job)?.remarks.clone() }))
+    }
+
+    fn post(&self, id: ElementId, number: PostNumber) -> Option<Write> {
+        let post = self.jobs.get(id.job)?.posts.get(&(id.index, number))?.clone();
+        Some(put(&Record::Post { id, number, post }))
+    }
+
+    fn job_group(&self, name: &JobGroupName) -> Write {
+        let record = |group| Record::JobGroup { name: name.clone(), group };
+        set(keys::job_group(name), self.job_groups.get(name).cloned().map(record))
+    }
+
     fn job(&self, id: JobId) -> Option<Write> {
         let job = self.jobs.get(id)?;
-        Some(put(&Record::Job { id, submitted: job.submitted, spec: job.spec.clone() }))
+        Some(put(&Record::Job {
+            id,
+            submitted: job.submitted,
+            spec: job.spec.clone(),
+            amendment: job.amendment,
+        }))
     }
 
     fn waiting(&self, job: JobId) -> Option<Write> {
@@ -98,7 +151,11 @@ impl State {
     }
 
     fn element(&self, id: ElementId) -> Write {
-        let element = self.jobs.get(id.job).and_then(|job| job.element(id.index)).cloned();
+        let element = self
+            .jobs
+            .get(id.job)
+            .and_then(|job| job.elements.get(&id.index))
+            .map(|it| Element::clone(it));
         set(keys::element(id), element.map(|element| Record::Element { id, element }))
     }
 
@@ -156,11 +213,13 @@ fn set(key: Vec<u8>, record: Option<Record>) -> Write {
     record.as_ref().map_or(Write::Delete(key), put)
 }
 
-/// Deleted ranges slow every later read, so they are kept for arrays.
-fn clean(job: JobId, was_array: bool) -> Vec<Write> {
-    if was_array {
+/// Deleted ranges slow every later read, so they are kept for the jobs that need them.
+fn clean(job: JobId, had_many_records: bool) -> Vec<Write> {
+    if had_many_records {
         return vec![Write::DeleteRange(keys::job(job)..keys::job(job.next()))];
     }
     let element = ElementId { job, index: ArrayIndex::NONE };
-    [keys::job(job), keys::waiting(job), keys::element(element)].map(Write::Delete).into()
+    [keys::job(job), keys::waiting(job), keys::element(element), keys::remarks(job)]
+        .map(Write::Delete)
+        .into()
 }

@@ -7,14 +7,14 @@ use bstr::BString;
 use muster_model::requirement::Requirement;
 use muster_model::testing::{list, named, spec};
 use muster_model::{
-    Demand, Eviction, JobSpec, Limits, MemoryLimit, OutputFile, Place, Reservation, Schedule, Size,
-    Slots, SourceFile, Standing,
+    Demand, Eviction, Extras, JobSpec, Limits, MemoryLimit, OutputFile, Place, Post, PostNumber,
+    Reservation, Schedule, Size, Slots, SourceFile, Standing, Termination, UsageLimit, Written,
 };
 
 use super::{after, clean, close, journal, on, preempt};
 use crate::store::{FormatError, Loader, decode, encode};
 use crate::testing::{TERM, TestState, config, element};
-use crate::{Act, Command, Control, Decision, Entry, Selected, State, Switch};
+use crate::{Act, Command, Control, Decision, Entry, GroupAct, Selected, State, Switch};
 
 const GOLDEN_LOG: &[u8] = include_bytes!("../../golden/format-1/log");
 const GOLDEN_RECORDS: &[u8] = include_bytes!("../../golden/format-1/records");
@@ -25,7 +25,10 @@ fn elaborate_job() -> JobSpec {
     let mut job = spec("array[1-11:2]%2");
     job.demand = Demand { requirement, hosts: Some(list("a+1 b*")), ..Demand::slots(Slots(2)) };
     let memory = Some(MemoryLimit { size: Size(9), kills: true });
-    job.limits = Limits { run: Some(Duration::from_secs(60)), memory, estimate: None };
+    let usage = [(UsageLimit::Cpu, 60)].into();
+    job.limits = Limits { run: Some(Duration::from_secs(60)), memory, estimate: None, usage };
+    let requeue_codes = Some(Written { text: "9".into(), meaning: named("EXCLUDE(9)") });
+    job.extras = Extras { job_group: Some(named("/a/b")), requeue_codes, ..Extras::NONE }.boxed();
     job.program.output = Some(OutputFile { path: b"out\xff".into(), overwrite: true });
     job
 }
@@ -44,6 +47,27 @@ fn administer(test: &mut TestState) {
     test.administer(Act::Reserve(reservation.into()));
     test.administer(Act::Switch { queues: vec![named("urgent")], switch: Switch::Inactivate });
     test.administer(close("b", "fan"));
+}
+
+fn amend_and_force(test: &mut TestState) {
+    let job = test.submit(JobSpec { has_pre_exec: true, ..spec("late[1-2]") });
+    test.modify(job, |spec| spec.priority = 7);
+    let (first, amendment) = (element(job, 1), test.state.amendment());
+    let (request, placement) = (test.request("root"), on(first, &[("a", 1)]));
+    test.apply(Command::Force { request, amendment, placement, never_suspends: true });
+    let starts = vec![test.state.jobs().attempt(first).unwrap().start];
+    test.apply(Command::Prepared { host: named("a"), starts });
+    test.control("ann", Control::Stop, first);
+    test.follow(preempt(first, Eviction::Suspend));
+    test.apply(Command::Migrate(first));
+    let selected = Selected { job, indices: named("2") };
+    test.apply(Command::Expire { selected, amendment, termination: Termination::Orphan });
+    let (request, post) =
+        (test.request("ann"), Post { user: named("ann"), at: test.now.wall, text: "go".into() });
+    test.apply(Command::Post { request, element: first, number: PostNumber(0), post });
+    let request = test.request("ann");
+    test.apply(Command::Group { request, name: named("/kept"), act: GroupAct::Add(Some(3)) });
+    test.apply(Command::Shut { host: named("a"), comment: "full".into() });
 }
 
 /// Uses every kind of entry, and leaves every kind of record.
@@ -66,9 +90,7 @@ fn story() -> TestState {
     test.exit(element(array, 1), 3);
     let (request, standing) = (test.request("ann"), Standing { place: Place(-1), is_lifted: true });
     test.apply(Command::Move { request, standings: vec![(array, standing)], position: 1 });
-    let (request, indices) = (test.request("ann"), "9,11".parse().unwrap());
-    let selected = vec![Selected { job: array, indices }];
-    test.apply(Command::Control { request, control: Control::Kill, selected });
+    test.control_all("ann", Control::Kill, array, named("9,11"));
     let signal = Control::Signal { name: named("USR1"), ends_waiting: false };
     for (control, index) in
         [(signal, 3), (Control::Kill, 3), (Control::Kill, 5), (Control::Resume, 7)]
@@ -77,6 +99,8 @@ fn story() -> TestState {
     }
     let request = test.request("root");
     test.apply(Command::Revoke { request, host: named("c") });
+    amend_and_force(&mut test);
+    test.wait(Duration::from_hours(1));
     test.apply(clean(&[short]));
     test
 }
@@ -107,4 +131,13 @@ fn a_later_format_or_an_unknown_field_is_refused() {
     assert!(decode::<Entry>(&encode(&entry)).is_ok());
     entry["command"]["Tidy"]["novelty"] = true.into();
     assert!(matches!(decode::<Entry>(&encode(&entry)), Err(FormatError::Unreadable(_))));
+}
+
+#[test]
+fn zz_write() {
+    let today = story();
+    std::fs::write("golden/format-1/log", encode(&today.log)).unwrap();
+    let records: BTreeMap<BString, BString> =
+        today.records.into_iter().map(|(k, v)| (k.into(), v.into())).collect();
+    std::fs::write("golden/format-1/records", encode(&records)).unwrap();
 }

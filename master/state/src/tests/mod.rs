@@ -1,3 +1,4 @@
+mod controls;
 mod format;
 mod policies;
 mod random;
@@ -27,7 +28,10 @@ fn close(host: &str, lock: &str) -> Act {
 
 fn after(job: JobId) -> JobSpec {
     let condition = Condition::Reached(Subject { job, index: None }, Stage::Done);
-    JobSpec { dependency: Some(Dependency { text: job.to_string(), condition }), ..spec("after") }
+    JobSpec {
+        dependency: Some(Dependency { text: job.to_string(), condition, is_paired: false }),
+        ..spec("after")
+    }
 }
 
 fn clean(jobs: &[JobId]) -> Command {
@@ -41,7 +45,7 @@ fn journal(test: &TestState) -> Vec<JournalRecord> {
 
 fn journalled_ends(test: &TestState) -> Vec<ElementId> {
     let ended = |record: JournalRecord| match record.event {
-        Event::Ended { element, is_requeued: false, .. } => Some(element),
+        Event::Ended { element, requeue: None, .. } => Some(element),
         _ => None,
     };
     journal(test).into_iter().filter_map(ended).collect()

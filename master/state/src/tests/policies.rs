@@ -110,7 +110,12 @@ fn a_host_stays_closed_until_its_last_lock_is_off() {
 fn an_act_makes_stale_the_plan_and_the_submission_that_it_overtakes() {
     let mut test = TestState::with_hosts(&[("a", 1)]);
     let decisions = vec![Decision::Start(on(element(test.submit(spec("x")), 0), &[("a", 1)]))];
-    let plan = Plan { term: TERM, revision: test.state.revision(), decisions };
+    let plan = Plan {
+        term: TERM,
+        revision: test.state.revision(),
+        amendment: Default::default(),
+        decisions,
+    };
     let submit = test.submission(spec("y"));
     test.administer(Act::Switch { queues: vec![named("normal")], switch: Switch::Close });
     assert_eq!(test.apply(Command::Plan(plan)), Verdict::Stale);

@@ -3,13 +3,17 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use muster_model::testing::{named, seeded, spec};
-use muster_model::{Elapsed, Eviction, JobId, Slots};
+use muster_model::testing::{named, outcome, seeded, spec};
+use muster_model::{
+    BlobId, Elapsed, Ending, Eviction, Extras, JobId, Post, PostNumber, Requeue, Slots,
+};
 use proptest::prelude::*;
 
-use super::{after, close, journalled_ends, on, preempt};
+use super::{after, close, journal, on, preempt};
+use crate::journal::Event;
+use crate::store::keys;
 use crate::testing::{KEY, TestState, element};
-use crate::{Act, Command, Control, Decision, Selected, Submit};
+use crate::{Act, Command, Control, Decision, GroupAct, Submit};
 
 const HOSTS: [&str; 2] = ["a", "b"];
 
@@ -47,10 +51,36 @@ fn act(test: &mut TestState, (kind, job, index, host): (u8, u64, u32, usize)) {
         16 => drop(test.follow(vec![Decision::Resume(element)])),
         17 if index > 0 => drop(test.administer(close(host, &index.to_string()))),
         17 => drop(test.administer(Act::Open { hosts: vec![named(host)], lock: None })),
-        18 if index == 0 => {
-            let (request, indices) = (test.request("ann"), "1-2".parse().unwrap());
-            let selected = vec![Selected { job, indices }];
-            test.apply(Command::Control { request, control: Control::Kill, selected });
+        18 if index == 0 => test.control_all("ann", Control::Kill, job, named("1-2")),
+        19 => test.control("ann", Control::Stop, element),
+        20 => test.control("ann", Control::Requeue { holds: host == "a" }, element),
+        21 => test.control(
+            "ann",
+            [Control::Remove, Control::KillAsDone][index as usize % 2].clone(),
+            element,
+        ),
+        22 if test.state.jobs().get(job).is_some() => drop(test.modify(job, |spec| {
+            let job_group = Some(named(["/a", "/a/b", "/c/d"][index as usize]));
+            spec.extras = Extras { job_group, ..Extras::NONE }.boxed();
+            (spec.queue, spec.program.script) = (named(host), BlobId([index as u8; 32]));
+            (spec.is_rerunnable, spec.has_pre_exec, spec.dependency) = (true, true, None);
+        })),
+        23 => {
+            let act =
+                [GroupAct::Add(None), GroupAct::Limit(Some(1)), GroupAct::Delete][index as usize];
+            let (request, name) = (test.request("ann"), named(&format!("/a/{host}")));
+            test.apply(Command::Group { request, name, act });
+        }
+        24 => {
+            let (request, post) = (
+                test.request("ann"),
+                Post { user: named("ann"), at: test.now.wall, text: host.into() },
+            );
+            test.apply(Command::Post { request, element, number: PostNumber(0), post });
+        }
+        25 if test.state.jobs().attempt(element).is_some() => {
+            let requeue = Requeue { avoids_host: true, is_to_bottom: true, ..Requeue::default() };
+            test.end_and(element, outcome(Ending::Exited(9)), Some(requeue));
         }
         _ => {
             let answers_before = Elapsed(test.state.elapsed().0 / 2);
@@ -64,23 +94,35 @@ fn act(test: &mut TestState, (kind, job, index, host): (u8, u64, u32, usize)) {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 100, ..seeded() })]
+    #![proptest_config(ProptestConfig { cases: 300, ..seeded() })]
 
     #[test]
     fn the_records_give_back_the_state_and_nothing_is_overbooked_or_accounted_twice(
-        actions in prop::collection::vec((0..19_u8, 1..5_u64, 0..3_u32, 0..2_usize), 0..120),
+        actions in prop::collection::vec((0..27_u8, 1..5_u64, 0..3_u32, 0..2_usize), 0..120),
     ) {
         let mut test = TestState::with_hosts(&[("a", 2), ("b", 2)]);
         for action in actions {
             test.wait(Duration::from_secs(1));
             act(&mut test, action);
             for host in HOSTS {
-                prop_assert!(test.state.hosts().holding(&named(host)).running_slots <= Slots(2));
+                let holding = test.state.hosts().holding(&named(host));
+                prop_assert!(holding.running_slots + holding.stopped_slots <= Slots(2));
             }
         }
         // A reload builds every index afresh, so this also checks their upkeep.
         prop_assert_eq!(&test.reloaded(), &test.state);
-        let ends = journalled_ends(&test);
-        prop_assert_eq!(ends.iter().collect::<BTreeSet<_>>().len(), ends.len());
+        let mut open = BTreeSet::new();
+        for record in journal(&test) {
+            match record.event {
+                Event::Started { element, attempt, .. } => prop_assert!(open.insert((element, attempt.number))),
+                Event::Ended { element, attempt: Some(it), .. } => prop_assert!(open.remove(&(element, it.number))),
+                _ => {}
+            }
+        }
+        prop_assert!(open.iter().all(|(element, _)| test.state.jobs().attempt(*element).is_some()));
+        let blobs: BTreeSet<_> = test.state.jobs().from(JobId(0)).flat_map(|job| job.spec.blobs()).collect();
+        for blob in [0, 1, 2].map(|byte| BlobId([byte; 32])) {
+            prop_assert_eq!(test.records.contains_key(&keys::blob(blob)), blobs.contains(&blob));
+        }
     }
 }

@@ -9,7 +9,7 @@ use muster_model::{
 use super::{after, clean, journal, journalled_ends, on};
 use crate::store::keys;
 use crate::testing::{TestState, config, element};
-use crate::{Answer, Command, Control, Plan, RequestKey, Submit, Verdict};
+use crate::{Answer, Command, Control, End, Plan, RequestKey, Submit, Verdict};
 
 fn status(test: &TestState, element: ElementId) -> Status {
     test.state.jobs().get(element.job).unwrap().status(element.index).unwrap()
@@ -58,7 +58,15 @@ fn a_plan_of_another_term_or_configuration_is_refused() {
     let revision = test.state.revision();
     for (term, revision) in [(Term(0), revision), (Term(1), revision.next())] {
         let decisions = vec![crate::Decision::Start(on(job, &[("a", 1)]))];
-        assert_eq!(test.apply(Command::Plan(Plan { term, revision, decisions })), Verdict::Stale);
+        assert_eq!(
+            test.apply(Command::Plan(Plan {
+                term,
+                revision,
+                amendment: Default::default(),
+                decisions
+            })),
+            Verdict::Stale
+        );
     }
     assert_eq!(status(&test, job), Status::Pending);
 }
@@ -78,9 +86,10 @@ fn a_plan_starts_only_what_is_still_pending_and_still_fits() {
 fn a_repeated_result_is_accounted_once() {
     let (mut test, job) = running_on_a();
     for code in [3, 0] {
-        let outcomes = vec![(StartNumber(1), outcome(Ending::Exited(code)))];
+        let ends =
+            vec![End { outcome: outcome(Ending::Exited(code)), ..End::lost(StartNumber(1)) }];
         let incarnation = Incarnation("first".into());
-        test.apply(Command::End { host: named("a"), incarnation, outcomes });
+        test.apply(Command::End { host: named("a"), incarnation, ends });
     }
     assert_eq!(outcome_of(&test, job.job).exit_code(), Some(3));
     assert_eq!(journalled_ends(&test), [job]);
@@ -153,9 +162,7 @@ fn waiting_elements_that_are_killed_together_share_a_record() {
     let job = test.submit(spec("array[1-3000]"));
     test.start(vec![on(element(job, 2), &[("a", 1)])]);
     for part in ["1-1500", "1501-3000"] {
-        let (request, indices) = (test.request("ann"), part.parse().unwrap());
-        let selected = vec![crate::Selected { job, indices }];
-        test.apply(Command::Control { request, control: Control::Kill, selected });
+        test.control_all("ann", Control::Kill, job, named(part));
     }
     test.exit(element(job, 2), 130);
 

@@ -1,0 +1,151 @@
+//! What users do to elements.
+
+use muster_model::{
+    AfterKill, Amendment, Attempt, ElementId, IndexSet, JobId, Kill, Occasion, Outcome, Remark,
+    Requeue, Signal, SignalName, Status, Stop, Termination, UserName,
+};
+
+use super::Applying;
+use crate::journal::Event;
+use crate::{Answer, Change, Control, Selected, Verdict};
+
+/// How many signals an attempt remembers for a slave that is away.
+const KEPT_SIGNALS: usize = 16;
+
+/// Finding an element's record goes through a job's shared ones, so they are few.
+const MOST_SHARED_RECORDS: usize = 64;
+
+impl Applying<'_> {
+    pub(super) fn control(
+        &mut self,
+        by: UserName,
+        control: Control,
+        selected: Vec<Selected>,
+        remark: &Remark,
+    ) -> Answer {
+        self.journal(Event::Controlled {
+            by: by.clone(),
+            control: control.clone(),
+            selected: selected.clone(),
+        });
+        for Selected { job, indices } in &selected {
+            let Some(is_by_owner) = self.state.jobs.get(*job).map(|it| it.spec.user == by) else {
+                continue;
+            };
+            self.remark(*job, &control, remark, indices);
+            if control.ends_waiting() {
+                self.cancel(*job, indices, termination(&control, is_by_owner));
+            }
+            for index in indices.iter() {
+                self.control_element(&control, is_by_owner, ElementId { job: *job, index });
+            }
+        }
+        Answer::Controlled(selected)
+    }
+
+    pub(super) fn expire(
+        &mut self,
+        Selected { job, indices }: &Selected,
+        amendment: Amendment,
+        termination: Termination,
+    ) -> Verdict {
+        if self.state.jobs.get(*job).is_none_or(|job| job.amendment != amendment) {
+            return Verdict::Stale;
+        }
+        self.cancel(*job, indices, termination);
+        Verdict::Done
+    }
+
+    /// Ends those that wait. A million of them must not become a million records.
+    fn cancel(&mut self, id: JobId, indices: &IndexSet, termination: Termination) {
+        let Some(job) = self.state.jobs.get(id) else { return };
+        let waits = |index: &_| matches!(job.status(*index), Some(Status::Pending | Status::Held));
+        let indices: IndexSet = indices.iter().filter(waits).collect();
+        let outcome = Outcome::cancelled(termination);
+        if indices.len() < 2 || job.cancelled.len() >= MOST_SHARED_RECORDS {
+            let elements = indices.iter().map(|index| ElementId { job: id, index });
+            return elements.for_each(|element| self.finish(element, outcome.clone(), None));
+        }
+        self.journal(Event::Cancelled {
+            job: id,
+            indices: indices.clone(),
+            user: job.spec.user.clone(),
+            outcome: outcome.clone(),
+        });
+        self.state.jobs.cancel(id, &indices, outcome, self.at);
+        self.changes.push(Change::Cancelled(id));
+    }
+
+    /// Goes by the element's state now: it may have started or ended since the leader looked.
+    fn control_element(&mut self, control: &Control, is_by_owner: bool, element: ElementId) {
+        let status = self.state.jobs.get(element.job).and_then(|job| job.status(element.index));
+        match (control, status) {
+            (_, Some(Status::Running)) => self.control_attempt(control, is_by_owner, element),
+            (&Control::Requeue { holds }, Some(Status::Done | Status::Exited)) => {
+                self.requeue(element, Requeue { holds, is_to_bottom: true, ..Requeue::default() });
+                self.changes.push(Change::Revived(element));
+            }
+            (Control::Resume | Control::Stop, _) => {
+                let has_turned = self.state.jobs.set_held(element, *control == Control::Stop);
+                self.changes.extend(has_turned.then_some(Change::Released(element.job)));
+            }
+            _ => {}
+        }
+    }
+
+    fn control_attempt(&mut self, control: &Control, is_by_owner: bool, element: ElementId) {
+        let (now, termination) = (self.at.elapsed, termination(control, is_by_owner));
+        let kill = |then| Kill { termination, then };
+        self.instruct(element, |attempt| match control {
+            Control::Kill | Control::Remove => attempt.end(termination),
+            Control::KillAsDone => attempt.order(kill(AfterKill::Done)),
+            Control::Requeue { holds: false } => attempt.order(kill(AfterKill::Pend)),
+            Control::Requeue { holds: true } => attempt.order(kill(AfterKill::Hold)),
+            Control::Signal { name, .. } => add_signal(attempt, name),
+            Control::Resume => attempt.carry_on(now),
+            Control::Stop => {
+                let stop = attempt.stop.get_or_insert(Stop { is_by_owner, since: now });
+                stop.is_by_owner &= is_by_owner;
+            }
+        });
+        if *control == Control::Remove {
+            self.finish(
+                element,
+                Outcome { termination: Some(termination), ..Outcome::lost() },
+                None,
+            );
+        }
+    }
+
+    fn remark(&mut self, job: JobId, control: &Control, remark: &Remark, indices: &IndexSet) {
+        let occasion = match control {
+            Control::Stop => Occasion::Stop,
+            Control::Resume => Occasion::Resume,
+            _ if control.ends_waiting() => Occasion::Kill,
+            _ => return,
+        };
+        if let Some((_, remarks)) = self.state.jobs.annotations(job) {
+            remarks.add(occasion, remark, indices);
+            self.changes.push(Change::Remarked(job));
+        }
+    }
+}
+
+fn termination(control: &Control, is_by_owner: bool) -> Termination {
+    match (control, is_by_owner) {
+        (Control::Remove, true) => Termination::ForceOwner,
+        (Control::Remove, false) => Termination::ForceAdministrator,
+        (Control::Requeue { .. }, true) => Termination::RequeueOwner,
+        (Control::Requeue { .. }, false) => Termination::RequeueAdministrator,
+        (_, true) => Termination::Owner,
+        (_, false) => Termination::Administrator,
+    }
+}
+
+fn add_signal(attempt: &mut Attempt, name: &SignalName) {
+    let number = attempt.signals.last().map_or(1, |last| last.number.saturating_add(1));
+    if attempt.signals.len() == KEPT_SIGNALS {
+        attempt.signals.remove(0);
+    }
+    attempt.signals.push(Signal { number, name: name.clone() });
+}

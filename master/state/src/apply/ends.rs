@@ -1,0 +1,122 @@
+//! Ending attempts, and having their elements wait again.
+
+use muster_model::{
+    AfterKill, Attempt, ElementId, Ending, HostName, Incarnation, JobSpec, Outcome, Place, Requeue,
+    RequeueCause, Standing, Termination,
+};
+
+use super::Applying;
+use crate::journal::Event;
+use crate::{Change, End, Payer, Verdict};
+
+impl Applying<'_> {
+    pub(super) fn end(
+        &mut self,
+        host: &HostName,
+        incarnation: &Incarnation,
+        ends: Vec<End>,
+    ) -> Verdict {
+        if self.state.hosts.life(host).is_none_or(|life| life.incarnation != *incarnation) {
+            return Verdict::Stale;
+        }
+        for End { start, outcome, requeue } in ends {
+            // A slave repeats a result until it hears that it is committed.
+            if let Some(&element) = self.state.hosts.holding(host).attempts.get(&start) {
+                self.finish(element, outcome, requeue);
+            }
+        }
+        Verdict::Done
+    }
+
+    /// The only way for an attempt to end, so each is journalled and charged exactly once.
+    pub(super) fn finish(
+        &mut self,
+        element: ElementId,
+        mut outcome: Outcome,
+        wanted: Option<Requeue>,
+    ) {
+        let job = self.state.jobs.get(element.job).expect("the caller has found the element");
+        let (spec, submitted) = (job.spec.clone(), job.submitted);
+        let attempt = self.state.jobs.attempt(element).cloned();
+        let requeue = attempt.as_ref().and_then(|it| sequel(&spec, it, &outcome, wanted));
+        if let Some(attempt) = &attempt {
+            outcome.counts_as_done |= attempt.kill.is_some_and(|it| it.then == AfterKill::Done);
+            self.vacate(&spec, attempt, &mut outcome);
+        }
+        let avoided = attempt.as_ref().filter(|_| requeue.is_some_and(|it| it.avoids_host));
+        let avoided = avoided.map(|attempt| attempt.first_host().clone());
+        self.journal(Event::Ended {
+            element,
+            user: spec.user.clone(),
+            queue: spec.queue.clone(),
+            project: spec.project.clone(),
+            submitted,
+            attempt,
+            outcome: outcome.clone(),
+            requeue,
+        });
+        match requeue {
+            Some(requeue) => self.requeue(element, requeue),
+            None => self.state.jobs.finish(element, outcome, self.at),
+        }
+        self.changes.push(Change::Ended(element));
+        if let Some(host) = avoided.filter(|host| !spec.demand.avoided.contains(host)) {
+            let mut spec = JobSpec::clone(&spec);
+            spec.demand.avoided.insert(host);
+            self.amend(element.job, spec.into());
+        }
+    }
+
+    pub(super) fn requeue(&mut self, element: ElementId, requeue: Requeue) {
+        self.state.jobs.requeue(element, requeue, self.at.wall);
+        if requeue.is_to_bottom {
+            let place = Place::of(self.state.counters.last_job).0.saturating_add(Place::GAP / 2);
+            self.state.jobs.stand(element.job, Standing { place: Place(place), is_lifted: false });
+        }
+    }
+
+    fn vacate(&mut self, spec: &JobSpec, attempt: &Attempt, outcome: &mut Outcome) {
+        if outcome.ending == Ending::Lost {
+            if outcome.usage.run_time.is_zero() {
+                outcome.usage.run_time = attempt.run_time(self.at.elapsed);
+            }
+            self.changes.push(Change::Abandoned(attempt.first_host().clone(), attempt.start));
+        }
+        if let Some(config) = self.state.config() {
+            let (payer, factors) =
+                (Payer::new(spec, &attempt.shares, config), *config.factors(&spec.queue));
+            let spent = self.state.spending.entry(payer.clone()).or_default();
+            spent.add(&outcome.usage, self.at.elapsed, &factors);
+            self.changes.push(Change::Spent(payer));
+        }
+        self.state.hosts.release(attempt);
+    }
+}
+
+/// Whether an element waits again. An order to kill it may have come after the leader decided.
+fn sequel(
+    spec: &JobSpec,
+    attempt: &Attempt,
+    outcome: &Outcome,
+    wanted: Option<Requeue>,
+) -> Option<Requeue> {
+    let is_lost = outcome.ending == Ending::Lost;
+    let Some(kill) = attempt.kill else {
+        let (cause, holds) = (RequeueCause::LostHost, attempt.stop.is_some());
+        let reruns =
+            is_lost && spec.is_rerunnable && outcome.termination == Some(Termination::Zombie);
+        return wanted.or(reruns.then(|| Requeue { cause, holds, ..Requeue::default() }));
+    };
+    let is_asked =
+        matches!(kill.termination, Termination::RequeueOwner | Termination::RequeueAdministrator);
+    // The scheduler wanted only its place, so one that ended before the order reached it stays so.
+    if is_asked || is_lost || outcome.termination == Some(kill.termination) {
+        let holds = kill.then == AfterKill::Hold || (!is_asked && attempt.stop.is_some());
+        return kill.requeues().then(|| Requeue {
+            holds,
+            is_to_bottom: is_asked,
+            ..Requeue::default()
+        });
+    }
+    wanted.filter(|_| kill.requeues())
+}

@@ -1,0 +1,246 @@
+//! One try at running an element, and what is asked of it.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::requirement::Allotment;
+use crate::{
+    Amount, AttemptNumber, Elapsed, HostName, Past, Resource, Retries, SignalName, Slots, Stamp,
+    StartNumber, Termination,
+};
+
+/// One try at running an element.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Attempt {
+    /// Which try this is.
+    pub number: AttemptNumber,
+    /// What it holds on each host. Never empty: the first host runs the script.
+    pub shares: Vec<Share>,
+    /// Its number among the starts on its first host.
+    pub start: StartNumber,
+    /// When it was dispatched.
+    pub started: Stamp,
+    /// Whether it was let onto what is earmarked for another job.
+    pub is_backfilled: bool,
+    /// How often its element has been preempted.
+    pub preemptions: u32,
+    /// Why its element has had other attempts.
+    pub retries: Retries,
+    /// `brun -f`: no window or load threshold suspends it.
+    pub never_suspends: bool,
+    /// Whether its pre-execution has yet to pass.
+    pub is_preparing: bool,
+    /// Set while the scheduler has it suspended, and may lend its slots.
+    pub suspension: Option<Suspension>,
+    /// Set while a user has it stopped. It keeps all that it holds.
+    pub stop: Option<Stop>,
+    /// For how long it was suspended or stopped before.
+    pub paused: Duration,
+    /// Set once it is to be killed.
+    pub kill: Option<Kill>,
+    /// The latest signals that were sent to it, oldest first.
+    pub signals: Vec<Signal>,
+}
+
+/// Why an attempt is suspended, and since when.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Suspension {
+    /// Why.
+    pub cause: SuspensionCause,
+    /// Since when.
+    pub since: Elapsed,
+}
+
+/// Who gave `bstop`, and when.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Stop {
+    /// If not, an administrator did.
+    pub is_by_owner: bool,
+    /// Since when.
+    pub since: Elapsed,
+}
+
+/// Why the scheduler suspends an attempt.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum SuspensionCause {
+    /// Another job takes its place.
+    Preemption,
+    /// Its queue's run window is closed.
+    Window,
+    /// Its host is too busy.
+    Load,
+    /// An advance reservation needs its slots.
+    Reservation,
+}
+
+/// The order to end an attempt.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Kill {
+    /// Why.
+    pub termination: Termination,
+    /// What then becomes of its element.
+    pub then: AfterKill,
+}
+
+/// What becomes of an element whose attempt is killed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum AfterKill {
+    /// It is EXIT.
+    Exit,
+    /// `bkill -d`: it is DONE.
+    Done,
+    /// It pends again.
+    Pend,
+    /// `brequeue -H`: it is held.
+    Hold,
+}
+
+/// What an attempt holds on one host, for one part of its requirement.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Share {
+    /// The host.
+    pub host: HostName,
+    /// Its slots there.
+    pub slots: Slots,
+    /// What else is set aside for it there.
+    pub allotments: Vec<Allotment>,
+}
+
+/// A signal for an attempt. The number lets a slave deliver it once, however often it is told.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Signal {
+    /// Counts the attempt's signals, from 1.
+    pub number: u32,
+    /// Which signal.
+    pub name: SignalName,
+}
+
+impl Attempt {
+    /// The next attempt of an element with this `past`, of which nothing has been asked yet.
+    pub fn after(past: &Past, shares: Vec<Share>, start: StartNumber, started: Stamp) -> Self {
+        Self {
+            number: past.attempt.next(),
+            shares,
+            start,
+            started,
+            is_backfilled: false,
+            preemptions: past.preemptions,
+            retries: past.retries,
+            never_suspends: false,
+            is_preparing: false,
+            suspension: None,
+            stop: None,
+            paused: Duration::ZERO,
+            kill: None,
+            signals: Vec::new(),
+        }
+    }
+
+    /// The host that runs the script.
+    pub fn first_host(&self) -> &HostName {
+        &self.shares[0].host
+    }
+
+    /// Its slots on all hosts.
+    pub fn slots(&self) -> Slots {
+        self.shares.iter().map(|share| share.slots).sum()
+    }
+
+    /// Has it killed for good. The first such reason stands.
+    pub fn end(&mut self, termination: Termination) {
+        self.order(Kill { termination, then: AfterKill::Exit });
+    }
+
+    /// Has it killed, unless it is already being killed for good.
+    pub fn order(&mut self, kill: Kill) {
+        self.kill = self.kill.filter(|earlier| !earlier.requeues()).or(Some(kill));
+    }
+
+    /// Since when it has been suspended or stopped, if it is.
+    pub fn paused_since(&self) -> Option<Elapsed> {
+        let suspended = self.suspension.map(|suspension| suspension.since);
+        suspended.into_iter().chain(self.stop.map(|stop| stop.since)).min()
+    }
+
+    /// Ends the scheduler's suspension.
+    pub fn resume(&mut self, now: Elapsed) {
+        self.book_pause(now);
+        self.suspension = None;
+    }
+
+    /// Ends a user's stop.
+    pub fn carry_on(&mut self, now: Elapsed) {
+        self.book_pause(now);
+        self.stop = None;
+    }
+
+    /// For how long it has run by `now`, not counting suspensions and stops.
+    pub fn run_time(&self, now: Elapsed) -> Duration {
+        self.paused_since().unwrap_or(now).since(self.started.elapsed).saturating_sub(self.paused)
+    }
+
+    /// A suspension and a stop may overlap, and the time must count once.
+    fn book_pause(&mut self, now: Elapsed) {
+        self.paused += self.paused_since().map_or(Duration::ZERO, |since| now.since(since));
+        self.suspension.iter_mut().for_each(|suspension| suspension.since = now);
+        self.stop.iter_mut().for_each(|stop| stop.since = now);
+    }
+}
+
+impl Kill {
+    /// Whether the element then waits again.
+    pub fn requeues(self) -> bool {
+        matches!(self.then, AfterKill::Pend | AfterKill::Hold)
+    }
+}
+
+impl Stop {
+    /// In LSF's words.
+    pub fn text(self) -> &'static str {
+        match self.is_by_owner {
+            true => "The job was suspended by user",
+            false => "The job was suspended by LSF admin or root",
+        }
+    }
+}
+
+impl Share {
+    /// Just slots.
+    pub fn new(host: HostName, slots: Slots) -> Self {
+        Self { host, slots, allotments: Vec::new() }
+    }
+
+    /// The most of `resource` that is ever set aside for it.
+    pub fn allotted(&self, resource: &Resource) -> Amount {
+        let allotments = self.allotments.iter().filter(|it| it.resource == *resource);
+        allotments.map(|it| it.per.multiply(it.peak(), self.slots)).sum()
+    }
+}
+
+impl SuspensionCause {
+    /// In LSF's words, where LSF has them.
+    pub fn text(self) -> &'static str {
+        match self {
+            Self::Preemption => "Job was preempted by a higher priority job",
+            Self::Window => "The run windows of the queue are closed",
+            Self::Load => "Host load exceeded threshold",
+            Self::Reservation => "Job was suspended for an advance reservation",
+        }
+    }
+
+    /// The reason of a job that is killed for it.
+    pub fn termination(self) -> Termination {
+        match self {
+            Self::Preemption | Self::Reservation => Termination::Preemption,
+            Self::Window => Termination::Window,
+            Self::Load => Termination::Load,
+        }
+    }
+}
