@@ -1,17 +1,19 @@
 //! The daemon's hold on its attempts: it stores them, keeps each supervised, and collects results.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 use std::{io, mem};
 
-use muster_messages::{AttemptResult, AttemptUsage, Cause, Control, Start};
+use muster_messages::{AttemptResult, AttemptUsage, Cause, Control, Fault, Start};
 use muster_model::{Size, StartNumber};
 use tokio::task::JoinSet;
 
+use crate::affinity::Affinity;
 use crate::bookkeeping::Recovered;
+use crate::job;
 use crate::launcher::Launcher;
-use crate::platform::{self, Inbox, Lifeline, Message};
+use crate::platform::{self, CgroupParent, Inbox, Lifeline, Message};
 use crate::settings::Settings;
 use crate::spool::{Record, Spool};
 use crate::supervisor::{launch_failure, lost, milliseconds};
@@ -21,18 +23,33 @@ const MOST_SUPERVISORS: u32 = 3;
 /// How long a suspension that is under way may hold up launches.
 const STOPPING_PATIENCE: Duration = Duration::from_millis(500);
 const STOPPING_PAUSE: Duration = Duration::from_millis(1);
+/// How often the attempts whose commands have yet to begin are looked at.
+const LAUNCH_PAUSE: Duration = Duration::from_millis(200);
+
+/// What the leader should hear of at once.
+pub enum News {
+    Results(Vec<AttemptResult>),
+    /// The command of an attempt has begun.
+    Launch,
+}
 
 /// Every attempt that has no result.
 pub struct Attempts {
     spool: Spool,
     launcher: Launcher,
     running: BTreeMap<StartNumber, Running>,
-    /// These wait for [`Attempts::next_results`], so that a kill that came with a start precedes it.
+    /// These wait for [`Attempts::next_news`], so that a kill that came with a start precedes it.
     unsupervised: Vec<(StartNumber, Inbox)>,
     /// Since when each is being suspended. A launch waits, so as not to overlap its victims.
     stopping: BTreeMap<StartNumber, Instant>,
     cut_lifelines: JoinSet<StartNumber>,
     results: Vec<AttemptResult>,
+    /// Those whose commands had not begun at the last look.
+    unlaunched: BTreeSet<StartNumber>,
+    next_look: Instant,
+    /// Only where jobs' CPUs are limited, and no quota can do it.
+    affinity: Option<Affinity>,
+    containment: String,
 }
 
 struct Running {
@@ -45,7 +62,13 @@ impl Attempts {
     /// Takes over whatever an earlier daemon left.
     pub fn recover(spool: Spool, settings: Settings) -> io::Result<(Self, Recovered)> {
         let (highest_start, stored) = spool.recover()?;
+        let cgroups = CgroupParent::find();
+        let binds = settings.limits_cpus && !cgroups.as_ref().is_some_and(CgroupParent::has_quotas);
         let mut attempts = Self {
+            unlaunched: BTreeSet::new(),
+            next_look: Instant::now(),
+            affinity: binds.then(|| Affinity::new(platform::own_cpus(), std::process::id())),
+            containment: CgroupParent::summary(cgroups.as_ref(), settings.limits_cpus),
             launcher: Launcher::new(&spool, settings),
             spool,
             running: BTreeMap::new(),
@@ -66,6 +89,9 @@ impl Attempts {
 
     fn adopt(&mut self, number: StartNumber) -> io::Result<()> {
         let record = self.spool.record(number)?;
+        if let (Some(affinity), None) = (&mut self.affinity, record.result()?) {
+            affinity.hold(number, record.cpus().unwrap_or_default());
+        }
         // In this order, or a supervisor could write its result and go between the two looks.
         if let Some(lifeline) = Lifeline::adopt(&self.spool.lifeline(number))? {
             self.watch(number, record, lifeline, 1);
@@ -80,14 +106,26 @@ impl Attempts {
     /// Stores a start, to be run. A failure becomes its result.
     pub fn launch(&mut self, start: &Start) {
         let number = StartNumber(start.number);
-        let claimed = self.spool.claim(start);
+        let claimed = self.spool.claim(start).and_then(|record| self.bind(start, record));
         if let Err(error) = claimed.and_then(|record| self.supervise(number, record, 1)) {
             let spool = self.spool.root().display();
             let problem = format!("cannot store the job in {spool}: {error}");
             // A later daemon must not launch what this one has called a failure.
             self.forget(number);
-            self.results.push(launch_failure(number, &problem));
+            self.results.push(launch_failure(number, Fault::Host, &problem));
         }
+    }
+
+    fn bind(&mut self, start: &Start, record: Record) -> io::Result<Record> {
+        if let (Some(affinity), Some(count)) = (&mut self.affinity, job::cpu_count(start)) {
+            record.set_cpus(&affinity.choose(StartNumber(start.number), count))?;
+        }
+        Ok(record)
+    }
+
+    /// How this host holds jobs to their limits, in a few words.
+    pub fn containment(&self) -> &str {
+        &self.containment
     }
 
     pub fn control(&mut self, control: &Control) -> io::Result<()> {
@@ -95,6 +133,11 @@ impl Attempts {
         let Some(running) = self.running.get(&number) else {
             return Ok(());
         };
+        // First, so that a supervisor that sees a kill or a suspension also sees why. One that
+        // cannot be stored must not stand in the way of either.
+        if let Err(error) = running.record.set_control(control) {
+            tracing::warn!(%error, %number, "cannot store a control");
+        }
         if control.kill {
             running.kill(Cause::Killed)?;
         } else if control.suspended != running.record.is_suspended()? {
@@ -102,6 +145,8 @@ impl Attempts {
             if control.suspended && running.record.is_begun()? {
                 self.stopping.insert(number, Instant::now());
             }
+        } else {
+            running.lifeline.send(Message::Wake)?;
         }
         for asked in &control.signals {
             match platform::signal_named(&asked.name) {
@@ -117,10 +162,15 @@ impl Attempts {
         self.running.values().try_for_each(|running| running.kill(Cause::Shutdown))
     }
 
-    pub fn forget(&self, number: StartNumber) {
+    pub fn forget(&mut self, number: StartNumber) {
+        self.release_cpus(number);
         if let Err(error) = self.spool.forget(number) {
             tracing::warn!(%error, %number, "cannot remove a record from the spool");
         }
+    }
+
+    fn release_cpus(&mut self, number: StartNumber) {
+        self.affinity.iter_mut().for_each(|affinity| affinity.release(number));
     }
 
     pub fn running(&self) -> usize {
@@ -137,31 +187,50 @@ impl Attempts {
     pub fn usages(&self) -> Vec<AttemptUsage> {
         let usage = |(number, running): (&StartNumber, &Running)| {
             let cpu_milliseconds = milliseconds(running.record.cpu_time().ok()?);
-            Some(AttemptUsage { start: number.0, cpu_milliseconds, ..Default::default() })
+            let launch = running.record.launch().unwrap_or_default();
+            let progress = running.record.progress().unwrap_or_default();
+            Some(AttemptUsage { start: number.0, cpu_milliseconds, launch, ..progress })
         };
         self.running.iter().filter_map(usage).collect()
     }
 
-    /// Launches what is waiting, and returns all the results there are once there is one.
+    /// Launches what is waiting, and returns all the results there are, or else a launch.
     /// Dropping the future loses nothing.
-    pub async fn next_results(&mut self) -> Vec<AttemptResult> {
+    pub async fn next_news(&mut self) -> News {
         loop {
             while let Some(number) = self.cut_lifelines.try_join_next() {
                 self.on_cut(number.expect("waiting on a lifeline does not panic"));
             }
             self.launch_waiting();
             if !self.results.is_empty() {
-                return mem::take(&mut self.results);
+                return News::Results(mem::take(&mut self.results));
+            }
+            if self.finds_launch() {
+                return News::Launch;
             }
             if !self.unsupervised.is_empty() {
                 tokio::time::sleep(STOPPING_PAUSE).await;
                 continue;
             }
-            match self.cut_lifelines.join_next().await {
-                Some(number) => self.on_cut(number.expect("waiting on a lifeline does not panic")),
-                None => std::future::pending().await,
+            let look = tokio::time::sleep_until(self.next_look.into());
+            tokio::select! {
+                Some(number) = self.cut_lifelines.join_next() => {
+                    self.on_cut(number.expect("waiting on a lifeline does not panic"));
+                }
+                () = look, if !self.unlaunched.is_empty() => {}
+                else => std::future::pending().await,
             }
         }
+    }
+
+    fn finds_launch(&mut self) -> bool {
+        let (now, before) = (Instant::now(), self.unlaunched.len());
+        if now >= self.next_look {
+            self.next_look = now + LAUNCH_PAUSE;
+            self.unlaunched
+                .retain(|number| matches!(self.running[number].record.launch(), Ok(None)));
+        }
+        self.unlaunched.len() < before
     }
 
     fn launch_waiting(&mut self) {
@@ -195,6 +264,7 @@ impl Attempts {
     fn watch(&mut self, number: StartNumber, record: Record, lifeline: Lifeline, supervisors: u32) {
         let lifeline = Arc::new(lifeline);
         self.running.insert(number, Running { record, lifeline: lifeline.clone(), supervisors });
+        self.unlaunched.insert(number);
         self.cut_lifelines.spawn(async move {
             lifeline.cut().await;
             number
@@ -203,6 +273,8 @@ impl Attempts {
 
     fn on_cut(&mut self, number: StartNumber) {
         let running = self.running.remove(&number).expect("only running attempts are watched");
+        self.unlaunched.remove(&number);
+        self.release_cpus(number);
         if let Err(error) = self.collect(number, running) {
             tracing::error!(%error, %number, "cannot use an attempt's record");
             self.forget(number);
@@ -223,7 +295,8 @@ impl Attempts {
         let result = match record.is_begun()? {
             true => lost(number),
             false => {
-                launch_failure(number, "the host cannot start a supervisor; see its slave's log")
+                let problem = "the host cannot start a supervisor; see its slave's log";
+                launch_failure(number, Fault::Host, problem)
             }
         };
         record.set_result(&result)?;

@@ -1,20 +1,19 @@
 //! The daemon: joins the bookkeeping to the spool, the link and the clock. It decides nothing.
 
-use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{fs, io};
 
 use anyhow::Context;
 use muster_conf::LsfConf;
-use muster_messages::{Load, Report, report};
+use muster_messages::{HostFacts, Load, Report, report};
 use muster_model::{Elapsed, HostName, bounds};
 use muster_transport::LeaderClient;
 use muster_transport::lock::DaemonLock;
 use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep_until};
 
-use crate::attempts::Attempts;
+use crate::attempts::{Attempts, News};
 use crate::bookkeeping::{Action, Bookkeeping, Event};
 use crate::elim::Elims;
 use crate::link::{self, LinkEvent};
@@ -66,12 +65,7 @@ pub fn run(options: &Options) -> anyhow::Result<()> {
 async fn serve(options: &Options, directory: &Path) -> anyhow::Result<()> {
     let conf = LsfConf::read(&options.envdir)?;
     let (original_open_files, open_files) = platform::raise_open_file_limit()?;
-    let settings = Settings {
-        envdir: std::path::absolute(&options.envdir)?.into_os_string().into_vec(),
-        allow_root: conf.allow_root(),
-        min_job_uid: conf.min_job_uid(),
-        open_files: Some(original_open_files),
-    };
+    let settings = Settings::read(&conf, original_open_files)?;
     let daemon = Daemon::recover(directory, &conf, settings).await?;
     let client = leader_client(options, directory).await?;
     let socket = options.socket.clone().unwrap_or_else(|| conf.socket());
@@ -146,7 +140,10 @@ impl Daemon {
                     Some(event) => self.on_link(event),
                     None => return,
                 },
-                results = self.attempts.next_results() => self.step(Event::Ended(results)),
+                news = self.attempts.next_news() => self.step(match news {
+                    News::Results(results) => Event::Ended(results),
+                    News::Launch => Event::LoadChanged,
+                }),
                 () = self.elims.changed() => self.step(Event::LoadChanged),
                 () = sleep_until(self.began + Duration::from_millis(wake_at.0)) => self.step(Event::Tick),
             }
@@ -156,7 +153,9 @@ impl Daemon {
     fn on_link(&mut self, event: LinkEvent) {
         match event {
             LinkEvent::Dialling(asker) => {
-                let (facts, load) = (self.local_resources.add_to(self.meter.facts()), self.load());
+                let containment = self.attempts.containment().into();
+                let facts = HostFacts { containment, ..self.meter.facts() };
+                let (facts, load) = (self.local_resources.add_to(facts), self.load());
                 let _ = asker.send(self.books.hello(facts, load));
             }
             LinkEvent::Connected(reports) => {

@@ -11,6 +11,7 @@ use std::process::{Child, Stdio};
 use std::time::Duration;
 
 use anyhow::Context;
+use jiff::tz::TimeZone;
 use muster_model::StartNumber;
 use muster_transport::local;
 
@@ -65,6 +66,7 @@ impl Process {
             .arg(LAUNCHER_VERB)
             .arg(spool)
             .env_clear()
+            .envs(std::env::var_os("TZ").map(|zone| ("TZ", zone)))
             .current_dir("/")
             .stdin(OwnedFd::from(far_end))
             .stdout(Stdio::null())
@@ -89,7 +91,9 @@ pub fn run_launcher(spool: &Path) -> anyhow::Result<()> {
     let mut daemon = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     let settings: Settings = local::read(&mut daemon).context("no daemon started this launcher")?;
     settings.open_files.map(platform::limit_open_files).transpose()?;
-    let host = Host { spool: Spool::open(spool)?, settings, cgroups: CgroupParent::find() };
+    let cpus = std::thread::available_parallelism()?.get().try_into()?;
+    let (spool, cgroups) = (Spool::open(spool)?, CgroupParent::find());
+    let host = Host { spool, settings, cgroups, zone: TimeZone::system(), cpus };
     match &host.cgroups {
         Some(parent) => tracing::info!("jobs are contained by {parent}"),
         None => {

@@ -7,6 +7,7 @@
 
 pub mod bookkeeping;
 
+mod affinity;
 mod attempts;
 mod callers;
 mod daemon;

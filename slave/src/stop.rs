@@ -29,7 +29,7 @@ async fn stop(spool: Spool) -> anyhow::Result<()> {
     let (mut attempts, _) = Attempts::recover(spool, Settings::default())?;
     attempts.shut_down()?;
     while attempts.running() > 0 {
-        let progress = tokio::time::timeout(PATIENCE, attempts.next_results()).await;
+        let progress = tokio::time::timeout(PATIENCE, attempts.next_news()).await;
         ensure!(
             progress.is_ok(),
             "{} jobs have processes that KILL does not end",

@@ -1,209 +1,124 @@
-//! The child that turns into a job.
+//! The children that act for a job: its first process, its hooks, and its report and mail.
 //!
-//! Only this child looks the user up, so a hung directory server stalls one job. It uses the user's
-//! paths, environment and text only once it has become that user and closed what it inherited.
+//! Only they look the user up, so a hung directory server stalls one job. They use the user's
+//! paths, environment and text only once they have become that user and closed what they inherited.
 
 mod admission;
+mod delivery;
 mod environment;
+mod first;
+mod hooks;
+mod login;
+mod mail;
+mod notes;
 mod output;
 mod paths;
+mod report;
+mod rlimits;
 mod script;
 
-use std::fs::{self, File};
-use std::io::{self, Read, Write};
+use std::io;
 use std::os::fd::AsFd;
-use std::os::unix::net::UnixStream;
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use anyhow::Context;
-pub use environment::FILE_VARIABLE;
-use muster_messages::{Message, Start};
-use muster_model::Size;
+pub use environment::{FILE_VARIABLE, LONGEST_VALUE_BYTES, PRE_EXEC_ABORT};
+use jiff::tz::TimeZone;
+use muster_messages::{Extras, Fault, Hooks, Interaction, Start};
+use notes::{Blame, Pen};
+pub use notes::{Notebook, Notes};
+pub use output::Outputs;
+pub use report::Summary;
 
-use self::environment::Surroundings;
-use crate::platform::{self, Account, Containment, ExitCode, Pid, ProcessId};
+use crate::platform::{self, Account, ExitCode, Pid};
 use crate::settings::Settings;
-use crate::spool::Record;
+use crate::spool::KEPT;
 
 /// One attempt, as its supervisor knows it.
 pub struct Job<'a> {
     pub start: &'a Start,
+    /// Those of the start, or empty ones.
+    pub extras: Extras,
+    pub hooks: Hooks,
     pub settings: &'a Settings,
+    pub zone: &'a TimeZone,
     /// For the job's files. It does not exist before the launch.
     pub directory: PathBuf,
+    /// Where output that is left in there goes when the job ends.
+    pub kept_directory: PathBuf,
 }
 
-/// The job's first process.
-pub struct Spawned {
-    pub pid: Pid,
-    /// Whether it has stopped before doing anything, since the attempt is suspended.
-    pub is_stopped: bool,
-    notes: UnixStream,
+/// How many CPUs a job may use where they are limited: one for each of its slots on this host.
+pub fn cpu_count(start: &Start) -> Option<u32> {
+    start.hosts.first().map(|share| share.slots.max(1))
 }
 
-/// What the child tells its supervisor. It may send several, which decode as one.
-#[derive(Clone, PartialEq, prost::Message)]
-pub struct Notes {
-    /// Why the job could not be started.
-    #[prost(string, optional, tag = 1)]
-    pub failure: Option<String>,
-    /// Whether output goes to the user's home directory.
-    #[prost(bool, tag = 2)]
-    pub keeps_output: bool,
-}
-
-impl Spawned {
-    /// Blocks until the child has become the job, or has ended.
-    pub fn notes(mut self) -> io::Result<Notes> {
-        let mut bytes = Vec::new();
-        self.notes.read_to_end(&mut bytes)?;
-        Ok(Notes::decode(bytes.as_slice())?)
+impl<'a> Job<'a> {
+    pub fn new(
+        start: &'a Start,
+        settings: &'a Settings,
+        zone: &'a TimeZone,
+        directory: PathBuf,
+    ) -> Self {
+        let extras = start.extras.clone().unwrap_or_default();
+        let hooks = start.hooks.clone().unwrap_or_default();
+        let kept_directory = directory.join(KEPT);
+        Self { start, extras, hooks, settings, zone, directory, kept_directory }
     }
-}
 
-impl Job<'_> {
     /// The file that holds the script.
     pub fn file(&self) -> PathBuf {
         self.directory.join(paths::stem(self.start))
     }
 
-    pub fn spawn(&self, record: &Record, containment: &Containment) -> io::Result<Spawned> {
-        // Unlike a pipe, a socket cannot be opened again by naming it in /proc as an output file.
-        let (notes, supervisor) = UnixStream::pair()?;
-        let is_stopped = record.is_suspended()?;
-        let pid = platform::fork(|| {
-            let launched = detach(record, containment, &supervisor).and_then(|()| {
-                if is_stopped {
-                    platform::stop_self()?;
-                }
-                self.become_job(&supervisor)
-            });
-            launched.unwrap_or_else(|error| {
-                tell(
-                    &supervisor,
-                    Notes { failure: Some(format!("{error:#}")), ..Notes::default() },
-                );
-                ExitCode(1)
-            })
-        })?;
-        if is_stopped {
-            // A CONT that came before the child had stopped would be lost.
-            platform::await_stop(pid);
-        }
-        Ok(Spawned { pid, is_stopped, notes })
+    /// Another of the job's files.
+    fn file_with(&self, extension: &str) -> PathBuf {
+        self.file().with_added_extension(extension)
     }
 
-    /// Forks a child that, as the user, removes the kept output if there was none.
-    pub fn spawn_tidying(&self) -> io::Result<Pid> {
-        let tidy = || -> anyhow::Result<()> {
-            platform::silence_output()?;
-            platform::close_descriptors(None)?;
-            let account = self.account()?;
-            account.assume()?;
-            Ok(output::remove_if_empty(&paths::kept_output(self.start, &account.home()))?)
-        };
-        platform::fork(|| ExitCode(tidy().is_err().into()))
+    /// Where `buffer` is once the job has ended.
+    pub fn kept_path(&self, buffer: &Path) -> PathBuf {
+        let name = buffer.strip_prefix(self.directory.join(KEPT));
+        name.map_or(buffer.into(), |name| self.kept_directory.join(name))
     }
 
-    /// Returns only if the job's program cannot be run.
-    fn become_job(&self, supervisor: &UnixStream) -> anyhow::Result<ExitCode> {
-        let home = self.become_user()?.home();
-        // NSS modules keep connections open.
-        platform::close_descriptors(Some(supervisor.as_fd()))?;
-        let file = self.file();
-        self.write_files(&file).with_context(|| {
-            format!("user {} cannot write the job file {}", self.start.user, file.display())
-        })?;
-        platform::set_umask(self.start.files.as_ref().map_or(0o077, |files| files.umask));
-        let directory = self.enter_working_directory()?;
-        let (output, error) = output::open(self.start, || {
-            tell(supervisor, Notes { keeps_output: true, ..Notes::default() });
-            output::open_kept(&paths::kept_output(self.start, &home))
-        })?;
-        let surroundings = Surroundings {
-            home: &home,
-            directory: &directory,
-            file: &file,
-            envdir: &self.settings.envdir,
-            pid: std::process::id(),
+    pub fn is_interactive(&self) -> bool {
+        self.extras.interaction() != Interaction::Unspecified
+    }
+
+    /// Forks a child that does `work` as the user, outside the job's cgroup and limits. The child
+    /// exits with 0 if that returns true.
+    fn spawn_as_user(&self, pen: &Pen, work: impl FnOnce() -> bool) -> io::Result<Pid> {
+        let become_user = || -> anyhow::Result<()> {
+            platform::new_session()?;
+            let_go(pen)?;
+            self.account()?.assume()?;
+            // NSS modules keep connections open.
+            platform::close_descriptors(Some(pen.as_fd()))?;
+            self.take_umask();
+            Ok(())
         };
-        let mut command = script::command(&self.start.script, &file);
-        command.env_clear().envs(environment::of_job(self.start, &surroundings));
-        command.stdout(output).stderr(error.try_clone()?);
-        Ok(execute(command, error))
+        platform::fork(|| ExitCode((!(become_user().is_ok() && work())).into()))
     }
 
     fn account(&self) -> anyhow::Result<Account> {
         let user = &self.start.user;
-        let account =
-            Account::named(user).with_context(|| format!("cannot look up user {user}"))?;
-        let account = account.with_context(|| format!("this host has no user {user}"))?;
+        let account = Account::named(user)
+            .with_context(|| Blame(Fault::Account, format!("cannot look up user {user}")))?;
+        let account = account
+            .with_context(|| Blame(Fault::Account, format!("this host has no user {user}")))?;
         admission::check(user, account.uid(), platform::own_uid(), self.settings)?;
         Ok(account)
     }
 
-    fn become_user(&self) -> anyhow::Result<Account> {
-        let account = self.account()?;
-        fs::create_dir(&self.directory)
-            .and_then(|()| account.give(&self.directory))
-            .with_context(|| format!("cannot make {}", self.directory.display()))?;
-        platform::renice(self.start.nice);
-        if let Some(limit) =
-            self.start.memory_limit_bytes.filter(|_| !self.start.memory_limit_kills)
-        {
-            platform::limit_resident_memory(Size(limit))?;
-        }
-        account.assume().with_context(|| format!("cannot become user {}", self.start.user))?;
-        Ok(account)
-    }
-
-    fn write_files(&self, file: &Path) -> io::Result<()> {
-        fs::write(file, &self.start.script)?;
-        let lines: String =
-            environment::slot_hosts(self.start).flat_map(|host| [host, "\n"]).collect();
-        fs::write(paths::host_file(file), lines)
-    }
-
-    fn enter_working_directory(&self) -> anyhow::Result<PathBuf> {
-        let (directory, has_pattern) = paths::working_directory(self.start);
-        if has_pattern {
-            // If this fails, so does the next step.
-            let _ = fs::create_dir_all(&directory);
-        }
-        if directory.is_absolute() && std::env::set_current_dir(&directory).is_ok() {
-            return Ok(directory);
-        }
-        std::env::set_current_dir("/tmp").context("cannot enter /tmp")?;
-        Ok("/tmp".into())
+    fn take_umask(&self) {
+        platform::set_umask(self.start.files.as_ref().map_or(0o077, |files| files.umask));
     }
 }
 
-/// Cuts the child loose from its supervisor.
-fn detach(
-    record: &Record,
-    containment: &Containment,
-    supervisor: &UnixStream,
-) -> anyhow::Result<()> {
-    platform::new_session()?;
-    // Until the descriptors close, the attempt counts as supervised. So whoever finds it abandoned
-    // also finds this process in the record and the cgroup.
-    record.set_first_process(ProcessId::own()?)?;
-    containment.enter();
+/// Drops all that a child has of its supervisor, except `pen`.
+fn let_go(pen: &Pen) -> io::Result<()> {
     platform::silence_output()?;
-    platform::close_descriptors(Some(supervisor.as_fd()))?;
-    Ok(platform::reset_signals()?)
-}
-
-fn tell(mut supervisor: &UnixStream, notes: Notes) {
-    // If the supervisor has gone there is nobody to tell.
-    let _ = supervisor.write_all(&notes.encode_to_vec());
-}
-
-/// A program that cannot be run is the job's failure, not the host's, so it ends as in a shell.
-fn execute(mut command: Command, mut error_file: File) -> ExitCode {
-    let error = command.exec();
-    let _ = writeln!(error_file, "muster: cannot run {}: {error}", command.get_program().display());
-    ExitCode(if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 })
+    platform::close_descriptors(Some(pen.as_fd()))?;
+    platform::reset_signals()
 }

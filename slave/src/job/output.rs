@@ -1,77 +1,200 @@
 //! Opens the files to which a job writes. All of this runs as the job's user.
 
-use std::fs::{self, DirBuilder, File};
+use std::fs::{self, DirBuilder, File, Metadata};
 use std::io;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::process::Command;
 
-use muster_messages::{OutputFile, Start};
+use muster_messages::OutputFile;
 
-use super::paths;
+use super::environment::Surroundings;
+use super::{Job, paths};
+use crate::spool::KEPT;
 
-/// Standard output and standard error. A stream with no file that can be written goes to `kept`.
-pub fn open(start: &Start, mut kept: impl FnMut() -> io::Result<File>) -> io::Result<(File, File)> {
-    let files = start.files.clone().unwrap_or_default();
-    let mut fallback = || kept().or_else(|_| append(Path::new("/dev/null")));
-    let output = match &files.output {
-        Some(asked) => open_asked(start, asked, "out")
-            .inspect(|file| overwrite(asked, file))
-            .or_else(|_| fallback())?,
-        None => fallback()?,
-    };
-    let error = match files.error.map(|asked| (open_asked(start, &asked, "err"), asked)) {
-        Some((Ok(file), asked)) if !is_same(&file, &output) => {
-            overwrite(&asked, &file);
-            file
-        }
-        Some((Err(_), _)) => fallback()?,
-        _ => output.try_clone()?,
-    };
-    Ok((output, error))
+const NULL: &str = "/dev/null";
+/// Other attempts of the job, and jobs of other clusters, may have taken a buffer's name.
+const MOST_BUFFER_NAMES: u32 = 1000;
+
+/// Where a job's two streams go while it runs.
+#[derive(Clone, PartialEq, prost::Message)]
+pub struct Outputs {
+    #[prost(message, required, tag = 1)]
+    pub output: Destination,
+    /// `None` if it goes with the output.
+    #[prost(message, optional, tag = 2)]
+    pub error: Option<Destination>,
 }
 
-pub fn open_kept(path: &Path) -> io::Result<File> {
-    // It usually exists. A home directory that does not is not ours to make.
-    let _ = path.parent().map(|directory| DirBuilder::new().mode(0o700).create(directory));
-    append(path)
+#[derive(Clone, PartialEq, prost::Message)]
+pub struct Destination {
+    /// Absolute.
+    #[prost(bytes, tag = 1)]
+    pub path: Vec<u8>,
+    /// Whether it only holds the stream until the job ends.
+    #[prost(bool, tag = 2)]
+    pub is_buffer: bool,
+    /// Whether it is a file, and not a device or a pipe.
+    #[prost(bool, tag = 3)]
+    pub is_file: bool,
 }
 
-pub fn remove_if_empty(path: &Path) -> io::Result<()> {
-    if fs::symlink_metadata(path)?.len() == 0 { fs::remove_file(path) } else { Ok(()) }
+/// Standard output and standard error.
+pub struct Stdio {
+    pub output: File,
+    pub error: File,
 }
 
-fn open_asked(start: &Start, asked: &OutputFile, extension: &str) -> io::Result<File> {
-    let path = paths::output(start, asked, extension);
-    path.parent().filter(|_| paths::is_directory(asked)).map(fs::create_dir_all).transpose()?;
-    append(&path)
+/// The file that `-o` or `-e` names.
+pub struct Asked {
+    pub path: PathBuf,
+    makes_directory: bool,
+    overwrites: bool,
 }
 
-/// Even a file that is overwritten is then appended to, since several jobs may share it.
-fn append(path: &Path) -> io::Result<File> {
-    File::options().append(true).create(true).open(path)
-}
-
-fn overwrite(asked: &OutputFile, file: &File) {
-    if asked.overwrite {
-        // A device or a pipe has no length.
-        let _ = file.set_len(0);
+impl Outputs {
+    /// The buffers among them.
+    pub fn buffers(&self) -> impl Iterator<Item = PathBuf> {
+        let both = [&self.output].into_iter().chain(&self.error);
+        both.filter(|destination| destination.is_buffer).map(Destination::file)
     }
 }
 
-fn is_same(one: &File, other: &File) -> bool {
-    let identity =
-        |file: &File| file.metadata().map(|metadata| (metadata.dev(), metadata.ino())).ok();
-    identity(one) == identity(other)
+impl Destination {
+    pub fn file(&self) -> PathBuf {
+        paths::path(self.path.clone())
+    }
+
+    fn of(path: &Path, file: File, is_buffer: bool) -> (File, Self) {
+        let is_file = file.metadata().is_ok_and(|metadata| metadata.is_file());
+        (file, Self { path: paths::bytes(path), is_buffer, is_file })
+    }
+}
+
+impl Stdio {
+    /// For a command that runs after the job. A pipe's reader may have gone by then.
+    pub fn reopen(outputs: Option<&Outputs>) -> io::Result<Self> {
+        let open = |destination: Option<&Destination>| {
+            let file = destination.filter(|it| it.is_file).and_then(|it| append(&it.file()).ok());
+            file.map_or_else(|| append(Path::new(NULL)), Ok)
+        };
+        let error = outputs.map(|it| it.error.as_ref().unwrap_or(&it.output));
+        Ok(Self { output: open(outputs.map(|it| &it.output))?, error: open(error)? })
+    }
+
+    pub fn lend(&self, command: &mut Command) -> io::Result<()> {
+        command.stdout(self.output.try_clone()?).stderr(self.error.try_clone()?);
+        Ok(())
+    }
+}
+
+impl Asked {
+    /// Even a file that is overwritten is then appended to, since several jobs may share it.
+    pub fn open(&self) -> io::Result<File> {
+        self.path.parent().filter(|_| self.makes_directory).map(fs::create_dir_all).transpose()?;
+        let file = append(&self.path)?;
+        if self.overwrites {
+            // A device or a pipe has no length.
+            let _ = file.set_len(0);
+        }
+        Ok(file)
+    }
+
+    fn is_device_or_pipe(&self) -> bool {
+        fs::metadata(&self.path).is_ok_and(|found| !found.is_file() && !found.is_dir())
+    }
+
+    fn is_same(&self, other: &Self) -> bool {
+        let identity = |found: Metadata| (found.dev(), found.ino());
+        let [one, two] = [self, other].map(|asked| fs::metadata(&asked.path).map(identity).ok());
+        self.path == other.path || (one.is_some() && one == two)
+    }
+}
+
+impl Job<'_> {
+    /// The files of `-o` and `-e`, for a job that runs in `directory`.
+    pub(super) fn asked_outputs(&self, directory: &Path) -> [Option<Asked>; 2] {
+        let files = self.start.files.clone().unwrap_or_default();
+        let asked = |file: OutputFile, extension| Asked {
+            path: directory.join(paths::output(self.start, &file, extension)),
+            makes_directory: paths::is_directory(&file),
+            overwrites: file.overwrite,
+        };
+        [files.output.map(|it| asked(it, "out")), files.error.map(|it| asked(it, "err"))]
+    }
+
+    pub(super) fn open_outputs(&self, surroundings: &Surroundings) -> io::Result<(Stdio, Outputs)> {
+        let [asked_output, asked_error] = self.asked_outputs(&surroundings.directory);
+        let home = &surroundings.home;
+        let (output_file, output) = self.open_stream(asked_output.as_ref(), home, "out")?;
+        let is_apart = |error: &Asked| asked_output.as_ref().is_none_or(|it| !it.is_same(error));
+        let (error_file, error) = match asked_error.filter(is_apart) {
+            Some(asked) => {
+                self.open_stream(Some(&asked), home, "err").map(|(file, it)| (file, Some(it)))?
+            }
+            None => (output_file.try_clone()?, None),
+        };
+        Ok((Stdio { output: output_file, error: error_file }, Outputs { output, error }))
+    }
+
+    /// The asked file or a buffer, whichever is due first, or else the other.
+    fn open_stream(
+        &self,
+        asked: Option<&Asked>,
+        home: &Path,
+        extension: &str,
+    ) -> io::Result<(File, Destination)> {
+        let direct =
+            || asked.and_then(|it| Some(Destination::of(&it.path, it.open().ok()?, false)));
+        let buffer = || self.open_buffer(home, extension);
+        let opened = if self.is_interactive() {
+            direct()
+        } else if self.settings.writes_directly || asked.is_some_and(Asked::is_device_or_pipe) {
+            direct().or_else(buffer)
+        } else {
+            buffer().or_else(direct)
+        };
+        let null = Path::new(NULL);
+        opened.map_or_else(|| Ok(Destination::of(null, append(null)?, false)), Ok)
+    }
+
+    fn open_buffer(&self, home: &Path, extension: &str) -> Option<(File, Destination)> {
+        let mut places = [home.join(".lsbatch"), self.directory.join(KEPT)].into_iter();
+        let stem = paths::stem(self.start);
+        let (path, file) = places.find_map(|place| create_buffer(&place, &stem, extension).ok())?;
+        Some(Destination::of(&path, file, true))
+    }
+}
+
+fn create_buffer(directory: &Path, stem: &str, extension: &str) -> io::Result<(PathBuf, File)> {
+    // It usually exists. A home directory that does not is not ours to make.
+    let _ = DirBuilder::new().mode(0o700).create(directory);
+    for number in 1..=MOST_BUFFER_NAMES {
+        let suffix = if number == 1 { String::new() } else { format!("-{number}") };
+        let path = directory.join(format!("{stem}{suffix}.{extension}"));
+        match File::options().append(true).create_new(true).open(&path) {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
+            created => return Ok((path, created?)),
+        }
+    }
+    Err(io::ErrorKind::AlreadyExists.into())
+}
+
+pub fn append(path: &Path) -> io::Result<File> {
+    File::options().append(true).create(true).open(path)
 }
 
 #[cfg(test)]
 mod tests {
     use std::io::Write;
-    use std::os::unix::ffi::OsStringExt;
 
-    use muster_messages::Files;
+    use jiff::tz::TimeZone;
+    use muster_messages::{Files, Start};
 
     use super::*;
+    use crate::settings::Settings;
+
+    const BUFFER: &str = ".lsbatch/0.7.out";
 
     /// Writes to both streams, in a directory where `a` and `b` exist, and reads the file `read`.
     fn written(output: Option<(&str, bool)>, error: Option<(&str, bool)>, read: &str) -> String {
@@ -80,15 +203,16 @@ mod tests {
         for name in ["a", "b"] {
             fs::write(at(name), "old ").unwrap();
         }
-        let asked = |(name, overwrite)| OutputFile {
-            path: at(name).into_os_string().into_vec(),
-            overwrite,
-        };
+        let asked = |(name, overwrite): (&str, bool)| OutputFile { path: name.into(), overwrite };
         let files =
             Files { output: output.map(asked), error: error.map(asked), ..Files::default() };
         let start = Start { job: 7, files: Some(files), ..Start::default() };
-        let (mut output, mut error) = open(&start, || open_kept(&at("kept/file"))).unwrap();
-        write!(output, "out ").and_then(|()| write!(error, "err ")).unwrap();
+        let (settings, zone) =
+            (Settings { writes_directly: true, ..Settings::default() }, TimeZone::UTC);
+        let surroundings = Surroundings { home: at(""), directory: at(""), pid: 1 };
+        let job = Job::new(&start, &settings, &zone, at("spool"));
+        let (mut stdio, _) = job.open_outputs(&surroundings).unwrap();
+        write!(stdio.output, "out ").and_then(|()| write!(stdio.error, "err ")).unwrap();
         fs::read_to_string(at(read)).unwrap_or("absent".into())
     }
 
@@ -98,7 +222,7 @@ mod tests {
         assert_eq!(written(Some(("a", true)), Some(("b", false)), "a"), "out ");
         assert_eq!(written(Some(("a", false)), Some(("b", true)), "b"), "err ");
         assert_eq!(written(Some(("new/", false)), Some(("new/", false)), "new/7.err"), "err ");
-        assert_eq!(written(Some(("a", false)), None, "kept/file"), "absent");
+        assert_eq!(written(Some(("a", false)), None, BUFFER), "absent");
     }
 
     #[test]
@@ -107,10 +231,18 @@ mod tests {
     }
 
     #[test]
-    fn output_with_nowhere_to_go_is_kept() {
-        assert_eq!(written(None, None, "kept/file"), "out err ");
-        assert_eq!(written(None, Some(("b", false)), "kept/file"), "out ");
-        assert_eq!(written(Some(("no/such", false)), None, "kept/file"), "out err ");
-        assert_eq!(written(Some(("a", false)), Some(("no/such", false)), "kept/file"), "err ");
+    fn output_with_nowhere_to_go_is_buffered() {
+        assert_eq!(written(None, None, BUFFER), "out err ");
+        assert_eq!(written(None, Some(("b", false)), BUFFER), "out ");
+        assert_eq!(written(Some(("no/such", false)), None, BUFFER), "out err ");
+        let buffer = ".lsbatch/0.7.err";
+        assert_eq!(written(Some(("a", false)), Some(("no/such", false)), buffer), "err ");
+    }
+
+    #[test]
+    fn a_buffer_is_never_shared() {
+        let directory = tempfile::tempdir().unwrap();
+        let names = [(); 2].map(|()| create_buffer(directory.path(), "1.2", "out").unwrap().0);
+        assert_eq!(names, ["1.2.out", "1.2-2.out"].map(|name| directory.path().join(name)));
     }
 }

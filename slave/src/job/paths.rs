@@ -6,6 +6,9 @@ use std::path::{Path, PathBuf};
 
 use muster_messages::{OutputFile, Start};
 
+/// Where a job runs that cannot enter its directory, and where the site's commands run.
+pub const TMP: &str = "/tmp";
+
 /// `<submit epoch>.<id>[.<index>]`.
 pub fn stem(start: &Start) -> String {
     format!("{}.{}", start.submit_time / 1000, element(start))
@@ -22,11 +25,6 @@ pub fn host_file(job_file: &Path) -> PathBuf {
     job_file.with_added_extension("hostfile")
 }
 
-/// Where output goes that has nowhere else to go.
-pub fn kept_output(start: &Start, home: &Path) -> PathBuf {
-    home.join(".lsbatch").join(format!("{}.out", stem(start)))
-}
-
 /// Whether `file` names a directory, in which the job's id then names the file.
 pub fn is_directory(file: &OutputFile) -> bool {
     file.path.ends_with(b"/")
@@ -34,19 +32,45 @@ pub fn is_directory(file: &OutputFile) -> bool {
 
 /// The file for `-o` or `-e`. It may be relative to the working directory.
 pub fn output(start: &Start, file: &OutputFile, extension: &str) -> PathBuf {
-    let patterns = [("%J", start.job.to_string()), ("%I", start.index.to_string())];
-    let path = path(expand(&file.path, &patterns));
+    let path = of_element(start, &file.path);
     if is_directory(file) { path.join(format!("{}.{extension}", element(start))) } else { path }
+}
+
+/// The names of `-o` and `-e`, as the job and its report show them.
+pub fn shown_outputs(start: &Start) -> [Option<Vec<u8>>; 2] {
+    let files = start.files.clone().unwrap_or_default();
+    let shown = |(file, extension): (Option<_>, _)| Some(bytes(&output(start, &file?, extension)));
+    [(files.output, "out"), (files.error, "err")].map(shown)
+}
+
+/// The file for `-i`. It may be relative to the working directory.
+pub fn input(start: &Start) -> Option<PathBuf> {
+    Some(of_element(start, start.files.as_ref()?.input.as_ref()?))
+}
+
+fn of_element(start: &Start, asked: &[u8]) -> PathBuf {
+    path(expand(asked, &[("%J", start.job.to_string()), ("%I", start.index.to_string())]))
 }
 
 /// Where the job should run, and whether a pattern went into that, which means it is to be made.
 pub fn working_directory(start: &Start) -> (PathBuf, bool) {
+    let asked = start.files.as_ref().and_then(|files| files.working_directory.as_deref());
+    directory(start, asked.unwrap_or_default())
+}
+
+/// The directory for `-outdir`.
+pub fn output_directory(start: &Start) -> Option<PathBuf> {
+    Some(directory(start, start.files.as_ref()?.output_directory.as_ref()?).0)
+}
+
+fn directory(start: &Start, asked: &[u8]) -> (PathBuf, bool) {
     let files = start.files.clone().unwrap_or_default();
+    let job_group = start.extras.as_ref().and_then(|extras| extras.job_group.as_deref());
     let first_host = start.hosts.first().map(|share| share.host.clone());
-    // %JG comes before %J, which begins it. A job has neither a job group nor a user group.
+    // %JG comes before %J, which begins it.
     let patterns = [
-        ("%JG", String::new()),
-        ("%G", String::new()),
+        ("%JG", job_group.unwrap_or_default().trim_start_matches('/').into()),
+        ("%G", start.group.clone()),
         ("%J", start.job.to_string()),
         ("%EJ", start.job.to_string()),
         ("%I", start.index.to_string()),
@@ -55,8 +79,7 @@ pub fn working_directory(start: &Start) -> (PathBuf, bool) {
         ("%U", start.user.clone()),
         ("%H", first_host.unwrap_or_default()),
     ];
-    let asked = files.working_directory.unwrap_or_default();
-    let expanded = expand(&asked, &patterns);
+    let expanded = expand(asked, &patterns);
     let has_pattern = expanded != asked;
     let base = if asked.starts_with(b"/") { b"/".into() } else { files.submit_directory };
     // An empty pattern at the front must not make a relative path absolute.
@@ -75,13 +98,17 @@ fn expand(mut text: &[u8], patterns: &[(&str, String)]) -> Vec<u8> {
     expanded
 }
 
-fn path(bytes: Vec<u8>) -> PathBuf {
+pub fn path(bytes: Vec<u8>) -> PathBuf {
     OsString::from_vec(bytes).into()
+}
+
+pub fn bytes(path: &Path) -> Vec<u8> {
+    path.as_os_str().as_encoded_bytes().into()
 }
 
 #[cfg(test)]
 mod tests {
-    use muster_messages::{Files, HostShare};
+    use muster_messages::{Extras, Files, HostShare};
 
     use super::*;
 
@@ -107,10 +134,7 @@ mod tests {
         assert_eq!(name(3, b"\xff%%I%U%"), b"\xff%3%U%");
         assert_eq!(name(0, b"logs/"), b"logs/748.out");
         assert_eq!(name(3, b"/%J/"), b"/748/748.3.out");
-        assert_eq!(
-            kept_output(&start(3), Path::new("/h")),
-            Path::new("/h/.lsbatch/1571082744.748.3.out")
-        );
+        assert_eq!(stem(&start(3)), "1571082744.748.3");
     }
 
     #[test]
@@ -129,5 +153,20 @@ mod tests {
         assert_eq!(directory(Some("/50%")), ("/50%".into(), false));
         assert_eq!(directory(Some("%JG/%J_%I")), ("/sub/%J/748_3".into(), true));
         assert_eq!(directory(Some("/s/%U/%P/%H/%EJ.%EI")), ("/s/ann/%J/h1/748.3".into(), true));
+    }
+
+    #[test]
+    fn the_output_directory_and_the_input_take_their_patterns() {
+        let files = Files {
+            submit_directory: "/sub".into(),
+            output_directory: Some("%G/%JG/%J".into()),
+            input: Some("in.%I.%U".into()),
+            ..Files::default()
+        };
+        let extras = Extras { job_group: Some("/a/b".into()), ..Extras::default() };
+        let start =
+            Start { files: Some(files), extras: Some(extras), group: "g".into(), ..start(3) };
+        assert_eq!(output_directory(&start).unwrap(), Path::new("/sub/g/a/b/748"));
+        assert_eq!(input(&start).unwrap(), Path::new("in.3.%U"));
     }
 }

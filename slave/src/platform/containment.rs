@@ -13,6 +13,7 @@ use muster_model::Size;
 use nix::sys::signal::{self, killpg};
 use nix::unistd::{getpgid, getpgrp};
 
+use super::census::{self, Census};
 use super::cgroup::Cgroup;
 use super::{Pid, ProcessId, Signal, kill, tree};
 
@@ -23,25 +24,58 @@ const MOST_STOPPING_WALKS: usize = 16;
 /// The processes below the calling supervisor or keeper.
 pub struct Containment {
     cgroup: Option<Cgroup>,
+    /// The one that holds its quota of CPU time, if that is another.
+    quota: Option<Cgroup>,
+    /// Children that work for the caller, and are not the job's.
+    spared: BTreeSet<Pid>,
 }
 
 impl Containment {
     /// Makes `cgroup`, and does without it if the kernel refuses.
     pub fn create(cgroup: Option<PathBuf>) -> Self {
-        let create = |path: &PathBuf| {
-            let created = fs::create_dir(path);
-            created
-                .inspect_err(|error| tracing::warn!(%error, ?path, "cannot make a cgroup"))
-                .is_ok()
-        };
-        Self { cgroup: cgroup.filter(create).map(Cgroup) }
+        Self { cgroup: cgroup.and_then(make), quota: None, spared: BTreeSet::new() }
+    }
+
+    /// Gives the job the time of `count` CPUs, through the cgroup at `path`.
+    pub fn limit_cpus(&mut self, path: PathBuf, count: u32) {
+        if self.cgroup.as_ref().is_none_or(|cgroup| cgroup.0 != path) {
+            self.quota = make(path.clone());
+        }
+        if !Cgroup(path).limit_cpus(count) {
+            tracing::warn!("cannot give a cgroup a quota of CPU time");
+        }
+    }
+
+    /// Has the kernel hold the job to `memory`, and to `with_swap`. Returns whether it will.
+    pub fn limit_memory(&self, memory: Option<Size>, with_swap: Option<Size>) -> bool {
+        self.cgroup.as_ref().is_some_and(|cgroup| cgroup.limit_memory(memory, with_swap))
+    }
+
+    /// Whether the kernel has killed a process of the job for want of memory.
+    pub fn has_run_out_of_memory(&self) -> bool {
+        self.cgroup.as_ref().is_some_and(Cgroup::has_run_out_of_memory)
+    }
+
+    /// The most memory that the job has been charged for at once, page cache included.
+    pub fn peak_charge(&self) -> Option<Size> {
+        self.cgroup.as_ref()?.peak_charge().filter(|charge| *charge > Size::ZERO)
     }
 
     /// Called by the job's first process.
     pub fn enter(&self) {
-        if let Some(Err(error)) = self.cgroup.as_ref().map(Cgroup::enter) {
+        for error in self.cgroups().filter_map(|cgroup| cgroup.enter().err()) {
             tracing::warn!(%error, "cannot enter a cgroup");
         }
+    }
+
+    /// Leaves `child`, and all below it, out of the job.
+    pub fn spare(&mut self, child: Pid) {
+        self.spared.insert(child);
+    }
+
+    /// Must be told of a spared child's end, since its pid may be used again.
+    pub fn on_reaped(&mut self, child: Pid) {
+        self.spared.remove(&child);
     }
 
     /// Sends `signal` once to every process. `first` is the job's first process, until it is reaped.
@@ -79,59 +113,68 @@ impl Containment {
         }
     }
 
-    /// The CPU time of the processes that the caller has not reaped, and of all that they have.
-    pub fn cpu_time(&self) -> Duration {
-        tree::cpu_time_below(Pid::this())
-    }
-
-    /// The job's resident memory without page cache. The figure is exact if it is above `limit`;
-    /// below, pages that several processes share may count more than once.
-    pub fn memory(&self, limit: Option<Size>) -> Size {
+    /// What the job holds now. Its memory is exact if that and its swap are above `limit`; below,
+    /// pages that several processes share may count more than once.
+    pub fn census(&self, limit: Option<Size>) -> Census {
+        let processes = tree::descendants(Pid::this(), &self.spared);
+        let mut census = Census::of(&processes);
         let entered = self.cgroup.as_ref().filter(|cgroup| !cgroup.members().is_empty());
         if let Some(counted) = entered.and_then(Cgroup::memory) {
-            return counted;
+            census.memory = counted;
+        } else if limit.is_some_and(|limit| census.memory + census.swap > limit) {
+            census.memory = processes.into_iter().map(census::proportional_memory).sum();
         }
-        let members = self.members();
-        let rough: Size = members.iter().copied().filter_map(tree::resident_memory).sum();
-        if limit.is_none_or(|limit| rough <= limit) {
-            return rough;
-        }
-        let exact =
-            |member| tree::proportional_memory(member).or_else(|| tree::resident_memory(member));
-        members.into_iter().filter_map(exact).sum()
+        census
     }
 
     /// Removes what was made, once the processes are gone.
     pub fn remove(&self) -> io::Result<()> {
-        self.cgroup.as_ref().map_or(Ok(()), Cgroup::remove)
+        self.cgroups().try_for_each(Cgroup::remove)
+    }
+
+    fn cgroups(&self) -> impl Iterator<Item = &Cgroup> {
+        self.cgroup.iter().chain(&self.quota)
     }
 
     fn members(&self) -> BTreeSet<Pid> {
-        let mut members = tree::descendants(Pid::this());
-        members.extend(self.cgroup.iter().flat_map(Cgroup::members));
-        members
+        let below = tree::descendants(Pid::this(), &self.spared).into_iter();
+        below.chain(self.cgroup.iter().flat_map(Cgroup::members)).collect()
     }
 }
 
-/// Kills what is left of a job whose supervisor died, waits until it is gone, and removes its cgroup.
+fn make(path: PathBuf) -> Option<Cgroup> {
+    let made = fs::create_dir(&path);
+    made.inspect_err(|error| tracing::warn!(%error, ?path, "cannot make a cgroup")).ok()?;
+    Some(Cgroup(path))
+}
+
+/// Sends KILL to `process` and to all below it.
+pub fn kill_tree(process: Pid) {
+    tree::descendants(process, &BTreeSet::new()).into_iter().chain([process]).for_each(kill);
+}
+
+/// Kills what is left of a job whose supervisor died, waits until it is gone, and removes its
+/// `cgroups`.
 ///
 /// Outside a cgroup its processes are known by descent from `first`, or by a `variable` that only
 /// this job was given.
 pub fn kill_abandoned(
-    cgroup: Option<PathBuf>,
+    cgroups: Vec<PathBuf>,
     first: Option<ProcessId>,
     variable: (&str, &OsStr),
 ) -> io::Result<()> {
-    let cgroup = cgroup.map(Cgroup);
+    let cgroups: Vec<_> = cgroups.into_iter().map(Cgroup).collect();
     loop {
         let mut left: BTreeSet<_> = tree::with_variable(variable.0, variable.1).collect();
         left.extend(first.and_then(ProcessId::living));
-        left.extend(left.clone().into_iter().flat_map(tree::descendants));
-        left.extend(cgroup.iter().flat_map(Cgroup::members));
+        left.extend(
+            left.clone().into_iter().flat_map(|it| tree::descendants(it, &BTreeSet::new())),
+        );
+        left.extend(cgroups.iter().flat_map(Cgroup::members));
         if left.is_empty() {
-            return cgroup.as_ref().map_or(Ok(()), Cgroup::remove);
+            return cgroups.iter().try_for_each(Cgroup::remove);
         }
-        cgroup.iter().for_each(Cgroup::kill);
+        cgroups.iter().for_each(Cgroup::kill);
         left.into_iter().for_each(kill);
         thread::sleep(KILL_PAUSE);
     }

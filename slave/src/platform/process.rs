@@ -7,19 +7,22 @@ use std::io;
 use std::os::fd::{AsRawFd, BorrowedFd, RawFd};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
 use std::process::{Command, ExitStatus};
 use std::time::Duration;
 
 use muster_model::Size;
 use nix::errno::Errno;
 use nix::libc;
-use nix::sys::resource::{Resource, UsageWho, getrlimit, getrusage, setrlimit};
+use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::signal::{SigHandler, SigSet, Signal, signal};
 use nix::sys::stat::{Mode, umask};
 use nix::sys::wait::{Id, WaitPidFlag, waitid};
 use nix::sys::{prctl, time::TimeValLike};
 pub use nix::unistd::Pid;
-use nix::unistd::{self, ForkResult};
+use nix::unistd::{self, AccessFlags, ForkResult};
+
+use super::CpuTime;
 
 /// How a process ended, as a shell shows it: a death by signal is 128 plus the signal's number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,9 +34,16 @@ impl ExitCode {
     }
 }
 
+impl From<ExitStatus> for ExitCode {
+    fn from(status: ExitStatus) -> Self {
+        let own = Self(status.code().unwrap_or_default().unsigned_abs());
+        status.signal().map_or(own, Self::of_signal)
+    }
+}
+
 /// What a look at the caller's children found.
-pub enum Reaped {
-    Child(Pid, ExitCode),
+pub enum Reaped<End = ExitCode> {
+    Child(Pid, End),
     AllRunning,
     NoChildren,
 }
@@ -54,16 +64,21 @@ pub fn fork(child: impl FnOnce() -> ExitCode) -> io::Result<Pid> {
 
 /// Collects one child that has ended, without waiting.
 pub fn reap() -> Reaped {
+    match reap_status() {
+        Reaped::Child(pid, status) => Reaped::Child(pid, status.into()),
+        Reaped::AllRunning => Reaped::AllRunning,
+        Reaped::NoChildren => Reaped::NoChildren,
+    }
+}
+
+/// The same, for a caller that tells a death by signal from an exit.
+pub fn reap_status() -> Reaped<ExitStatus> {
     let mut status = 0;
     // SAFETY: `status` is valid for the call. nix's wrapper loses a death by a real-time signal.
     match unsafe { libc::waitpid(-1, &mut status, libc::WNOHANG) } {
         -1 => Reaped::NoChildren,
         0 => Reaped::AllRunning,
-        pid => {
-            let status = ExitStatus::from_raw(status);
-            let own = ExitCode(status.code().unwrap_or_default().unsigned_abs());
-            Reaped::Child(Pid::from_raw(pid), status.signal().map_or(own, ExitCode::of_signal))
-        }
+        pid => Reaped::Child(Pid::from_raw(pid), ExitStatus::from_raw(status)),
     }
 }
 
@@ -81,11 +96,12 @@ pub fn die_with_parent(parent: Pid) -> io::Result<()> {
 }
 
 /// The CPU time of all reaped descendants, and the largest resident size of any one.
-pub fn children_usage() -> io::Result<(Duration, Size)> {
+pub fn children_usage() -> io::Result<(CpuTime, Size)> {
     let usage = getrusage(UsageWho::RUSAGE_CHILDREN)?;
-    let microseconds = (usage.user_time() + usage.system_time()).num_microseconds();
+    let [user, system] = [usage.user_time(), usage.system_time()]
+        .map(|time| Duration::from_micros(time.num_microseconds().unsigned_abs()));
     let kilobytes = u64::try_from(usage.max_rss()).unwrap_or_default();
-    Ok((Duration::from_micros(microseconds.unsigned_abs()), Size(kilobytes << 10)))
+    Ok((CpuTime { total: user + system, system }, Size(kilobytes << 10)))
 }
 
 /// The running program, even if an upgrade has replaced its file.
@@ -117,6 +133,19 @@ pub fn become_reaper(name: &CStr, keep: BorrowedFd) -> io::Result<()> {
     Ok(prctl::set_child_subreaper(true)?)
 }
 
+/// Runs `work` as the parent of every orphaned descendant, and returns when they have all ended.
+pub fn outlast_descendants(work: impl FnOnce()) -> io::Result<()> {
+    prctl::set_child_subreaper(true)?;
+    work();
+    while nix::sys::wait::wait() != Err(Errno::ECHILD) {}
+    Ok(())
+}
+
+/// Whether the caller may run the file, which it may not on a `noexec` mount.
+pub fn may_execute(file: &Path) -> bool {
+    unistd::access(file, AccessFlags::X_OK).is_ok()
+}
+
 pub fn new_session() -> io::Result<()> {
     Ok(unistd::setsid().map(drop)?)
 }
@@ -142,6 +171,11 @@ pub fn close_descriptors(keep: Option<BorrowedFd>) -> io::Result<()> {
     Ok(())
 }
 
+/// Unlike dropping the file, this tells of a write that has failed late.
+pub fn close(file: File) -> io::Result<()> {
+    Ok(unistd::close(file)?)
+}
+
 pub fn set_umask(mask: u32) {
     umask(Mode::from_bits_truncate(mask & 0o777));
 }
@@ -150,24 +184,4 @@ pub fn set_umask(mask: u32) {
 pub fn renice(increment: i32) {
     // SAFETY: `nice` takes no pointers.
     unsafe { libc::nice(increment.clamp(-40, 40)) };
-}
-
-/// Raises the soft limit on open files to the hard one. Returns the old and the new.
-pub fn raise_open_file_limit() -> io::Result<(u64, u64)> {
-    let (soft, hard) = getrlimit(Resource::RLIMIT_NOFILE)?;
-    setrlimit(Resource::RLIMIT_NOFILE, hard, hard)?;
-    Ok((soft, hard))
-}
-
-pub fn limit_open_files(count: u64) -> io::Result<()> {
-    Ok(set_soft_limit(Resource::RLIMIT_NOFILE, count)?)
-}
-
-pub fn limit_resident_memory(size: Size) -> io::Result<()> {
-    Ok(set_soft_limit(Resource::RLIMIT_RSS, size.0)?)
-}
-
-fn set_soft_limit(resource: Resource, value: u64) -> Result<(), Errno> {
-    let (_, hard) = getrlimit(resource)?;
-    setrlimit(resource, value.min(hard), hard)
 }

@@ -56,6 +56,12 @@ pub fn reset_signals() -> io::Result<()> {
     Ok(SigSet::empty().thread_set_mask()?)
 }
 
+/// Makes writing to a pipe that has no reader an error. `Command` undoes this for its programs.
+pub fn ignore_broken_pipes() {
+    // SAFETY: no handler is installed.
+    unsafe { libc::signal(libc::SIGPIPE, libc::SIG_IGN) };
+}
+
 /// Catches TERM and INT from now on. The future ends when either comes.
 pub fn shutdown_requested() -> io::Result<impl Future<Output = ()>> {
     let mut terminate = signal(SignalKind::terminate())?;
@@ -79,7 +85,13 @@ impl Wakeups {
 
     /// Returns when a child may have ended, `inbox` can be read, or `timeout` has passed.
     pub fn wait(&self, inbox: BorrowedFd, timeout: Duration) -> io::Result<()> {
-        let mut sources = [self.0.as_fd(), inbox].map(|fd| PollFd::new(fd, PollFlags::POLLIN));
+        self.wait_on(&[inbox], timeout)
+    }
+
+    /// The same for any of several `inboxes`.
+    pub fn wait_on(&self, inboxes: &[BorrowedFd], timeout: Duration) -> io::Result<()> {
+        let sources = inboxes.iter().copied().chain([self.0.as_fd()]);
+        let mut sources: Vec<_> = sources.map(|fd| PollFd::new(fd, PollFlags::POLLIN)).collect();
         // Rounded up, or the last millisecond would be spent spinning.
         let milliseconds = timeout.as_micros().div_ceil(1000);
         match poll(&mut sources, PollTimeout::try_from(milliseconds).unwrap_or(PollTimeout::MAX)) {

@@ -2,12 +2,8 @@
 
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
-use std::fs;
-use std::path::Path;
-use std::time::Duration;
 
 use bstr::ByteSlice;
-use muster_model::Size;
 use procfs::process::{Process, all_processes};
 
 use super::Pid;
@@ -34,30 +30,16 @@ impl ProcessId {
     }
 }
 
-pub(super) fn descendants(ancestor: Pid) -> BTreeSet<Pid> {
-    let (mut found, mut unvisited) = (BTreeSet::new(), vec![ancestor]);
+/// All below `ancestor`, parents first, except `spared` and what is below them.
+pub(super) fn descendants(ancestor: Pid, spared: &BTreeSet<Pid>) -> Vec<Pid> {
+    let (mut seen, mut found, mut unvisited) = (spared.clone(), Vec::new(), vec![ancestor]);
     while let Some(parent) = unvisited.pop() {
-        unvisited.extend(children(parent).filter(|child| found.insert(*child)));
-    }
-    found
-}
-
-/// The CPU time of the descendants, and of all that they have reaped. A parent is read before its
-/// children, so one that is reaped meanwhile is missed, and not counted twice.
-pub(super) fn cpu_time_below(ancestor: Pid) -> Duration {
-    let (mut found, mut unvisited, mut ticks) = (BTreeSet::new(), vec![ancestor], 0);
-    while let Some(parent) = unvisited.pop() {
-        for child in children(parent).filter(|child| found.insert(*child)) {
-            ticks += cpu_ticks(child).unwrap_or(0);
+        for child in children(parent).filter(|child| seen.insert(*child)) {
+            found.push(child);
             unvisited.push(child);
         }
     }
-    Duration::from_millis(ticks * 1000 / procfs::ticks_per_second())
-}
-
-fn cpu_ticks(process: Pid) -> Option<u64> {
-    let stat = Process::new(process.as_raw()).ok()?.stat().ok()?;
-    Some(stat.utime + stat.stime + (stat.cutime + stat.cstime).unsigned_abs())
+    found
 }
 
 fn children(parent: Pid) -> impl Iterator<Item = Pid> {
@@ -76,29 +58,14 @@ pub(super) fn with_variable(name: &str, value: &OsStr) -> impl Iterator<Item = P
     processes.filter(has_it).map(|process| Pid::from_raw(process.pid))
 }
 
-/// A process's resident memory that no file backs. Pages that it shares count in full.
-pub(super) fn resident_memory(process: Pid) -> Option<Size> {
-    kilobytes(process, "status", ["RssAnon:", "RssShmem:"])
-}
-
-/// The same with shared pages divided among their users. The kernel walks every page for this.
-pub(super) fn proportional_memory(process: Pid) -> Option<Size> {
-    kilobytes(process, "smaps_rollup", ["Pss_Anon:", "Pss_Shmem:"])
-}
-
-fn kilobytes(process: Pid, file: &str, keys: [&str; 2]) -> Option<Size> {
-    sum_of_fields(Path::new(&format!("/proc/{process}/{file}")), keys).map(|sum| Size(sum << 10))
-}
-
 /// Adds up the lines `KEY NUMBER` of a kernel file, which is not UTF-8 if a process's name is not.
-pub(super) fn sum_of_fields(path: &Path, keys: [&str; 2]) -> Option<u64> {
-    let text = fs::read(path).ok()?;
-    let field = |key: &str| {
+pub(super) fn sum_of_fields(text: &[u8], keys: &[&str]) -> Option<u64> {
+    let field = |key: &&str| {
         let mut lines = text.lines().map(|line| line.fields_with(char::is_whitespace));
         let number = lines.find_map(|mut words| {
             words.next().filter(|word| *word == key.as_bytes()).and(words.next())
         })?;
         number.to_str().ok()?.parse::<u64>().ok()
     };
-    keys.into_iter().map(field).sum()
+    keys.iter().map(field).sum()
 }

@@ -7,6 +7,8 @@
 //! | `attempts/N` | the [`Record`] of start N |
 //! | `attempts/N.lifeline` | its pipe. It is made last and removed first, so it marks a whole record |
 //! | `jobs/N/` | the job's files, owned by its user |
+//! | `jobs/N/kept/` | its output, if no other place takes it |
+//! | `kept/ID-N/` | the same after its end. Nothing removes it |
 //!
 //! Nothing is synced: whatever loses the page cache also ends the boot, and with it the incarnation.
 
@@ -25,6 +27,9 @@ use muster_model::{Incarnation, StartNumber};
 pub use record::Record;
 
 use crate::platform::Lifeline;
+
+/// The name of the directories for output that has no other place.
+pub const KEPT: &str = "kept";
 
 const LIFELINE_EXTENSION: &str = "lifeline";
 const PRIVATE: u32 = 0o700;
@@ -131,9 +136,21 @@ impl Spool {
         self.root.join(format!("jobs/{number}"))
     }
 
-    /// The user may have left anything there. `remove_dir_all` follows no link, even in a race.
+    /// Where the output that is left in the job's directory goes when the job ends.
+    pub fn kept_directory(&self, number: StartNumber) -> PathBuf {
+        self.root.join(KEPT).join(format!("{}-{number}", self.id))
+    }
+
+    /// Saves any output first. The user may have left anything there: none of these calls follows
+    /// a link, even in a race.
     pub fn remove_job_directory(&self, number: StartNumber) -> io::Result<()> {
-        absent_is_fine(fs::remove_dir_all(self.job_directory(number)))
+        let directory = self.job_directory(number);
+        let kept = directory.join(KEPT);
+        if fs::remove_dir(&kept).is_err_and(|it| it.kind() == io::ErrorKind::DirectoryNotEmpty) {
+            make_directory(&self.root.join(KEPT), PASSABLE)?;
+            fs::rename(kept, self.kept_directory(number))?;
+        }
+        absent_is_fine(fs::remove_dir_all(directory))
     }
 
     pub fn cgroup_name(&self, number: StartNumber) -> String {

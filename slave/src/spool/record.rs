@@ -1,23 +1,26 @@
-//! One attempt's file: two pages of fixed slots, and then its `Start`.
+//! One attempt's file: some pages of fixed slots, and then its `Start`.
 //!
 //! The slots are written with the start, so filling one needs no new space. Each has one writer,
-//! and lies within a page, so a killed writer leaves it either empty or whole.
+//! and lies within a page, so a killed writer leaves it either empty or whole. Those that may be
+//! read while they are rewritten carry a checksum.
 
-use std::ffi::OsString;
+use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use muster_messages::{AttemptResult, Cause, Message, Start};
+use muster_messages::{AttemptResult, AttemptUsage, Cause, Control, Launch, Message, Start};
 use muster_model::Size;
 
+use crate::job::Outputs;
 use crate::platform::ProcessId;
 use crate::supervisor::milliseconds;
 
 /// Bytes that hold a two-byte length and then a value. A length of zero means that there is none.
+#[derive(Clone, Copy)]
 struct Slot {
     offset: u64,
     size: usize,
@@ -33,7 +36,14 @@ const FIRST_PROCESS: Slot = Slot { offset: 16, size: 40 };
 const CPU_OFFSET: u64 = 56;
 const RESULT: Slot = Slot { offset: 64, size: 4032 };
 const CGROUP: Slot = Slot { offset: 4096, size: 4096 };
-const START_OFFSET: usize = 8192;
+const CONTROL: Slot = Slot { offset: 8192, size: 1024 };
+const CPUS: Slot = Slot { offset: 9216, size: 3072 };
+const PROGRESS: Slot = Slot { offset: 12288, size: 4096 };
+const LAUNCH: Slot = Slot { offset: 16384, size: 4096 };
+const OUTPUTS: Slot = Slot { offset: 20480, size: 4096 };
+const START_OFFSET: usize = 24576;
+/// A read that meets a write is made again.
+const MOST_READS: usize = 100;
 
 /// An open record.
 pub struct Record(File);
@@ -127,13 +137,63 @@ impl Record {
         self.write(FIRST_PROCESS, &process.encode_to_vec())
     }
 
-    /// It is stored because a later daemon may run in another cgroup.
-    pub fn cgroup(&self) -> io::Result<Option<PathBuf>> {
-        Ok(self.read(CGROUP)?.map(|bytes| OsString::from_vec(bytes).into()))
+    /// They are stored because a later daemon may run in another cgroup.
+    pub fn cgroups(&self) -> io::Result<Vec<PathBuf>> {
+        let joined = self.read(CGROUP)?.unwrap_or_default();
+        let paths = joined.split(|byte| *byte == 0).filter(|path| !path.is_empty());
+        Ok(paths.map(|path| OsStr::from_bytes(path).into()).collect())
     }
 
-    pub fn set_cgroup(&self, path: &Path) -> io::Result<()> {
-        self.write(CGROUP, path.as_os_str().as_bytes())
+    pub fn set_cgroups(&self, paths: &[&PathBuf]) -> io::Result<()> {
+        let paths: Vec<_> = paths.iter().map(|path| path.as_os_str().as_bytes()).collect();
+        self.write(CGROUP, &paths.join(&0))
+    }
+
+    /// The latest that the leader has sent, without its signals.
+    pub fn control(&self) -> io::Result<Control> {
+        Ok(self.read_checked(CONTROL)?.unwrap_or_default())
+    }
+
+    pub fn set_control(&self, control: &Control) -> io::Result<()> {
+        self.write_checked(CONTROL, &Control { signals: Vec::new(), ..control.clone() })
+    }
+
+    /// The CPUs to which the job is bound. Empty if it is not.
+    pub fn cpus(&self) -> io::Result<Vec<u32>> {
+        let bytes = self.read(CPUS)?.unwrap_or_default();
+        Ok(bytes.as_chunks().0.iter().map(|pair| u16::from_le_bytes(*pair).into()).collect())
+    }
+
+    pub fn set_cpus(&self, cpus: &[u32]) -> io::Result<()> {
+        self.write(CPUS, &Vec::from_iter(cpus.iter().flat_map(|cpu| (*cpu as u16).to_le_bytes())))
+    }
+
+    /// The usage and the sample of a running attempt.
+    pub fn progress(&self) -> io::Result<AttemptUsage> {
+        Ok(self.read_checked(PROGRESS)?.unwrap_or_default())
+    }
+
+    pub fn set_progress(&self, progress: &AttemptUsage) -> io::Result<()> {
+        self.write_checked(PROGRESS, progress)
+    }
+
+    /// `None` until the job's own command has begun.
+    pub fn launch(&self) -> io::Result<Option<Launch>> {
+        self.read_checked(LAUNCH)
+    }
+
+    pub fn set_launch(&self, launch: &Launch) -> io::Result<()> {
+        self.write_checked(LAUNCH, launch)
+    }
+
+    /// The files to which the job writes. `None` until it has opened them. Only a process of the
+    /// job's user may touch them.
+    pub fn outputs(&self) -> io::Result<Option<Outputs>> {
+        self.read_checked(OUTPUTS)
+    }
+
+    pub fn set_outputs(&self, outputs: &Outputs) -> io::Result<()> {
+        self.write_checked(OUTPUTS, outputs)
     }
 
     pub fn result(&self) -> io::Result<Option<AttemptResult>> {
@@ -146,6 +206,24 @@ impl Record {
 
     fn read_message<M: Message + Default>(&self, slot: Slot) -> io::Result<Option<M>> {
         Ok(self.read(slot)?.map(|bytes| M::decode(bytes.as_slice())).transpose()?)
+    }
+
+    fn read_checked<M: Message + Default>(&self, slot: Slot) -> io::Result<Option<M>> {
+        for _ in 0..MOST_READS {
+            let Some(stored) = self.read(slot)? else { return Ok(None) };
+            match stored.split_first_chunk() {
+                Some((sum, value)) if *sum == checksum(value) => {
+                    return Ok(Some(M::decode(value)?));
+                }
+                _ => std::thread::yield_now(),
+            }
+        }
+        Err(io::Error::new(io::ErrorKind::InvalidData, "a part of the record is torn"))
+    }
+
+    fn write_checked(&self, slot: Slot, message: &impl Message) -> io::Result<()> {
+        let value = message.encode_to_vec();
+        self.write(slot, &[&checksum(&value)[..], &value].concat())
     }
 
     fn read(&self, slot: Slot) -> io::Result<Option<Vec<u8>>> {
@@ -166,4 +244,10 @@ impl Record {
         self.0.read_exact_at(&mut bytes, offset)?;
         Ok(bytes)
     }
+}
+
+/// FNV-1a, which unlike the standard hasher is the same in every release.
+fn checksum(value: &[u8]) -> [u8; 4] {
+    let mix = |sum: u32, byte: &u8| (sum ^ u32::from(*byte)).wrapping_mul(0x0100_0193);
+    value.iter().fold(0x811c_9dc5, mix).to_le_bytes()
 }

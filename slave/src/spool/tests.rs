@@ -1,4 +1,4 @@
-use muster_messages::Cause;
+use muster_messages::{Cause, Fault};
 
 use super::*;
 use crate::supervisor::launch_failure;
@@ -50,16 +50,19 @@ fn a_record_is_private_and_never_grows() {
     assert_eq!((written.result().unwrap(), written.kill().unwrap()), (None, None));
     assert!(!written.is_begun().unwrap());
 
-    let result = launch_failure(StartNumber(1), &"\u{10000}".repeat(5000));
+    let result = launch_failure(StartNumber(1), Fault::Host, &"\u{10000}".repeat(5000));
     written.set_result(&result).unwrap();
     written.set_kill(Cause::Shutdown).unwrap();
-    written.set_cgroup(Path::new("/a/b")).unwrap();
+    written.set_cgroups(&[&"/a/b".into(), &"/c".into()]).unwrap();
     written.set_begun().unwrap();
     let read = spool.record(StartNumber(1)).unwrap();
     assert_eq!(
         (read.result().unwrap(), read.kill().unwrap()),
         (Some(result), Some(Cause::Shutdown))
     );
-    assert_eq!((read.cgroup().unwrap(), read.is_begun().unwrap()), (Some("/a/b".into()), true));
+    assert_eq!(
+        (read.cgroups().unwrap(), read.is_begun().unwrap()),
+        (vec!["/a/b".into(), "/c".into()], true)
+    );
     assert_eq!((read.start().unwrap(), metadata().len()), (start(1), claimed));
 }

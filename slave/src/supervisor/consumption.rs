@@ -2,73 +2,107 @@
 //!
 //! A figure that cannot be stored goes stale, which is no reason to abandon the job.
 
+use std::collections::BTreeSet;
 use std::io;
 use std::time::Duration;
 
-use muster_messages::{Start, Usage};
+use muster_messages::{AttemptUsage, Sample, Usage};
 use muster_model::Size;
 
+use super::crew::Crew;
 use super::milliseconds;
-use crate::platform::{self, Containment};
-use crate::spool::Record;
+use crate::platform::{self, Census, CpuTime};
 
-/// It takes a look at every process, and only fairshare wants it.
-const CPU_SAMPLE_PAUSE: Duration = Duration::from_secs(3);
+const MOST_LISTED: usize = 256;
+/// Programs and libraries map about this much. A process that maps more is reading files that way.
+const ORDINARY_MAPPING: Size = Size(32 << 20);
 
-pub struct Consumption<'a> {
-    record: &'a Record,
-    containment: &'a Containment,
-    reserved_memory: Size,
+#[derive(Default)]
+pub struct Consumption {
+    cpu: CpuTime,
     peak_memory: Size,
-    cpu_time: Duration,
-    next_cpu_sample: Duration,
+    peak_swap: Size,
+    peak_mapped: Size,
+    peak_processes: u32,
+    peak_threads: u32,
+    /// Memory, summed over the milliseconds up to `sampled_at`.
+    byte_milliseconds: u128,
+    sampled_at: Duration,
 }
 
-impl<'a> Consumption<'a> {
-    pub fn new(start: &Start, record: &'a Record, containment: &'a Containment) -> Self {
-        Self {
-            record,
-            containment,
-            reserved_memory: Size(start.reserved_memory_bytes),
-            peak_memory: Size::ZERO,
-            cpu_time: Duration::ZERO,
-            next_cpu_sample: CPU_SAMPLE_PAUSE,
-        }
+impl Consumption {
+    /// Takes in the `census` of the moment `now`, which counts from the launch.
+    pub fn add(&mut self, census: &Census, now: Duration) {
+        let reaped = platform::children_usage().map_or(CpuTime::default(), |(cpu, _)| cpu);
+        // A census can miss a process that is ending.
+        self.cpu = self.cpu.max(reaped + census.cpu);
+        self.peak_memory = self.peak_memory.max(census.memory);
+        self.peak_swap = self.peak_swap.max(census.swap);
+        self.peak_mapped = self.peak_mapped.max(census.mapped);
+        self.peak_processes = self.peak_processes.max(census.processes.len() as u32);
+        self.peak_threads = self.peak_threads.max(census.threads);
+        let span = now.as_millis().saturating_sub(self.sampled_at.as_millis());
+        self.byte_milliseconds += u128::from(census.memory.0) * span;
+        self.sampled_at = now;
     }
 
-    /// Returns the memory in use, which is exact if it is above `limit`.
-    pub fn sample_memory(&mut self, limit: Option<Size>) -> Size {
-        let used = self.containment.memory(limit);
-        self.peak_memory = self.peak_memory.max(used);
-        if self.reserved_memory > Size::ZERO {
-            let _ = self.record.set_reserved_memory_in_use(used.min(self.reserved_memory));
-        }
-        used
+    pub fn cpu_time(&self) -> Duration {
+        self.cpu.total
     }
 
-    /// Does nothing if the last sample is recent. `now` counts from the launch.
-    pub fn sample_cpu(&mut self, now: Duration) {
-        if now < self.next_cpu_sample {
-            return;
-        }
-        self.next_cpu_sample = now + CPU_SAMPLE_PAUSE;
-        let reaped = platform::children_usage().map_or(Duration::ZERO, |(cpu_time, _)| cpu_time);
-        // A sample can miss a process that is ending.
-        let cpu_time = reaped + self.containment.cpu_time();
-        if cpu_time > self.cpu_time {
-            self.cpu_time = cpu_time;
-            let _ = self.record.set_cpu_time(cpu_time);
-        }
+    /// The kernel has seen the job hold at least `size`.
+    pub fn raise_peak(&mut self, size: Size) {
+        self.peak_memory = self.peak_memory.max(size);
     }
 
-    /// Once every process is reaped.
-    pub fn total(&self, run_time: Duration) -> io::Result<Usage> {
-        let (cpu_time, largest_process) = platform::children_usage()?;
-        Ok(Usage {
+    pub fn publish(&self, crew: &Crew, census: &Census, run_time: Duration) {
+        let listed = |all: &BTreeSet<u32>| all.iter().copied().take(MOST_LISTED).collect();
+        let sample = Sample {
+            memory_bytes: census.memory.0,
+            swap_bytes: census.swap.0,
+            threads: census.threads,
+            pids: listed(&census.processes),
+            process_groups: listed(&census.groups),
+        };
+        let (usage, sample) = (Some(self.usage(run_time)), Some(sample));
+        let reserved = Size(crew.job.start.reserved_memory_bytes);
+        let _ = crew.record.set_progress(&AttemptUsage { usage, sample, ..Default::default() });
+        let _ = crew.record.set_cpu_time(self.cpu.total);
+        let _ = crew.record.set_reserved_memory_in_use(census.memory.min(reserved));
+    }
+
+    /// Once every process is reaped. `peak_charge` is that of the job's cgroup.
+    pub fn total(mut self, run_time: Duration, peak_charge: Option<Size>) -> io::Result<Usage> {
+        let (cpu, largest_process) = platform::children_usage()?;
+        self.cpu = self.cpu.max(cpu);
+        self.raise_peak(unsampled_peak(largest_process, self.peak_mapped, peak_charge));
+        (self.peak_processes, self.peak_threads) =
+            (self.peak_processes.max(1), self.peak_threads.max(1));
+        Ok(self.usage(run_time))
+    }
+
+    fn usage(&self, run_time: Duration) -> Usage {
+        let average = self.byte_milliseconds.checked_div(self.sampled_at.as_millis());
+        Usage {
             run_milliseconds: milliseconds(run_time),
-            cpu_milliseconds: milliseconds(self.cpu_time.max(cpu_time)),
-            peak_memory_bytes: self.peak_memory.max(largest_process).0,
-            ..Default::default()
-        })
+            cpu_milliseconds: milliseconds(self.cpu.total),
+            system_milliseconds: milliseconds(self.cpu.system),
+            peak_memory_bytes: self.peak_memory.0,
+            average_memory_bytes: average.map_or(self.peak_memory.0, |bytes| bytes as u64),
+            peak_swap_bytes: self.peak_swap.0,
+            peak_processes: self.peak_processes,
+            peak_threads: self.peak_threads,
+        }
     }
+}
+
+/// What the kernel's two high-water marks say of a peak between samples. Each has page cache in
+/// it: the `largest_process` what it has mapped, and the `charge` what the job was first to read
+/// or write. Where a job maps much, nothing tells the two kinds of memory apart.
+fn unsampled_peak(largest_process: Size, mapped: Size, charge: Option<Size>) -> Size {
+    if mapped > ORDINARY_MAPPING {
+        return Size::ZERO;
+    }
+    let unmapped = Size(largest_process.0.saturating_sub(mapped.0));
+    charge.map_or(unmapped, |charge| charge.min(unmapped))
 }

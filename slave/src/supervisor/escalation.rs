@@ -4,19 +4,47 @@ use std::time::Duration;
 
 use muster_messages::Cause;
 
-use crate::platform::Signal::{self, SIGINT, SIGKILL, SIGTERM, SIGUSR2};
+use crate::platform::Signal::{self, SIGINT, SIGKILL, SIGTERM, SIGUSR2, SIGXCPU};
 
-/// From the warning at the run limit to the start of the killing, as in LSF.
+/// From the warning at the run limit or the deadline to the start of the killing, as in LSF.
 const RUN_LIMIT_GRACE: Duration = Duration::from_mins(10);
 /// Lets a leftover such as `tee` finish its writing.
 const LEFTOVER_GRACE: Duration = Duration::from_secs(1);
 /// KILL is repeated, since a walk of the tree can miss a process that is moving in it.
 const KILL_INTERVAL: Duration = Duration::from_millis(250);
 
-/// The way from USR2 through INT and TERM to KILL. It only ever goes forward.
+/// One step on the way to KILL, in their order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Step {
+    TimeIsUp,
+    CpuTimeIsUp,
+    /// The site's `TERMINATE` control.
+    Control,
+    Interrupt,
+    Terminate,
+    Kill,
+}
+
+impl Step {
+    /// `None` for the control.
+    pub fn signal(self) -> Option<Signal> {
+        match self {
+            Self::TimeIsUp => Some(SIGUSR2),
+            Self::CpuTimeIsUp => Some(SIGXCPU),
+            Self::Control => None,
+            Self::Interrupt => Some(SIGINT),
+            Self::Terminate => Some(SIGTERM),
+            Self::Kill => Some(SIGKILL),
+        }
+    }
+}
+
+/// The way to KILL. It goes back only when a run limit is raised.
 pub struct Escalation {
     interval: Duration,
-    next: Signal,
+    /// Whether a `TERMINATE` control takes the place of the first signal.
+    pub has_control: bool,
+    next: Step,
     due: Duration,
     /// `Cause::Unspecified` once the job has ended by itself.
     cause: Option<Cause>,
@@ -24,20 +52,47 @@ pub struct Escalation {
 }
 
 impl Escalation {
-    pub fn new(run_limit: Option<Duration>, interval: Duration) -> Self {
-        let due = run_limit.unwrap_or(Duration::MAX);
-        Self { interval, next: SIGUSR2, due, cause: None, is_ending: false }
+    pub fn new(interval: Duration) -> Self {
+        let (next, due) = (Step::TimeIsUp, Duration::MAX);
+        Self { interval, has_control: false, next, due, cause: None, is_ending: false }
     }
 
     /// Ends the job. Asking again changes nothing, and the first cause stands.
     pub fn end(&mut self, now: Duration, cause: Cause) {
+        let first = match cause {
+            Cause::Shutdown => Step::Kill,
+            _ if self.has_control => Step::Control,
+            Cause::RunLimit | Cause::Deadline => Step::TimeIsUp,
+            Cause::CpuLimit => Step::CpuTimeIsUp,
+            _ => Step::Interrupt,
+        };
         self.cause.get_or_insert(cause);
-        self.is_ending = true;
-        match (cause, self.next) {
-            (Cause::Shutdown, _) => (self.next, self.due) = (SIGKILL, now),
-            (_, SIGUSR2 | SIGINT) => (self.next, self.due) = (SIGINT, now),
-            _ => {}
+        self.is_ending |= (cause, first) != (Cause::RunLimit, Step::TimeIsUp);
+        if first >= self.next {
+            (self.next, self.due) = (first, now);
         }
+    }
+
+    /// Ends it with no grace.
+    pub fn force(&mut self, now: Duration, cause: Cause) {
+        self.cause.get_or_insert(cause);
+        self.end(now, Cause::Shutdown);
+    }
+
+    /// The job is within its run limit, so one that was only warned may run on.
+    pub fn pardon(&mut self) {
+        if !self.is_ending {
+            *self = Self { has_control: self.has_control, ..Self::new(self.interval) };
+        }
+    }
+
+    /// The control's command still runs, and the job has the usual interval after its end.
+    /// Returns whether that holds, which it does not once the job is to be killed at once.
+    pub fn postpone(&mut self, now: Duration) -> bool {
+        if self.next == Step::Interrupt {
+            self.due = now.saturating_add(self.interval);
+        }
+        self.next == Step::Interrupt
     }
 
     /// The first process has ended. If the job is being ended, the others keep the time they had.
@@ -46,26 +101,26 @@ impl Escalation {
         if self.cause.is_none() {
             // A shell's background children ignore INT.
             (self.cause, self.next, self.due) =
-                (Some(Cause::Unspecified), SIGTERM, now + LEFTOVER_GRACE);
+                (Some(Cause::Unspecified), Step::Terminate, now + LEFTOVER_GRACE);
         }
     }
 
-    /// The signal to send now, if any.
-    pub fn take_due(&mut self, now: Duration) -> Option<Signal> {
+    /// The step to take now, if any.
+    pub fn take_due(&mut self, now: Duration) -> Option<Step> {
         if now < self.due {
             return None;
         }
-        let signal = self.next;
-        let (next, pause) = match signal {
-            SIGUSR2 => (SIGINT, RUN_LIMIT_GRACE),
-            SIGINT => (SIGTERM, self.interval),
-            SIGTERM => (SIGKILL, self.interval),
-            _ => (SIGKILL, KILL_INTERVAL),
+        let step = self.next;
+        let (next, pause) = match step {
+            Step::TimeIsUp => (Step::Interrupt, RUN_LIMIT_GRACE),
+            Step::CpuTimeIsUp | Step::Control => (Step::Interrupt, self.interval),
+            Step::Interrupt => (Step::Terminate, self.interval),
+            Step::Terminate => (Step::Kill, self.interval),
+            Step::Kill => (Step::Kill, KILL_INTERVAL),
         };
-        self.cause.get_or_insert(Cause::RunLimit);
-        self.is_ending |= signal != SIGUSR2;
+        self.is_ending |= step != Step::TimeIsUp;
         (self.next, self.due) = (next, now.saturating_add(pause));
-        Some(signal)
+        Some(step)
     }
 
     /// Whether it is more than warned. Then it cannot be suspended, since it must run to its end.
@@ -91,13 +146,16 @@ mod tests {
         run_limit: Option<u64>,
         mut meddle: impl FnMut(&mut Escalation, Duration),
     ) -> (Cause, Vec<(u64, Signal)>) {
-        let mut escalation =
-            Escalation::new(run_limit.map(Duration::from_secs), Duration::from_secs(10));
+        let mut escalation = Escalation::new(Duration::from_secs(10));
         let mut sent = Vec::new();
         for now in (0..700).map(Duration::from_secs) {
-            meddle(&mut escalation, now);
+            if run_limit.is_some_and(|limit| now.as_secs() >= limit) {
+                escalation.end(now, Cause::RunLimit);
+            }
             if sent.last().is_none_or(|(_, signal)| *signal != SIGKILL) {
-                sent.extend(escalation.take_due(now).map(|signal| (now.as_secs(), signal)));
+                meddle(&mut escalation, now);
+                let signal = escalation.take_due(now).and_then(Step::signal);
+                sent.extend(signal.map(|signal| (now.as_secs(), signal)));
             }
         }
         (escalation.cause(), sent)
@@ -130,6 +188,31 @@ mod tests {
     #[test]
     fn a_job_that_is_only_warned_is_not_yet_ending() {
         story(Some(60), |escalation, now| assert_eq!(escalation.is_ending(), now.as_secs() > 660));
+    }
+
+    #[test]
+    fn the_cpu_limit_warns_for_one_interval() {
+        let signals = vec![(0, SIGXCPU), (10, SIGINT), (20, SIGTERM), (30, SIGKILL)];
+        assert_eq!(story(None, |it, now| it.end(now, Cause::CpuLimit)), (Cause::CpuLimit, signals));
+    }
+
+    #[test]
+    fn a_raised_run_limit_calls_off_the_killing() {
+        let story = story(None, |escalation, now| match now.as_secs() {
+            5..9 => escalation.end(now, Cause::RunLimit),
+            _ => escalation.pardon(),
+        });
+        assert_eq!(story, (Cause::Unspecified, vec![(5, SIGUSR2)]));
+    }
+
+    #[test]
+    fn a_job_that_outlives_its_control_gets_the_signals() {
+        let story = story(Some(5), |escalation, now| match now.as_secs() {
+            0 => escalation.has_control = true,
+            6..=30 => assert!(escalation.postpone(now)),
+            _ => {}
+        });
+        assert_eq!(story, (Cause::RunLimit, vec![(40, SIGINT), (50, SIGTERM), (60, SIGKILL)]));
     }
 
     #[test]

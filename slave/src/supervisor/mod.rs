@@ -1,38 +1,46 @@
 //! The process that sees one attempt through, whatever becomes of the daemon.
 
+mod closing;
 mod consumption;
+mod crew;
 mod escalation;
+mod limits;
+mod outcome;
 mod run_clock;
+mod suspension;
 mod watch;
 
 use std::io;
 use std::os::fd::AsFd;
 use std::time::Duration;
 
+use jiff::tz::TimeZone;
 use muster_messages::attempt_result::Ending;
-use muster_messages::{AttemptResult, Cause, Start};
+use muster_messages::{AttemptResult, Cause, Fault, Launch, Start};
 use muster_model::StartNumber;
 
+use self::crew::Crew;
+use self::limits::Limits;
 use self::watch::Watch;
-use crate::job::{self, Job};
+use crate::job::{self, Job, Notes};
 use crate::platform::{self, CgroupParent, Containment, ExitCode, Inbox, Signal};
 use crate::settings::Settings;
 use crate::spool::{Record, Spool};
-
-/// Well within the space that a record keeps for its result.
-const LONGEST_FAILURE_BYTES: usize = 2000;
 
 /// What every supervisor inherits from the launcher.
 pub struct Host {
     pub spool: Spool,
     pub settings: Settings,
     pub cgroups: Option<CgroupParent>,
+    pub zone: TimeZone,
+    /// How many the slave itself may use.
+    pub cpus: u32,
 }
 
 /// The result of an attempt that never ran.
-pub fn launch_failure(number: StartNumber, problem: &str) -> AttemptResult {
-    let problem = &problem[..problem.floor_char_boundary(LONGEST_FAILURE_BYTES)];
-    AttemptResult { ending: Some(Ending::LaunchFailure(problem.into())), ..lost(number) }
+pub fn launch_failure(number: StartNumber, fault: Fault, problem: &str) -> AttemptResult {
+    let Notes { failure, fault, .. } = Notes::failed(fault, problem);
+    AttemptResult { ending: failure.map(Ending::LaunchFailure), fault, ..lost(number) }
 }
 
 /// The result of an attempt whose end nobody saw.
@@ -63,15 +71,17 @@ fn supervise(host: &Host, number: StartNumber, inbox: &Inbox) -> io::Result<()> 
     }
     let start = record.start()?;
     let job = Job {
-        start: &start,
-        settings: &host.settings,
-        directory: host.spool.job_directory(number),
+        kept_directory: host.spool.kept_directory(number),
+        ..Job::new(&start, &host.settings, &host.zone, host.spool.job_directory(number))
     };
     let result = if record.is_begun()? {
         let file = job.file();
         let variable = (job::FILE_VARIABLE, file.as_os_str());
-        warn_of(platform::kill_abandoned(record.cgroup()?, record.first_process()?, variable));
-        lost(number)
+        warn_of(platform::kill_abandoned(record.cgroups()?, record.first_process()?, variable));
+        let outputs = record.outputs().unwrap_or_default();
+        let kept_output = outcome::kept_output(&job, &Notes { outputs, ..Notes::default() });
+        let launch = record.launch().unwrap_or_default().map(|it| Launch { kept_output, ..it });
+        AttemptResult { launch, ..lost(number) }
     } else if let Some(cause) = record.kill()? {
         killed_before_launch(&start, cause)
     } else {
@@ -83,29 +93,41 @@ fn supervise(host: &Host, number: StartNumber, inbox: &Inbox) -> io::Result<()> 
 
 fn launch(host: &Host, job: &Job, record: &Record, inbox: &Inbox) -> io::Result<AttemptResult> {
     let number = StartNumber(job.start.number);
-    let cgroup = host.cgroups.as_ref().map(|parent| parent.child(&host.spool.cgroup_name(number)));
-    cgroup.as_deref().map(|path| record.set_cgroup(path)).transpose()?;
-    record.set_begun()?;
-    let containment = Containment::create(cgroup);
-    let result = match job.spawn(record, &containment) {
-        Ok(spawned) => Watch::new(job, record, inbox, &containment)?.until_end(spawned)?,
-        Err(error) => launch_failure(number, &format!("cannot fork the job: {error}")),
+    let containment = contain(host, job, record)?;
+    let (mut crew, limits) = (Crew::new(job, record, inbox, containment)?, Limits::of(job, None));
+    let is_backed = limits.back_up(&crew.containment);
+    let ended = match crew.spawn_first() {
+        Ok(is_stopped) => Watch::new(&mut crew, limits, is_backed, is_stopped).until_end().map(Ok),
+        Err(error) => Ok(Err(format!("cannot fork the job: {error}"))),
     };
-    warn_of(containment.remove());
-    Ok(result)
+    warn_of(crew.containment.remove());
+    match ended? {
+        Ok(ended) => closing::close(&mut crew, &ended),
+        Err(problem) => Ok(launch_failure(number, Fault::Host, &problem)),
+    }
+}
+
+/// Marks the attempt as begun, and makes its cgroups.
+fn contain(host: &Host, job: &Job, record: &Record) -> io::Result<Containment> {
+    let (name, parent) =
+        (host.spool.cgroup_name(StartNumber(job.start.number)), host.cgroups.as_ref());
+    let cgroup = parent.map(|parent| parent.child(&name));
+    let count = job::cpu_count(job.start).filter(|it| host.settings.limits_cpus && *it < host.cpus);
+    let quota = count.and(parent).and_then(|parent| parent.child_with_quota(&name));
+    record.set_cgroups(&cgroup.iter().chain(&quota).collect::<Vec<_>>())?;
+    record.set_begun()?;
+    let mut containment = Containment::create(cgroup);
+    if let Some((path, count)) = quota.zip(count) {
+        containment.limit_cpus(path, count);
+    }
+    Ok(containment)
 }
 
 /// It looks just as if the first signal had come an instant after the launch.
 fn killed_before_launch(start: &Start, cause: Cause) -> AttemptResult {
     let signal = if cause == Cause::Shutdown { Signal::SIGKILL } else { Signal::SIGINT };
     let ending = Some(Ending::ExitCode(ExitCode::of_signal(signal as i32).0));
-    AttemptResult {
-        start: start.number,
-        ending,
-        cause: cause.into(),
-        usage: None,
-        ..Default::default()
-    }
+    AttemptResult { ending, cause: cause.into(), ..lost(StartNumber(start.number)) }
 }
 
 /// What cannot be cleared away must not cost the job its result.

@@ -1,201 +1,308 @@
 //! Watches a job from its launch until its last process is gone.
 
 use std::io;
-use std::os::fd::AsFd;
+use std::process::ExitStatus;
 use std::time::{Duration, Instant};
 
-use muster_messages::attempt_result::Ending;
-use muster_messages::{AttemptResult, Cause};
-use muster_model::{Size, StartNumber};
+use jiff::Timestamp;
+use muster_messages::{Cause, Control};
 
 use super::consumption::Consumption;
-use super::escalation::Escalation;
-use super::launch_failure;
+use super::crew::Crew;
+use super::escalation::{Escalation, Step};
+use super::limits::{Limits, Warning};
+use super::outcome::{self, Ended};
 use super::run_clock::RunClock;
-use crate::job::{Job, Spawned};
-use crate::platform::{self, Containment, ExitCode, Inbox, Message, Pid, Reaped, Signal, Wakeups};
-use crate::spool::Record;
+use super::suspension::Suspension;
+use crate::platform::{self, Message, Reaped, Signal};
 
-/// A job is sampled often at first, so that short jobs are seen too, and then at the longest pause.
-const SHORTEST_SAMPLE_PAUSE: Duration = Duration::from_millis(100);
+/// The pause between samples is a share of the job's age, so that short jobs are seen too.
+const AGE_DIVISOR: u32 = 4;
+const SHORTEST_SAMPLE_PAUSE: Duration = Duration::from_millis(10);
 const LONGEST_SAMPLE_PAUSE: Duration = Duration::from_secs(1);
-/// How long a hung home directory may hold up a result.
-const TIDYING_PATIENCE: Duration = Duration::from_secs(5);
+const CLOSE_WATCH_PAUSE: Duration = Duration::from_millis(200);
 
-pub struct Watch<'a> {
-    job: &'a Job<'a>,
-    record: &'a Record,
-    inbox: &'a Inbox,
-    containment: &'a Containment,
-    wakeups: Wakeups,
+pub struct Watch<'a, 'b> {
+    crew: &'b mut Crew<'a>,
     launched: Instant,
+    /// When its command began, or until then when it was launched.
+    started: Timestamp,
+    /// What the clock read when its command began.
+    begun_at: Option<Duration>,
     clock: RunClock,
+    control: Control,
+    limits: Limits,
+    /// Whether the kernel backs up the limit on memory.
+    is_backed: bool,
+    warning: Option<Warning>,
     escalation: Escalation,
-    exit_code: Option<ExitCode>,
+    /// Whether the last step of that was the site's control.
+    is_terminating: bool,
+    suspension: Suspension,
+    consumption: Consumption,
+    status: Option<ExitStatus>,
+    has_pre_exec_timed_out: bool,
     last_signal_number: u32,
     next_sample: Duration,
-    consumption: Consumption<'a>,
 }
 
-impl<'a> Watch<'a> {
-    pub fn new(
-        job: &'a Job,
-        record: &'a Record,
-        inbox: &'a Inbox,
-        containment: &'a Containment,
-    ) -> io::Result<Self> {
-        let run_limit = job.start.run_limit_seconds.map(Duration::from_secs);
-        let interval = Duration::from_secs(job.start.terminate_interval_seconds);
-        Ok(Self {
-            job,
-            record,
-            inbox,
-            containment,
-            wakeups: Wakeups::new()?,
+impl<'a, 'b> Watch<'a, 'b> {
+    pub fn new(crew: &'b mut Crew<'a>, limits: Limits, is_backed: bool, is_stopped: bool) -> Self {
+        let (job, mut clock) = (crew.job, RunClock::default());
+        if is_stopped {
+            clock.suspend(Duration::ZERO);
+        }
+        let lead = job.extras.warning_signal.as_ref().and(job.extras.warning_seconds);
+        Self {
+            crew,
             launched: Instant::now(),
-            clock: RunClock::default(),
-            escalation: Escalation::new(run_limit, interval),
-            exit_code: None,
+            started: Timestamp::now(),
+            begun_at: None,
+            clock,
+            control: Control::default(),
+            limits,
+            is_backed,
+            warning: lead.map(Duration::from_secs).map(Warning::new),
+            escalation: Escalation::new(Duration::from_secs(job.start.terminate_interval_seconds)),
+            is_terminating: false,
+            suspension: if is_stopped { Suspension::Held } else { Suspension::None },
+            consumption: Consumption::default(),
+            status: None,
+            has_pre_exec_timed_out: false,
             last_signal_number: 0,
             next_sample: SHORTEST_SAMPLE_PAUSE,
-            consumption: Consumption::new(job.start, record, containment),
-        })
+        }
     }
 
-    pub fn until_end(mut self, spawned: Spawned) -> io::Result<AttemptResult> {
-        if spawned.is_stopped {
-            self.clock.suspend(Duration::ZERO);
-            let _ = self.record.set_stopped(true);
+    pub fn until_end(mut self) -> io::Result<Ended> {
+        while self.reap() {
+            self.obey()?;
+            self.keep_time();
+            self.sample();
+            self.escalate();
+            self.follow_suspension()?;
+            self.crew.wait(self.pause())?;
         }
-        while self.reap(spawned.pid) {
-            let first = self.exit_code.is_none().then_some(spawned.pid);
-            self.obey(first)?;
-            self.sample(first);
-            self.escalate(first);
-            self.follow_suspension(first)?;
-            self.wakeups.wait(self.inbox.as_fd(), self.pause())?;
-        }
-        let usage = self.consumption.total(self.run_time())?;
-        let notes = spawned.notes()?;
-        if notes.keeps_output {
-            super::warn_of(self.tidy());
-        }
-        let start = self.job.start.number;
-        let cause = self.escalation.cause().into();
-        let ending = self.exit_code.map(|code| Ending::ExitCode(code.0));
-        Ok(match notes.failure {
-            Some(problem) => {
-                AttemptResult { cause, ..launch_failure(StartNumber(start), &problem) }
-            }
-            None => {
-                AttemptResult { start, ending, cause, usage: Some(usage), ..Default::default() }
-            }
+        let (run_time, peak_charge) = (self.run_time(), self.crew.containment.peak_charge());
+        Ok(Ended {
+            started: self.started,
+            status: self.status.unwrap_or_default(),
+            cause: self.escalation.cause(),
+            has_pre_exec_timed_out: self.has_pre_exec_timed_out,
+            usage: self.consumption.total(run_time, peak_charge)?,
         })
     }
 
     /// Returns whether any process is left.
-    fn reap(&mut self, first: Pid) -> bool {
+    fn reap(&mut self) -> bool {
         loop {
-            match platform::reap() {
-                Reaped::Child(pid, code) if pid == first && self.exit_code.is_none() => {
-                    self.exit_code = Some(code);
-                    self.escalation.on_first_exit(self.run_time());
+            let reaped = platform::reap_status();
+            // After the reaping, so that nothing that a child has said is missed.
+            self.read_notes();
+            match reaped {
+                Reaped::Child(child, status) => {
+                    if child == self.crew.first && self.status.is_none() {
+                        self.status = Some(status);
+                        self.heed_kernel();
+                        self.escalation.on_first_exit(self.now());
+                    }
+                    self.crew.on_reaped(child);
                 }
-                Reaped::Child(..) => {}
                 Reaped::AllRunning => return true,
-                Reaped::NoChildren => return false,
+                // The start's mail may have been forked just now.
+                Reaped::NoChildren => return self.crew.has_errands(),
             }
         }
     }
 
-    fn obey(&mut self, first: Option<Pid>) -> io::Result<()> {
-        while let Some(message) = self.inbox.receive() {
+    /// What cannot be stored only goes unreported until the job ends.
+    fn read_notes(&mut self) {
+        if !self.crew.notebook.read() {
+            return;
+        }
+        let (job, record, notes) = (self.crew.job, self.crew.record, &self.crew.notebook.notes);
+        if let Some(outputs) = &notes.outputs {
+            let _ = record.set_outputs(outputs);
+        }
+        if notes.has_command_begun && self.begun_at.is_none() {
+            let _ = record.set_launch(&outcome::launch(self.crew));
+            (self.begun_at, self.started) = (Some(self.now()), Timestamp::now());
+            self.escalation.has_control = job.hooks.terminate.is_some();
+            // A long pre-execution must not cost a short command its early samples.
+            self.next_sample = self.launched.elapsed() + SHORTEST_SAMPLE_PAUSE;
+            if job.extras.mails_start && job.may_mail() {
+                self.crew.mail_start(self.started);
+            }
+        }
+    }
+
+    fn obey(&mut self) -> io::Result<()> {
+        while let Some(message) = self.crew.inbox.receive() {
             if let Message::Signal(number, signal) = message
                 && number > self.last_signal_number
             {
                 self.last_signal_number = number;
                 // Only a control ends a suspension.
-                if signal != Signal::SIGCONT || !self.clock.is_suspended() {
-                    self.containment.signal(signal, first);
+                if signal != Signal::SIGCONT || !self.suspension.is_suspended() {
+                    self.crew.signal(signal);
                 }
             }
         }
-        if let Some(cause) = self.record.kill()? {
-            self.escalation.end(self.run_time(), cause);
+        // In this order, since the daemon stores the control first.
+        let kill = self.crew.record.kill()?;
+        self.read_control();
+        match kill {
+            Some(cause) if self.control.forces => self.escalation.force(self.now(), cause),
+            Some(cause) => self.escalation.end(self.now(), cause),
+            None => {}
         }
+        self.crew.cut_errands_short(self.control.forces || kill == Some(Cause::Shutdown));
         Ok(())
     }
 
-    fn sample(&mut self, first: Option<Pid>) {
-        let (now, start) = (self.launched.elapsed(), self.job.start);
-        if now < self.next_sample {
-            return;
+    fn read_control(&mut self) {
+        // One that is being rewritten is followed by a wake-up.
+        let Ok(control) = self.crew.record.control() else { return };
+        if control.amendment != self.control.amendment {
+            self.limits = Limits::of(self.crew.job, control.amendment);
+            self.is_backed = self.limits.back_up(&self.crew.containment);
+            if self.limits.on_memory().is_none() {
+                self.crew.containment.limit_memory(None, None);
+            }
         }
-        if self.clock.is_suspended() {
-            // Anyone who may signal the job can continue it.
-            self.containment.stop(first);
-        }
-        let limit = start.memory_limit_bytes.filter(|_| start.memory_limit_kills).map(Size);
-        let used = self.consumption.sample_memory(limit);
-        if limit.is_some_and(|limit| used > limit) {
-            self.escalation.end(self.run_time(), Cause::MemoryLimit);
-        }
-        self.consumption.sample_cpu(now);
-        self.next_sample = self.launched.elapsed() + now.min(LONGEST_SAMPLE_PAUSE);
+        self.control = control;
     }
 
-    fn escalate(&mut self, first: Option<Pid>) {
-        if let Some(signal) = self.escalation.take_due(self.run_time()) {
-            self.containment.signal(signal, first);
-            // A stopped process acts on no signal but KILL.
-            if !self.clock.is_suspended() {
-                self.containment.signal(Signal::SIGCONT, first);
-            }
+    fn keep_time(&mut self) {
+        let (now, is_up) = (self.now(), |left: Option<Duration>| left == Some(Duration::ZERO));
+        if is_up(self.until_pre_exec_timeout()) && !self.escalation.is_ending() {
+            self.has_pre_exec_timed_out = true;
+            self.escalation.force(now, Cause::Unspecified);
+        }
+        match is_up(self.until_run_limit()) {
+            true => self.escalation.end(now, Cause::RunLimit),
+            false => self.escalation.pardon(),
+        }
+        if is_up(self.limits.until_deadline()) {
+            self.escalation.end(now, Cause::Deadline);
+        }
+        let (time_left, may_warn) = (self.time_left(), self.begun_at.is_some());
+        if may_warn && self.warning.as_mut().is_some_and(|it| it.take_due(time_left)) {
+            self.crew.signal_by_name(self.crew.job.extras.warning_signal());
+        }
+    }
+
+    fn sample(&mut self) {
+        let age = self.launched.elapsed();
+        if age < self.next_sample {
+            return;
+        }
+        if self.suspension.is_stopped() {
+            // Anyone who may signal the job can continue it.
+            self.crew.stop();
+        }
+        let census = self.crew.containment.census(self.limits.on_memory().map(|(size, _)| size));
+        self.consumption.add(&census, age);
+        self.consumption.publish(self.crew, &census, self.run_time());
+        let other = || self.limits.other_passed(&census, self.consumption.cpu_time());
+        let passed = self.limits.memory_passed(&census).or_else(|| self.begun_at.and(other()));
+        passed.into_iter().for_each(|cause| self.escalation.end(self.now(), cause));
+        self.heed_kernel();
+        let is_close = self.limits.needs_close_watch(self.is_backed);
+        let longest = if is_close { CLOSE_WATCH_PAUSE } else { LONGEST_SAMPLE_PAUSE };
+        let age = if self.suspension.is_suspended() { age } else { self.run_time() };
+        let pause = (age / AGE_DIVISOR).clamp(SHORTEST_SAMPLE_PAUSE, longest);
+        self.next_sample = self.launched.elapsed() + pause;
+    }
+
+    /// Ends the job if the kernel has killed any of it at its limit.
+    fn heed_kernel(&mut self) {
+        if let Some((limit, cause)) = self.limits.on_memory().filter(|_| self.is_backed)
+            && self.crew.containment.has_run_out_of_memory()
+        {
+            self.consumption.raise_peak(limit);
+            self.escalation.end(self.now(), cause);
+        }
+    }
+
+    fn escalate(&mut self) {
+        if self.is_terminating && self.crew.is_controlling() && self.escalation.postpone(self.now())
+        {
+            return;
+        }
+        let Some(step) = self.escalation.take_due(self.now()) else { return };
+        self.is_terminating = step == Step::Control;
+        match (step.signal(), &self.crew.job.hooks.terminate) {
+            (Some(signal), _) => self.crew.signal(signal),
+            (None, control) => control.iter().for_each(|control| self.crew.apply(control, &[])),
+        }
+        // A stopped process acts on no signal but KILL.
+        if !self.suspension.is_suspended() {
+            self.crew.signal(Signal::SIGCONT);
         }
     }
 
     /// It comes after [`Self::escalate`], so that a job that is killed wakes to find the signal.
-    fn follow_suspension(&mut self, first: Option<Pid>) -> io::Result<()> {
-        let is_suspended = self.record.is_suspended()? && !self.escalation.is_ending();
-        match (self.clock.is_suspended(), is_suspended) {
-            (false, true) => {
-                self.containment.stop(first);
-                self.clock.suspend(self.launched.elapsed());
-            }
-            (true, false) => {
-                self.clock.resume(self.launched.elapsed());
-                self.containment.signal(Signal::SIGCONT, first);
-            }
-            _ => return Ok(()),
+    fn follow_suspension(&mut self) -> io::Result<()> {
+        let is_ending = self.escalation.is_ending();
+        // One command at a time, or a resumption could overtake its suspension.
+        if self.crew.is_controlling() && !is_ending {
+            return Ok(());
         }
+        if self.crew.record.is_suspended()? && !is_ending {
+            self.read_control();
+            self.suspension.suspend(self.crew, &self.control.causes);
+            self.clock.suspend(self.launched.elapsed());
+        } else {
+            self.clock.resume(self.launched.elapsed());
+            self.suspension.resume(self.crew, is_ending);
+        }
+        let is_under_way = self.suspension.wait().is_some() || self.crew.is_controlling();
         // Without this, a launch only waits a little longer.
-        let _ = self.record.set_stopped(is_suspended);
+        let _ = self.crew.record.set_stopped(self.suspension.is_suspended() && !is_under_way);
         Ok(())
     }
 
-    fn run_time(&self) -> Duration {
+    /// The time since the launch, without suspensions.
+    fn now(&self) -> Duration {
         self.clock.read(self.launched.elapsed())
+    }
+
+    /// The same since its command began. Until then it counts from the launch.
+    fn run_time(&self) -> Duration {
+        self.now().saturating_sub(self.begun_at.unwrap_or_default())
+    }
+
+    fn is_in_pre_exec(&self) -> bool {
+        self.crew.notebook.notes.has_pre_exec_begun && self.begun_at.is_none()
+    }
+
+    fn until_pre_exec_timeout(&self) -> Option<Duration> {
+        let limit = self.crew.job.hooks.pre_exec_seconds.filter(|_| self.is_in_pre_exec())?;
+        Some(Duration::from_secs(limit).saturating_sub(self.now()))
+    }
+
+    /// Pre-execution has a limit of its own. A job that hangs before that is not spared.
+    fn until_run_limit(&self) -> Option<Duration> {
+        let limit = self.limits.run.filter(|_| !self.is_in_pre_exec())?;
+        Some(limit.saturating_sub(self.run_time()))
+    }
+
+    /// Until the run limit or the deadline.
+    fn time_left(&self) -> Duration {
+        let limits = self.until_run_limit().into_iter().chain(self.limits.until_deadline());
+        limits.min().unwrap_or(Duration::MAX)
     }
 
     /// Until time alone calls for something.
     fn pause(&self) -> Duration {
+        let warning = self.warning.as_ref().and_then(|warning| warning.wait(self.time_left()));
+        let step = Some(self.escalation.due().saturating_sub(self.now()));
+        let on_clock = [step, warning, self.until_run_limit(), self.until_pre_exec_timeout()];
+        let on_clock = on_clock.into_iter().filter(|_| !self.clock.is_suspended());
+        let waits = on_clock.chain([self.suspension.wait(), self.limits.until_deadline()]);
+        // What is past has been acted on, or will be at the next sample.
         let until_sample = self.next_sample.saturating_sub(self.launched.elapsed());
-        match self.clock.is_suspended() {
-            true => until_sample,
-            false => until_sample.min(self.escalation.due().saturating_sub(self.run_time())),
-        }
-    }
-
-    fn tidy(&self) -> io::Result<()> {
-        let (child, began) = (self.job.spawn_tidying()?, Instant::now());
-        while let Reaped::AllRunning = platform::reap() {
-            let Some(time_left) = TIDYING_PATIENCE.checked_sub(began.elapsed()) else {
-                platform::kill(child);
-                return Err(io::ErrorKind::TimedOut.into());
-            };
-            while self.inbox.receive().is_some() {}
-            self.wakeups.wait(self.inbox.as_fd(), time_left)?;
-        }
-        Ok(())
+        waits.flatten().filter(|wait| !wait.is_zero()).fold(until_sample, Duration::min)
     }
 }

@@ -1,0 +1,192 @@
+//! The child that runs the pre-execution commands, and then turns into the job.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::os::fd::AsFd;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::Context;
+use muster_messages::Fault;
+
+use super::environment::{self, Surroundings};
+use super::notes::{Blame, Pen};
+use super::output::Stdio;
+use super::script::{self, Shell};
+use super::{Job, Notebook, Notes, paths, rlimits};
+use crate::platform::{self, Account, Containment, ExitCode, Pid, ProcessId};
+use crate::spool::Record;
+
+/// As in LSF.
+const NO_DIRECTORY: ExitCode = ExitCode(2);
+
+impl Job<'_> {
+    /// Forks the job's first process. If `is_stopped`, it has stopped before doing anything.
+    pub fn spawn(
+        &self,
+        record: &Record,
+        containment: &Containment,
+        notebook: &Notebook,
+        is_stopped: bool,
+    ) -> io::Result<Pid> {
+        let pen = &notebook.pen;
+        let pid = platform::fork(|| {
+            let detached = detach(record, containment, pen, is_stopped)
+                .with_context(|| Blame(Fault::Host, "cannot set up a process".into()));
+            detached.and_then(|()| self.become_job(pen)).unwrap_or_else(|error| {
+                pen.tell(Notes::of_error(&error));
+                ExitCode(1)
+            })
+        })?;
+        if is_stopped {
+            // A CONT that came before the child had stopped would be lost.
+            platform::await_stop(pid);
+        }
+        Ok(pid)
+    }
+
+    /// Returns only if the job's command is not run.
+    fn become_job(&self, pen: &Pen) -> anyhow::Result<ExitCode> {
+        let home = self.become_user()?.home();
+        // NSS modules keep connections open.
+        platform::close_descriptors(Some(pen.as_fd()))?;
+        self.write_files().map_err(|error| self.blame_spool(error))?;
+        self.take_umask();
+        let (directory, is_entered) = self.enter_working_directory()?;
+        pen.tell(Notes {
+            home: paths::bytes(&home),
+            directory: paths::bytes(&directory),
+            lacks_directory: !is_entered,
+            ..Notes::default()
+        });
+        if !is_entered {
+            return Ok(NO_DIRECTORY);
+        }
+        if let Some(outdir) = paths::output_directory(self.start) {
+            // The job finds out when it writes there.
+            let _ = fs::create_dir_all(outdir);
+        }
+        let surroundings = Surroundings { home, directory, pid: std::process::id() };
+        let (mut stdio, outputs) = self.open_outputs(&surroundings)?;
+        pen.tell(Notes { outputs: Some(outputs), ..Notes::default() });
+        self.run(&surroundings, &mut stdio, pen).inspect_err(|error| {
+            let _ = writeln!(stdio.error, "muster: {error:#}");
+        })
+    }
+
+    fn run(
+        &self,
+        surroundings: &Surroundings,
+        stdio: &mut Stdio,
+        pen: &Pen,
+    ) -> anyhow::Result<ExitCode> {
+        self.log_in(surroundings)?;
+        let variables = self.environment(surroundings);
+        let shell = Shell::for_environment(&variables);
+        if let Some(code) = self.run_pre_exec(&shell, &variables, stdio, pen)? {
+            pen.tell(Notes { pre_exec_code: Some(code.0), ..Notes::default() });
+            return Ok(code);
+        }
+        // Not sooner, since a pre-execution command may be what makes the file.
+        let input = self.open_input()?;
+        let own = shell.command_for(&self.start.script, &self.file());
+        let mut command = script::behind_starters(own, self, &shell, &variables)
+            .map_err(|error| self.blame_spool(error))?;
+        command.env_clear().envs(variables);
+        stdio.lend(&mut command)?;
+        if let Some(input) = input {
+            command.stdin(input);
+        }
+        rlimits::impose(self.start, &mut command);
+        pen.tell(Notes { has_command_begun: true, ..Notes::default() });
+        Ok(execute(command, &mut stdio.error))
+    }
+
+    fn become_user(&self) -> anyhow::Result<Account> {
+        let (account, user) = (self.account()?, &self.start.user);
+        fs::create_dir(&self.directory).and_then(|()| account.give(&self.directory)).with_context(
+            || Blame(Fault::Host, format!("cannot make {}", self.directory.display())),
+        )?;
+        platform::renice(self.start.nice);
+        rlimits::prepare(self.start)?;
+        account
+            .assume()
+            .with_context(|| Blame(Fault::Account, format!("cannot become user {user}")))?;
+        Ok(account)
+    }
+
+    fn write_files(&self) -> io::Result<()> {
+        let file = self.file();
+        fs::write(&file, &self.start.script)?;
+        let lines: String =
+            environment::slot_hosts(self.start).flat_map(|host| [host, "\n"]).collect();
+        fs::write(paths::host_file(&file), lines)?;
+        self.start.input.iter().try_for_each(|input| fs::write(self.file_with("in"), input))
+    }
+
+    /// A user's full quota is no fault of the host.
+    fn blame_spool(&self, error: io::Error) -> anyhow::Error {
+        let is_own = error.kind() == io::ErrorKind::QuotaExceeded;
+        let fault = if is_own { Fault::Unspecified } else { Fault::Host };
+        let (user, file) = (&self.start.user, self.file());
+        let problem = format!("user {user} cannot write the job file {}", file.display());
+        anyhow::Error::new(error).context(Blame(fault, problem))
+    }
+
+    /// The directory, and whether the job is in it.
+    fn enter_working_directory(&self) -> anyhow::Result<(PathBuf, bool)> {
+        let (directory, has_pattern) = paths::working_directory(self.start);
+        if has_pattern {
+            // If this fails, so does the next step.
+            let _ = fs::create_dir_all(&directory);
+        }
+        let is_entered = directory.is_absolute() && std::env::set_current_dir(&directory).is_ok();
+        if is_entered || self.settings.needs_directory {
+            return Ok((directory, is_entered));
+        }
+        std::env::set_current_dir(paths::TMP)
+            .with_context(|| Blame(Fault::Host, format!("cannot enter {}", paths::TMP)))?;
+        Ok((Path::new(paths::TMP).into(), true))
+    }
+
+    /// `None` leaves standard input as it is.
+    fn open_input(&self) -> anyhow::Result<Option<File>> {
+        let spooled = self.start.input.as_ref().map(|_| self.file_with("in"));
+        let open = |path: PathBuf| {
+            File::open(&path).with_context(|| format!("cannot open input file {}", path.display()))
+        };
+        spooled.or_else(|| paths::input(self.start)).map(open).transpose()
+    }
+}
+
+/// Cuts the child loose from its supervisor.
+fn detach(
+    record: &Record,
+    containment: &Containment,
+    pen: &Pen,
+    is_stopped: bool,
+) -> anyhow::Result<()> {
+    platform::new_session()?;
+    // Until the descriptors close, the attempt counts as supervised. So whoever finds it abandoned
+    // also finds this process in the record and the cgroup.
+    record.set_first_process(ProcessId::own()?)?;
+    containment.enter();
+    let cpus = record.cpus()?;
+    if !cpus.is_empty() {
+        // They may have gone offline, which is no reason not to run.
+        let _ = platform::bind_to_cpus(&cpus);
+    }
+    super::let_go(pen)?;
+    if is_stopped {
+        platform::stop_self()?;
+    }
+    Ok(())
+}
+
+/// A program that cannot be run is the job's failure, not the host's, so it ends as in a shell.
+fn execute(mut command: Command, error_file: &mut File) -> ExitCode {
+    let error = command.exec();
+    let _ = writeln!(error_file, "muster: cannot run {}: {error}", command.get_program().display());
+    script::code_for(&error)
+}

@@ -1,0 +1,157 @@
+//! A supervisor's children: the job, and the errands that run beside it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io;
+use std::os::fd::AsFd;
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+use muster_messages::JobControl;
+use muster_messages::job_control::Action;
+
+use crate::job::{self, Job, Notebook};
+use crate::platform::{self, Containment, Inbox, Pid, Signal, Wakeups};
+use crate::spool::Record;
+
+/// How long the command of a job control may take, and how long once the job has ended.
+const CONTROL_PATIENCE: Duration = Duration::from_mins(10);
+const LAST_CONTROL_PATIENCE: Duration = Duration::from_secs(30);
+
+pub struct Crew<'a> {
+    pub job: &'a Job<'a>,
+    pub record: &'a Record,
+    pub inbox: &'a Inbox,
+    pub containment: Containment,
+    pub notebook: Notebook,
+    /// The job's first process, also after its end.
+    pub first: Pid,
+    pub has_first_ended: bool,
+    /// Every signal that the job has been sent.
+    pub sent: BTreeSet<i32>,
+    errands: BTreeMap<Pid, Errand>,
+    wakeups: Wakeups,
+}
+
+struct Errand {
+    is_control: bool,
+    began: Instant,
+    patience: Duration,
+}
+
+impl<'a> Crew<'a> {
+    pub fn new(
+        job: &'a Job,
+        record: &'a Record,
+        inbox: &'a Inbox,
+        containment: Containment,
+    ) -> io::Result<Self> {
+        Ok(Self {
+            job,
+            record,
+            inbox,
+            containment,
+            notebook: Notebook::new()?,
+            first: Pid::this(),
+            has_first_ended: true,
+            sent: BTreeSet::new(),
+            errands: BTreeMap::new(),
+            wakeups: Wakeups::new()?,
+        })
+    }
+
+    /// Returns whether it has stopped before doing anything, since the attempt is suspended.
+    pub fn spawn_first(&mut self) -> io::Result<bool> {
+        let is_stopped = self.record.is_suspended()?;
+        self.first = self.job.spawn(self.record, &self.containment, &self.notebook, is_stopped)?;
+        self.has_first_ended = false;
+        Ok(is_stopped)
+    }
+
+    /// Sends `signal` to every process of the job.
+    pub fn signal(&mut self, signal: Signal) {
+        self.sent.insert(signal as i32);
+        self.containment.signal(signal, self.living_first());
+    }
+
+    pub fn stop(&self) {
+        self.containment.stop(self.living_first());
+    }
+
+    fn living_first(&self) -> Option<Pid> {
+        (!self.has_first_ended).then_some(self.first)
+    }
+
+    /// Sends the signal of `control`, or starts its command, which also gets `added`.
+    pub fn apply(&mut self, control: &JobControl, added: &[(&'static str, String)]) {
+        match &control.action {
+            Some(Action::Signal(name)) => self.signal_by_name(name),
+            Some(Action::Command(line)) => {
+                let census = self.containment.census(None);
+                let own = [("LSB_JOBPIDS", census.processes), ("LSB_JOBPGIDS", census.groups)];
+                let added = [added, &own.map(|(name, numbers)| (name, listed(&numbers)))].concat();
+                let child = self.job.spawn_control(line, &self.notebook, self.first, &added);
+                self.add_errand(child, true, CONTROL_PATIENCE);
+            }
+            None => {}
+        }
+    }
+
+    pub fn signal_by_name(&mut self, name: &str) {
+        match platform::signal_named(name) {
+            Some(signal) => self.signal(signal),
+            None => tracing::warn!(name, "this host has no such signal"),
+        }
+    }
+
+    pub fn mail_start(&mut self, started: Timestamp) {
+        let child = self.job.spawn_start_mail(&self.notebook, started);
+        self.add_errand(child, false, Duration::from_secs(self.job.settings.mail.seconds));
+    }
+
+    fn add_errand(&mut self, child: io::Result<Pid>, is_control: bool, patience: Duration) {
+        match child {
+            Ok(child) => {
+                self.containment.spare(child);
+                self.errands.insert(child, Errand { is_control, began: Instant::now(), patience });
+            }
+            Err(error) => tracing::warn!(%error, "cannot fork for a job control or a mail"),
+        }
+    }
+
+    pub fn has_errands(&self) -> bool {
+        !self.errands.is_empty()
+    }
+
+    /// Whether the command of a job control is running.
+    pub fn is_controlling(&self) -> bool {
+        self.errands.values().any(|errand| errand.is_control)
+    }
+
+    pub fn on_reaped(&mut self, child: Pid) {
+        self.errands.remove(&child);
+        self.containment.on_reaped(child);
+        if child == self.first && !self.has_first_ended {
+            self.has_first_ended = true;
+            for errand in self.errands.values_mut().filter(|errand| errand.is_control) {
+                errand.patience = errand.began.elapsed() + LAST_CONTROL_PATIENCE;
+            }
+        }
+    }
+
+    /// Kills the errands that have had their time, or `all`.
+    pub fn cut_errands_short(&self, all: bool) {
+        let late = self.errands.iter().filter(|(_, it)| all || it.began.elapsed() > it.patience);
+        late.for_each(|(child, _)| platform::kill_tree(*child));
+    }
+
+    /// Returns when a child may have ended, there is a message or a note, or `timeout` has passed.
+    pub fn wait(&self, timeout: Duration) -> io::Result<()> {
+        self.wakeups.wait_on(&[self.inbox.as_fd(), self.notebook.as_fd()], timeout)
+    }
+}
+
+/// As many as a variable can hold.
+fn listed(numbers: &BTreeSet<u32>) -> String {
+    let most = job::LONGEST_VALUE_BYTES / "4194304 ".len();
+    numbers.iter().take(most).map(u32::to_string).collect::<Vec<_>>().join(" ")
+}
