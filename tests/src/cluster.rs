@@ -41,6 +41,8 @@ impl Places {
             .with("LD_LIBRARY_PATH", root.join("programs"))
             .with("XDG_STATE_HOME", root.join("state"))
             .with("LSF_ENVDIR", cluster.join("lsf/conf"))
+            // No test may reach the machine's own mailer.
+            .with("LSB_MAILPROG", root.join("no-mailer"))
             .with("CLUSTER", cluster)
     }
 }

@@ -47,7 +47,7 @@ impl Shell {
     #[track_caller]
     pub fn output(&self, job: JobId) -> String {
         let (ending, file) = (self.ending(job), format!("out.{job}"));
-        let output = if self.exists(&file) { self.read(file) } else { String::new() };
+        let output = if self.exists(&file) { self.printed(file) } else { String::new() };
         assert!(ending.lines().all(|line| line == "DONE - -"), "job {job}: {ending}\n{output}");
         output
     }

@@ -9,6 +9,7 @@ mod janitor;
 mod jobs;
 mod process;
 mod programs;
+mod report;
 mod setup;
 mod shell;
 mod users;

@@ -22,7 +22,7 @@ fn each_keyword_is_listed_once_with_what_becomes_of_it() {
     let queue = "QUEUE_NAME = q\nHOST_PRE_EXEC = x\nPRIORTY = 1\n#if time(1-2)\nmem = 9\n#else\n\
         NEW_JOB_SCHED_DELAY = 0\n#endif\nJOB_CONTROLS = TERMINATE[CHKPNT]";
     let site = Site::empty()
-        .with("lsf.conf", "LSF_LIM_PORT=1\nLSF_ELIM_RESTARTS=2\nLSB_STDOUT_DIRECT=N")
+        .with("lsf.conf", "LSF_LIM_PORT=1\nLSF_ELIM_RESTARTS=2\nLSB_JOB_CPULIMIT=N")
         .with("lsb.queues", section("Queue", queue) + &section("Queue", "QUEUE_NAME = r"))
         .with("lsb.users", section("UserMap", "LOCAL REMOTE\na b"))
         .with("lsb.modules", section("PluginModule", "SCH_PLUGIN\nschmod_default"));
@@ -37,7 +37,7 @@ fn each_keyword_is_listed_once_with_what_becomes_of_it() {
         "lsb.users:1 - UserMap Unsupported",
         "lsf.conf:1 - LSF_LIM_PORT Needless",
         "lsf.conf:2 - LSF_ELIM_RESTARTS Honoured",
-        "lsf.conf:3 - LSB_STDOUT_DIRECT Unsupported",
+        "lsf.conf:3 - LSB_JOB_CPULIMIT Unsupported",
     ];
     assert_eq!(inventory(&site), expected);
     assert_eq!(site.check().errors, []);

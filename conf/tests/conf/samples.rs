@@ -42,7 +42,7 @@ fn every_sample_loads() {
     for (sample, default_queue, queues, unsupported) in [
         ("aws-eda-workshop", "verif", 3, "RC_ACCOUNT RC_HOSTS"),
         ("azure-cyclecloud", "ondemand", 6, "RC_MAX_REQUESTS RC_HOSTS"),
-        ("jhlava", "normal", 1, "LSB_MAILTO"),
+        ("jhlava", "normal", 1, ""),
         ("lsf-docker-boinc", "default", 1, "CONTAINER ENV_VARS"),
     ] {
         let site = filled_in(&samples.join(sample));

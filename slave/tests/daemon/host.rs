@@ -40,6 +40,8 @@ impl Host {
         let log = File::options().create(true).append(true).open(self.path("log")).unwrap();
         let mut command = Command::new(env::current_exe().unwrap());
         command.arg(SLAVE_VERB).arg(self.directory.path()).arg(&self.leader.address);
+        // No test may reach the machine's own mailer.
+        command.env("LSB_MAILPROG", self.path("mailer"));
         command.env_remove("LSF_LOCAL_RESOURCES").envs(environment.iter().copied());
         self.slave = Some(command.stderr(log).spawn().unwrap());
         wait_until("the slave's hello", || self.leader.is_attended());

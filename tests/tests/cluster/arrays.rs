@@ -24,7 +24,7 @@ fn elements_have_their_own_index_name_file_and_ending() {
         .submit(format!("-J 'a[1,4-8:2]' -o %J.%I 'echo {variables}; exit $((LSB_JOBINDEX / 6))'"));
     assert_eq!(cluster.ending(job), "DONE - -\nDONE - -\nEXIT 1 -\nEXIT 1 -");
     assert_eq!(cluster.fields(job, "jobindex job_name"), "1 a[1]\n4 a[4]\n6 a[6]\n8 a[8]");
-    assert_eq!(cluster.read(format!("{job}.6")), format!("a[6] {job}[6] 8 2\n"));
+    assert_eq!(cluster.printed(format!("{job}.6")), format!("a[6] {job}[6] 8 2\n"));
     assert_eq!(cluster.fields(format!("{job}[4-6]"), "jobindex"), "4\n6");
     assert_eq!(cluster.ok("bjobs -a -noheader -o jobindex -J 'a[8]'"), "8\n");
 }

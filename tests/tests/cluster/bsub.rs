@@ -53,11 +53,12 @@ fn output_is_appended_or_overwritten() {
     ] {
         cluster.ok("echo old | tee o >e");
         run(options);
-        assert_eq!([cluster.read("o"), cluster.read("e")], [output, errors], "{options}");
+        assert_eq!([cluster.printed("o"), cluster.read("e")], [output, errors], "{options}");
     }
     let job = cluster.submit("-o logs/ -e e.%J.%I 'echo out; echo err >&2'");
     cluster.output(job);
-    assert_eq!(cluster.ok(format!("cat logs/{job}.out e.{job}.0")), "out\nerr\n");
+    assert_eq!(cluster.printed(format!("logs/{job}.out")), "out\n");
+assert_eq!(cluster.read(format!("e.{job}.0")), "err\n");
 }
 
 #[test]
@@ -66,10 +67,10 @@ fn cwd_sets_the_directory_of_the_job_and_of_its_output() {
     cluster.ok("mkdir there");
     let home = cluster.directory().display();
     cluster.output_of("-cwd there -o printed pwd");
-    assert_eq!(cluster.read("there/printed"), format!("{home}/there\n"));
+    assert_eq!(cluster.printed("there/printed"), format!("{home}/there\n"));
     let job = cluster.submit("-cwd 'runs/%J' -o printed pwd");
     cluster.output(job);
-    assert_eq!(cluster.read(format!("runs/{job}/printed")), format!("{home}/runs/{job}\n"));
+    assert_eq!(cluster.printed(format!("runs/{job}/printed")), format!("{home}/runs/{job}\n"));
     assert_eq!(cluster.output_of("-cwd missing -o \"$PWD/out.%J\" pwd"), "/tmp\n");
 }
 
@@ -94,7 +95,7 @@ fn bsub_k_ends_as_its_job_does() {
     let submitted = |job| format!("Job <{job}> is submitted to default queue <normal>.\n");
     let finished = format!("{WAITING}<<Job is finished>>\n");
     assert_eq!(cluster.run("bsub -K -o out echo hello"), Ran::new(0, submitted(1), &finished));
-    assert_eq!(cluster.read("out"), "hello\n");
+    assert_eq!(cluster.printed("out"), "hello\n");
     assert_eq!(cluster.run("bsub -K -o out exit 42"), Ran::new(42, submitted(2), &finished));
     let array = cluster.run("bsub -K -o out -J 'a[1-3]' 'exit $((LSB_JOBINDEX - 1))'");
     assert_eq!(array, Ran::new(1, submitted(3), &finished));
@@ -124,5 +125,5 @@ fn a_job_can_submit_and_wait_for_another() {
     let cluster = Cluster::start();
     let output = cluster
         .output_of("'BSUB_QUIET=1 bsub -J inner -o inner printenv LSB_JOBID; bwait -w inner'");
-    assert_eq!([output, cluster.read("inner")], ["", "2\n"]);
+    assert_eq!([output, cluster.printed("inner")], ["", "2\n"]);
 }

@@ -17,7 +17,7 @@ fn odd(text: &str) -> Vec<u8> {
 fn arguments_arrive_intact() {
     let cluster = Cluster::start();
     cluster.output_of(odd("-o printed printf %s: @ 'two @'"));
-    assert_eq!(cluster.read_bytes("printed"), odd("@:two @:"));
+    assert_eq!(cluster.printed_bytes("printed"), odd("@:two @:"));
 }
 
 #[test]
@@ -31,7 +31,7 @@ fn a_script_arrives_intact_also_after_a_restart() {
     cluster.up();
     cluster.ok(format!("bresume {job}"));
     assert_eq!(cluster.ending(job), "DONE - -");
-    assert_eq!(cluster.read_bytes("printed"), script);
+    assert_eq!(cluster.printed_bytes("printed"), script);
 }
 
 #[test]
@@ -40,12 +40,12 @@ fn an_environment_arrives_intact() {
     let every_byte: Vec<u8> = (1..=255).collect();
     let shell = cluster.with("ALL", OsStr::from_bytes(&every_byte));
     shell.output_of(odd("-o printed -env 'all, SET=@' printenv ALL SET"));
-    assert_eq!(cluster.read_bytes("printed"), [every_byte, odd("\n@\n")].concat());
+    assert_eq!(cluster.printed_bytes("printed"), [every_byte, odd("\n@\n")].concat());
 
     // A shell would drop a variable of such a name, so none stands between bsub and printenv.
     cluster.write("job", "#!/usr/bin/env -S sed -zn /^caf/p /proc/self/environ\njob\n");
     cluster.output(cluster.submit_by(odd("env @=@ bsub -o named <job")));
-    assert_eq!(cluster.read_bytes("named"), odd("@=@\0"));
+    assert_eq!(cluster.printed_bytes("named"), odd("@=@\0"));
 }
 
 #[test]
@@ -56,7 +56,7 @@ fn names_and_paths_arrive_intact() {
         cluster.submit_by(odd("cd @; bsub -J @ -cwd in-@ -o out-@ 'printenv LSB_JOBNAME; pwd'"));
     assert_eq!(cluster.ending(job), "DONE - -");
     let expected = [&odd("@\n"), cluster.directory().as_os_str().as_bytes(), &odd("/@/in-@\n")];
-    assert_eq!(cluster.read_bytes(OsStr::from_bytes(&odd("@/in-@/out-@"))), expected.concat());
+    assert_eq!(cluster.printed_bytes(OsStr::from_bytes(&odd("@/in-@/out-@"))), expected.concat());
     assert_eq!(cluster.ok(odd("bjobs -a -noheader -o jobid -J @")), format!("{job}\n"));
 }
 
@@ -68,5 +68,5 @@ fn the_largest_script_arrives_intact() {
     script.resize_with(16 << 20, || random.u8(..));
     cluster.write("job.sh", &script);
     cluster.output_of("-o printed <job.sh");
-    assert!(cluster.read_bytes("printed") == script);
+    assert!(cluster.printed_bytes("printed") == script);
 }

@@ -140,7 +140,7 @@ fn jobs_and_waiting_commands_outlive_two_of_five_masters() {
     cluster.write("go", "");
     assert_eq!(waiter.finish(), Ran::new(0, "", ""));
     assert_eq!(follower.finish().code, 5);
-    assert_eq!(cluster.read("out"), "began\n");
+    assert_eq!(cluster.printed("out"), "began\n");
 }
 
 #[test]

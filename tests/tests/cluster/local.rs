@@ -15,7 +15,7 @@ fn check_first_steps(cluster: &Cluster) {
     assert!(run("muster env").lines().all(|line| line.starts_with("export ")));
     let inside = |line: &str| run(&format!("eval \"$(muster env)\"; {line}"));
     inside("bsub -K -o out id -un 2>/dev/null");
-    assert_eq!(cluster.read("out"), format!("{}\n", cluster.user().name));
+    assert_eq!(cluster.printed("out"), format!("{}\n", cluster.user().name));
     assert_eq!(inside("bhosts -noheader | awk '{ print $4 }'"), run("nproc"));
     inside(
         "cd \"$LSF_ENVDIR\"; ls lsf.conf lsf.cluster.muster lsbatch/muster/configdir/lsb.queues",

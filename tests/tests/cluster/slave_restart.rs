@@ -28,7 +28,7 @@ fn start_every_kind(cluster: &Cluster) -> [(GatedJob, &'static str); 3] {
 fn check_endings(cluster: &Cluster, jobs: &[(GatedJob, &str)]) {
     for (job, ending) in jobs {
         assert_eq!(cluster.ending(job.id), *ending);
-        assert_eq!(cluster.read(format!("out.{}", job.id)), "began\n");
+        assert_eq!(cluster.printed(format!("out.{}", job.id)), "began\n");
     }
 }
 
