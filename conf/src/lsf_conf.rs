@@ -136,6 +136,12 @@ impl LsfConf {
         self.text("MUSTER_MIN_JOB_UID").and_then(|uid| uid.parse().ok()).unwrap_or(1000)
     }
 
+    /// `MUSTER_HANG_UP_SECONDS`: how long an interactive job may be without its `bsub`.
+    pub fn hang_up_seconds(&self) -> u64 {
+        let seconds = self.text("MUSTER_HANG_UP_SECONDS").and_then(|it| it.parse().ok());
+        seconds.filter(|seconds| (1..=86_400).contains(seconds)).unwrap_or(120)
+    }
+
     /// `MUSTER_LOG_ENTRIES`: how many entries a master keeps for replicas that lag.
     pub fn log_entries(&self) -> usize {
         let entries = self.text("MUSTER_LOG_ENTRIES").and_then(|entries| entries.parse().ok());

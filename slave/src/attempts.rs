@@ -173,6 +173,10 @@ impl Attempts {
         self.affinity.iter_mut().for_each(|affinity| affinity.release(number));
     }
 
+    pub fn spool_root(&self) -> &std::path::Path {
+        self.spool.root()
+    }
+
     pub fn running(&self) -> usize {
         self.running.len()
     }

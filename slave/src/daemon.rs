@@ -1,6 +1,7 @@
 //! The daemon: joins the bookkeeping to the spool, the link and the clock. It decides nothing.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 use std::{fs, io};
 
@@ -22,6 +23,7 @@ use crate::platform::{self, LoadMeter};
 use crate::relay;
 use crate::settings::Settings;
 use crate::spool::Spool;
+use crate::streams::{self, Door, Listening};
 
 /// The daemon lives beside jobs, so it stays small however many CPUs the host has.
 const WORKER_THREADS: usize = 2;
@@ -40,6 +42,8 @@ pub struct Options {
     pub masters: Vec<String>,
     /// Where commands call, if not where `lsf.conf` says.
     pub socket: Option<PathBuf>,
+    /// Where other slaves call.
+    pub listening: Listening,
 }
 
 /// Runs a slave until TERM or INT. Its jobs run on.
@@ -66,7 +70,8 @@ async fn serve(options: &Options, directory: &Path) -> anyhow::Result<()> {
     let conf = LsfConf::read(&options.envdir)?;
     let (original_open_files, open_files) = platform::raise_open_file_limit()?;
     let settings = Settings::read(&conf, original_open_files)?;
-    let daemon = Daemon::recover(directory, &conf, settings).await?;
+    let (door, peers) = Door::open(&options.listening, &options.name, &options.masters).await?;
+    let daemon = Daemon::recover(directory, &conf, settings, door.into()).await?;
     let client = leader_client(options, directory).await?;
     let socket = options.socket.clone().unwrap_or_else(|| conf.socket());
     let listener =
@@ -75,6 +80,10 @@ async fn serve(options: &Options, directory: &Path) -> anyhow::Result<()> {
 
     // Commands may not take the descriptors that attempts need.
     tokio::spawn(relay::serve(listener, client.clone(), usize::try_from(open_files / 2)?));
+    let (door, spool) = (daemon.door.clone(), Spool::open(daemon.attempts.spool_root())?);
+    // Each of these takes two.
+    let most_streams = usize::try_from(open_files / 8)?;
+    tokio::spawn(streams::serve(peers, door, client.credentials().clone(), spool, most_streams));
     let (sender, events) = mpsc::channel(QUEUED_LINK_EVENTS);
     let link = tokio::spawn(link::maintain(client.clone(), sender));
     tokio::spawn(async move { client.keep_certificate_fresh().await });
@@ -105,12 +114,18 @@ struct Daemon {
     meter: LoadMeter,
     local_resources: LocalResources,
     elims: Elims,
+    door: Arc<Door>,
     reports: Option<mpsc::UnboundedSender<Report>>,
     began: Instant,
 }
 
 impl Daemon {
-    async fn recover(directory: &Path, conf: &LsfConf, settings: Settings) -> anyhow::Result<Self> {
+    async fn recover(
+        directory: &Path,
+        conf: &LsfConf,
+        settings: Settings,
+        door: Arc<Door>,
+    ) -> anyhow::Result<Self> {
         let elims = Elims::new(conf, settings.clone());
         let (attempts, recovered) = Spool::prepare(directory, &platform::boot_id()?)
             .and_then(|spool| Attempts::recover(spool, settings))
@@ -126,6 +141,7 @@ impl Daemon {
             meter: LoadMeter::new().await?,
             local_resources: LocalResources::read(conf),
             elims,
+            door,
             reports: None,
             began: Instant::now(),
         })
@@ -207,6 +223,7 @@ impl Daemon {
         self.elims.add_to(Load {
             reserved_memory_in_use_bytes: self.attempts.reserved_memory_in_use().0,
             usages: self.attempts.usages(),
+            door: Some(self.door.describe()),
             ..self.meter.measure()
         })
     }

@@ -21,9 +21,11 @@ mod relay;
 mod settings;
 mod spool;
 mod stop;
+mod streams;
 mod supervisor;
 
 pub use daemon::{Options, run};
 pub use elim::{KEEPER_VERB, run_keeper};
 pub use launcher::{LAUNCHER_VERB, run_launcher};
 pub use stop::stop_jobs;
+pub use streams::{Listening, PEEK_VERB, run_peek};

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::ensure;
-use muster_messages::{RelayedRequest, Reply, Request};
+use muster_messages::{RelayedRequest, Reply, Request, request};
 use muster_transport::{LeaderClient, Replies, local};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{UnixListener, UnixStream};
@@ -17,6 +17,7 @@ use tokio::time::{sleep, timeout};
 
 use crate::callers::{Caller, Callers};
 use crate::platform;
+use crate::streams::outgoing;
 
 /// How long a command may take to send its request.
 const REQUEST_PATIENCE: Duration = Duration::from_secs(30);
@@ -71,6 +72,14 @@ async fn answer(
     };
     let (request, reserved) =
         timeout(REQUEST_PATIENCE, read_request(&mut connection, &caller)).await??;
+    if let Some(request::Body::Stream(request)) = request.body {
+        return match caller.name().await {
+            Ok(user) => outgoing::serve(connection, user, request, client).await,
+            Err(refusal) => {
+                local::write_async(&mut connection, &Reply::refusal(format!("{refusal:#}"))).await
+            }
+        };
+    }
     let (mut reader, mut writer) = connection.split();
     let replying = async {
         let relayed = relay(request, &caller, client).await;

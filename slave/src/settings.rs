@@ -46,6 +46,9 @@ pub struct Settings {
     pub limits_memory: bool,
     #[prost(message, required, tag = 13)]
     pub mail: MailSettings,
+    /// How long an interactive job may be without its `bsub`.
+    #[prost(uint64, tag = 14)]
+    pub hang_up_seconds: u64,
 }
 
 /// How mail is sent.
@@ -86,6 +89,7 @@ impl Settings {
             limits_cpus: enforces("cpu"),
             limits_memory: enforces("memory"),
             mail: MailSettings::read(conf)?,
+            hang_up_seconds: conf.hang_up_seconds(),
         })
     }
 }

@@ -10,6 +10,7 @@ use crate::attempts::Attempts;
 use crate::platform;
 use crate::settings::Settings;
 use crate::spool::Spool;
+use crate::streams::console;
 
 const PATIENCE: Duration = Duration::from_secs(30);
 
@@ -20,8 +21,11 @@ pub fn stop_jobs(directory: &Path) -> anyhow::Result<()> {
     let directory = directory.canonicalize().with_context(cannot_use)?;
     let _lock = DaemonLock::acquire(&directory).with_context(cannot_use)?;
     let spool = Spool::prepare(&directory, &platform::boot_id()?).with_context(cannot_use)?;
+    let consoles = spool.consoles();
     platform::raise_open_file_limit()?;
-    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(stop(spool))
+    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(stop(spool))?;
+    console::dismiss_all(&consoles);
+    Ok(())
 }
 
 async fn stop(spool: Spool) -> anyhow::Result<()> {

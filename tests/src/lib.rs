@@ -12,6 +12,7 @@ mod programs;
 mod report;
 mod setup;
 mod shell;
+mod terminal;
 mod users;
 mod wait;
 
@@ -22,5 +23,6 @@ pub use process::{Ran, Running, has_ended};
 pub use programs::checkout;
 pub use setup::Setup;
 pub use shell::Shell;
+pub use terminal::Terminal;
 pub use users::{ordinary_users, skip};
 pub use wait::{wait_for, wait_until};

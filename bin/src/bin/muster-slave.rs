@@ -1,5 +1,6 @@
 //! The daemon that runs on every host.
 
+use std::net::{IpAddr, SocketAddr};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -40,6 +41,12 @@ struct Daemon {
     /// Listen for commands here, and not where lsf.conf says
     #[arg(long, value_name = "PATH")]
     socket: Option<PathBuf>,
+    /// Listen for other slaves here [default: any free port; on loopback if the masters are]
+    #[arg(long, value_name = "IP:PORT")]
+    listen: Option<SocketAddr>,
+    /// The name or IP address that other slaves dial [default: the one that faces the masters]
+    #[arg(long, value_name = "HOST", value_parser = dialled_host)]
+    advertise: Option<String>,
 }
 
 #[derive(Subcommand)]
@@ -54,6 +61,17 @@ enum Verb {
     Launcher { spool: PathBuf },
     #[command(name = muster_slave::KEEPER_VERB, hide = true)]
     Keeper { program: PathBuf },
+    #[command(name = muster_slave::PEEK_VERB, hide = true)]
+    Peek { spool: PathBuf, start: u64 },
+}
+
+fn dialled_host(text: &str) -> Result<String, &'static str> {
+    let is_sound = text
+        .parse::<IpAddr>()
+        .map_or_else(|_| text.parse::<HostName>().is_ok(), |it| !it.is_unspecified());
+    is_sound
+        .then(|| text.into())
+        .ok_or("not the name or IP address of a host; give a port to --listen")
 }
 
 fn main() -> ExitCode {
@@ -63,17 +81,19 @@ fn main() -> ExitCode {
     let outcome = match (arguments.verb, arguments.daemon) {
         (Some(Verb::StopJobs { dir }), _) => muster_slave::stop_jobs(&dir),
         (Some(Verb::Launcher { spool }), _) => muster_slave::run_launcher(&spool),
+        (Some(Verb::Peek { spool, start }), _) => muster_slave::run_peek(&spool, start),
         (Some(Verb::Keeper { program }), _) => match muster_slave::run_keeper(&program) {
             Ok(code) => return code,
             Err(error) => Err(error),
         },
-        (None, Some(Daemon { name, dir, envdir, masters, socket })) => {
+        (None, Some(Daemon { name, dir, envdir, masters, socket, listen, advertise })) => {
             muster_slave::run(&muster_slave::Options {
                 name,
                 directory: dir,
                 envdir,
                 masters,
                 socket,
+                listening: muster_slave::Listening { address: listen, advertised_host: advertise },
             })
         }
         (None, None) => Err(anyhow::anyhow!("see muster-slave --help")),

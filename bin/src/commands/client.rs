@@ -88,6 +88,16 @@ impl Client {
         Self { timeout: Some(timeout), ..self }
     }
 
+    /// Where the slave listens.
+    pub fn socket(&self) -> &Path {
+        &self.socket
+    }
+
+    /// How long it retries.
+    pub fn deadline(&self) -> Duration {
+        self.deadline
+    }
+
     /// Sends a request that has one answer.
     pub fn ask(&self, body: request::Body) -> Result<reply::Body, ClientError> {
         self.ask_all(body)?.pop().ok_or(ClientError::UnexpectedReply)

@@ -9,6 +9,7 @@ mod badmin;
 mod bjobs;
 mod bkill;
 mod bmod;
+mod bpeek;
 mod brequeue;
 mod bresume;
 mod brsv;
@@ -23,11 +24,13 @@ mod format;
 mod job_groups;
 mod lookup;
 mod lsid;
+mod lsrun;
 mod options;
 mod posts;
 mod selection;
 mod signals;
 mod site;
+mod streams;
 
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
@@ -54,6 +57,7 @@ const COMMANDS: &[Command] = &[
     bjobs::COMMAND,
     bkill::COMMAND,
     bmod::COMMAND,
+    bpeek::COMMAND,
     posts::BPOST,
     posts::BREAD,
     brequeue::COMMAND,
@@ -70,7 +74,9 @@ const COMMANDS: &[Command] = &[
     btop::BTOP,
     bwait::COMMAND,
     badmin::LSADMIN,
+    lsrun::LSGRUN,
     lsid::COMMAND,
+    lsrun::LSRUN,
 ];
 
 /// The name of every command.

@@ -59,6 +59,11 @@ impl Site {
         self.conf.settings().map(|(key, value)| (key.into(), value.into())).collect()
     }
 
+    /// The file alone, for what no user may override.
+    pub fn conf(&self) -> &LsfConf {
+        &self.conf
+    }
+
     /// The directory of `lsf.conf`.
     pub fn envdir(&self) -> &Path {
         self.conf.envdir()

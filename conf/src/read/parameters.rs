@@ -53,6 +53,7 @@ pub fn read_lsf_conf(record: &Record, cluster: &mut ClusterConfig, report: &mut 
         Ok(())
     });
     record.read("MUSTER_LOG_ENTRIES", report, number(1..=u64::MAX));
+    record.read("MUSTER_HANG_UP_SECONDS", report, number(1..=86_400));
     record.read("MUSTER_RETRY_SECONDS", report, number(0..=LONGEST_RETRY.as_secs()));
     record.read("LSB_JOBID_DISP_LENGTH", report, number(7..=20));
     for keyword in [

@@ -3,6 +3,7 @@
 mod accounts;
 mod census;
 mod cgroup;
+mod consoles;
 mod containment;
 mod gauge;
 mod handoff;
@@ -18,6 +19,9 @@ mod tree;
 pub use accounts::{Account, caller_uid, own_uid, user_name};
 pub use census::{Census, CpuTime};
 pub use cgroup::CgroupParent;
+pub use consoles::{
+    fork_orphan, receive_files, send_files, set_name, signal_descendants, signal_foreground,
+};
 pub use containment::{Containment, kill_abandoned, kill_tree};
 pub use handoff::{receive_attempt, send_attempt};
 pub use hardware::ARCHITECTURE_BYTES;

@@ -6,6 +6,7 @@
 //! | `highest` | the highest start number |
 //! | `attempts/N` | the [`Record`] of start N |
 //! | `attempts/N.lifeline` | its pipe. It is made last and removed first, so it marks a whole record |
+//! | `consoles/N` | the socket of an interactive job's console, which may outlast the record |
 //! | `jobs/N/` | the job's files, owned by its user |
 //! | `jobs/N/kept/` | its output, if no other place takes it |
 //! | `kept/ID-N/` | the same after its end. Nothing removes it |
@@ -67,7 +68,7 @@ impl Spool {
 
     fn create(root: PathBuf, boot: &str) -> io::Result<Self> {
         make_directory(&root, PASSABLE)?;
-        for (name, mode) in [("attempts", PRIVATE), ("jobs", PASSABLE)] {
+        for (name, mode) in [("attempts", PRIVATE), ("jobs", PASSABLE), ("consoles", PASSABLE)] {
             absent_is_fine(fs::remove_dir_all(root.join(name)))?;
             make_directory(&root.join(name), mode)?;
         }
@@ -130,6 +131,21 @@ impl Spool {
 
     pub fn lifeline(&self, number: StartNumber) -> PathBuf {
         self.record_path(number).with_extension(LIFELINE_EXTENSION)
+    }
+
+    pub fn consoles(&self) -> PathBuf {
+        self.root.join("consoles")
+    }
+
+    pub fn console(&self, number: StartNumber) -> PathBuf {
+        self.consoles().join(number.to_string())
+    }
+
+    /// Makes way for the socket of a console. A spool of an earlier release has no directory for it.
+    pub fn prepare_console(&self, number: StartNumber) -> io::Result<PathBuf> {
+        make_directory(&self.consoles(), PASSABLE)?;
+        let path = self.console(number);
+        absent_is_fine(fs::remove_file(&path)).map(|()| path)
     }
 
     pub fn job_directory(&self, number: StartNumber) -> PathBuf {

@@ -40,6 +40,7 @@ fn main() -> anyhow::Result<ExitCode> {
             envdir: directory.into(),
             masters: vec![master.into()],
             socket: Some(Path::new(directory).join("socket")),
+            listening: muster_slave::Listening::default(),
         })?,
         _ => return Ok(run_tests()),
     }

@@ -47,7 +47,7 @@ pub fn read(options: &Options, now: &ZonedDateTime) -> Result<Extras, Failure> {
     Ok(extras)
 }
 
-fn interaction(options: &Options) -> Result<Interaction, Failure> {
+pub fn interaction(options: &Options) -> Result<Interaction, Failure> {
     let Some((name, _)) = options.last_of(INTERACTIVE) else {
         return Ok(Interaction::Unspecified);
     };

@@ -65,7 +65,7 @@ fn kill_on_termination(client: Client, job: u64) -> std::io::Result<()> {
     Ok(())
 }
 
-fn ending(failure: Option<&ElementView>, quiet: bool) -> Report {
+pub fn ending(failure: Option<&ElementView>, quiet: bool) -> Report {
     let mut report = Report::default();
     if let Some(element) = failure {
         match element.exit_code.map(u8::try_from) {

@@ -1,5 +1,7 @@
 //! `bsub`: submits a job.
 
+pub(super) mod interactive;
+
 mod command_line;
 mod directives;
 mod document;
@@ -48,7 +50,9 @@ fn run(options: Options, site: &Site) -> Result<Report, Failure> {
     let client = site.client()?;
     let input = || Program::from_input(io::stdin().lock(), io::stdin().is_terminal());
     let Placed { job, options, report } = Order::gather(options, site, input)?.place(site)?;
-    if options.has("K") {
+    if options.last_of(extras::INTERACTIVE).is_some() {
+        interactive::attend(client, job, &options)
+    } else if options.has("K") {
         follow::until_finished(&client, job, site.flag("LSB_SUBK_SHOW_EXEC_HOST"))
     } else {
         Ok(report)

@@ -9,7 +9,7 @@ use muster_messages::{Submission, Submitted, reply, request};
 use super::esub::{Draft, Hooks};
 use super::program::Program;
 use super::submission::{self, Surroundings};
-use super::{document, follow, hostfile, limits};
+use super::{document, extras, follow, hostfile, limits};
 use crate::commands::client::ClientError;
 use crate::commands::options::Options;
 use crate::commands::report::{Failure, Report};
@@ -57,6 +57,15 @@ impl Order {
 
     /// Runs the esubs, submits the job, announces it, and runs the epsubs.
     pub fn place(self, site: &Site) -> Result<Placed, Failure> {
+        self.place_with(site, announcement)
+    }
+
+    /// The same, with another announcement. That is also told whether the queue was named.
+    pub fn place_with(
+        self,
+        site: &Site,
+        announcement: impl FnOnce(&Submitted, bool) -> Report,
+    ) -> Result<Placed, Failure> {
         let Self { options, mut program } = self;
         let hooks = Hooks::find(&options, site)?;
         let mut draft = Draft::new(options, site);
@@ -71,7 +80,9 @@ impl Order {
         let surroundings = Surroundings::of_this_process(draft.environment.clone())?;
         let submission = submission::build(&draft.options, program, &surroundings)?;
         let submission = Submission { eexec_input: draft.eexec_input.clone(), ..submission };
-        let submitted = submit(&submission, draft.options.has("K"), site)
+        let is_followed =
+            draft.options.has("K") || draft.options.last_of(extras::INTERACTIVE).is_some();
+        let submitted = submit(&submission, is_followed, site)
             .inspect_err(|failure| hooks.conclude(&draft, Err(failure)))?;
         let code = announcement(&submitted, draft.options.has("q")).print();
         hooks.conclude(&draft, Ok((submitted.job, &submitted.queue)));

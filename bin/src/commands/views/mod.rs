@@ -11,7 +11,7 @@ mod bqueues;
 mod busers;
 mod chosen;
 pub(super) mod groups;
-mod hosts;
+pub(super) mod hosts;
 mod job_limits;
 mod levels;
 mod lsclusters;

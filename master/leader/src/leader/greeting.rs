@@ -95,6 +95,7 @@ impl Leading<'_> {
             forget: Vec::new(),
             sampling: None,
             is_sampling_due: true,
+            door: None,
         };
         self.begin_session(&host, session);
         self.on_load(&host, hello.load.unwrap_or_default());

@@ -21,6 +21,7 @@ mod reserving;
 mod sampling;
 mod sessions;
 mod submitting;
+mod tickets;
 mod tidying;
 mod viewing;
 mod waiting;

@@ -70,6 +70,7 @@ impl Leading<'_> {
             Body::Reservations(_) => self.list_reservations(call),
             Body::History(query) => self.list_history(call, &query),
             Body::Sources(query) => self.send_sources(call, &caller, query.version),
+            Body::Stream(request) => self.route_stream(call, &caller, request),
             Body::Versions(_) => self.show(call, Self::versions),
             Body::Cluster(_) => self.show(call, |this| this.cluster(&caller)),
             Body::Modify(request) => self.modify(call, &caller, key, request),

@@ -41,6 +41,7 @@ pub(super) struct Session {
     pub(super) sampling: Option<Sampling>,
     /// Whether that may have changed.
     pub(super) is_sampling_due: bool,
+    pub(super) door: Option<super::tickets::KnownDoor>,
 }
 
 impl Sessions {
@@ -127,6 +128,9 @@ impl Leading<'_> {
     }
 
     pub(super) fn on_load(&mut self, host: &HostName, mut load: muster_messages::Load) {
+        if let Some(session) = self.leader.sessions.open.get_mut(host) {
+            session.door = super::tickets::KnownDoor::new(load.door.take(), self.now.elapsed);
+        }
         let holding = self.state.hosts().holding(host);
         let figures = reports::load(&load, self.config(), holding);
         load.usages.retain(|usage| holding.attempts.contains_key(&StartNumber(usage.start)));

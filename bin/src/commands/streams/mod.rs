@@ -1,0 +1,132 @@
+//! A command's end of a stream to an attempt.
+
+pub mod desk;
+
+mod attachment;
+mod keyboard;
+mod signals;
+
+use std::io::{self, BufRead, BufReader, ErrorKind, IsTerminal};
+use std::os::fd::{AsFd, BorrowedFd};
+use std::os::unix::net::UnixStream;
+use std::sync::Arc;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use muster_messages::stream_reply::Body;
+use muster_messages::stream_request::Purpose;
+use muster_messages::{Obstacle, Opened, Reply, Request, StreamRequest, reply, request};
+use muster_transport::local;
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::io::Errno;
+
+pub use self::signals::kill;
+use super::client::{Client, ClientError};
+use super::report::Report;
+
+const PAUSE: Duration = Duration::from_millis(100);
+/// How often a caller that waits gets to act.
+const TICK: Duration = Duration::from_secs(1);
+
+/// A stream that is open.
+pub struct Stream {
+    pub opened: Opened,
+    pub connection: Arc<UnixStream>,
+    pub reader: BufReader<UnixStream>,
+}
+
+/// Opens a stream, retrying while this host's slave is down. Meanwhile `on_wait` is called about
+/// once a second.
+pub fn open(
+    client: &Client,
+    request: &StreamRequest,
+    mut on_wait: impl FnMut(),
+) -> Result<Result<Stream, Obstacle>, ClientError> {
+    let mut last_contact = Instant::now();
+    loop {
+        let cause = match local::connect(client.socket()) {
+            Ok(connection) => match converse(client, connection, request, &mut on_wait) {
+                Ok(answer) => return answer,
+                Err(cause) => {
+                    last_contact = Instant::now();
+                    cause
+                }
+            },
+            Err(cause) => cause,
+        };
+        if last_contact.elapsed() > client.deadline() || cause.kind() == ErrorKind::PermissionDenied
+        {
+            return Err(ClientError::Unreachable { socket: client.socket().into(), cause });
+        }
+        on_wait();
+        thread::sleep(PAUSE);
+    }
+}
+
+/// An I/O error means that the slave has gone.
+fn converse(
+    client: &Client,
+    mut connection: UnixStream,
+    request: &StreamRequest,
+    on_wait: &mut impl FnMut(),
+) -> io::Result<Result<Result<Stream, Obstacle>, ClientError>> {
+    let body = Some(request::Body::Stream(request.clone()));
+    // A slave may refuse a caller without reading, and one that has gone shows in the next read.
+    let _ = local::write(&mut connection, &Request { id: Vec::new(), body });
+    let (mut reader, began) = (BufReader::new(connection.try_clone()?), Instant::now());
+    // To give up on an interactive job would kill it.
+    let is_patient = matches!(request.purpose, Some(Purpose::Attach(_)));
+    loop {
+        connection.set_read_timeout(Some(TICK))?;
+        while let Err(error) = reader.fill_buf() {
+            match error.kind() {
+                ErrorKind::WouldBlock if !is_patient && began.elapsed() > client.deadline() => {
+                    return Ok(Err(ClientError::NoLeader));
+                }
+                ErrorKind::WouldBlock | ErrorKind::Interrupted => on_wait(),
+                _ => return Err(error),
+            }
+        }
+        connection.set_read_timeout(None)?;
+        let body = match local::read::<Reply>(&mut reader)?.body {
+            Some(reply::Body::Refusal(it)) => return Ok(Err(ClientError::Refused(it.message))),
+            Some(reply::Body::Stream(reply)) => reply.body,
+            _ => None,
+        };
+        return Ok(match body {
+            Some(Body::Delay(problem)) => {
+                tell_person(&format!("{problem}. Please wait ..."));
+                continue;
+            }
+            Some(Body::Opened(opened)) => {
+                Ok(Ok(Stream { opened, connection: connection.into(), reader }))
+            }
+            Some(Body::Obstacle(obstacle)) => Ok(Err(obstacle.try_into().unwrap_or_default())),
+            _ => Err(ClientError::UnexpectedReply),
+        });
+    }
+}
+
+/// Programs often merge the streams and parse both, so only a terminal is told.
+fn tell_person(line: &str) {
+    if io::stderr().is_terminal() {
+        Report::notice(line).print();
+    }
+}
+
+/// Writes with no buffer, and waits even if another process has made `file` non-blocking.
+pub fn write_all(file: impl AsFd, mut bytes: &[u8]) -> io::Result<()> {
+    while !bytes.is_empty() {
+        match rustix::io::write(&file, bytes) {
+            Ok(count) => bytes = &bytes[count..],
+            Err(Errno::AGAIN | Errno::INTR) => await_ready(file.as_fd(), PollFlags::OUT),
+            Err(error) => return Err(error.into()),
+        }
+    }
+    Ok(())
+}
+
+fn await_ready(file: BorrowedFd, readiness: PollFlags) {
+    // The call that follows reports any fault.
+    let _ = poll(&mut [PollFd::from_borrowed_fd(file, readiness)], None);
+}
