@@ -1,6 +1,6 @@
-//! `bkill` and `bresume`.
+//! `bkill`, `bstop` and `bresume`.
 
-use muster_tests::{Cluster, Ran, Setup, gate, has_ended};
+use muster_tests::{Cluster, Ran, Setup, gate, has_ended, wait_until};
 
 const BY_OWNER: &str = "TERM_OWNER: job killed by owner";
 
@@ -86,4 +86,44 @@ fn a_held_job_runs_only_after_bresume() {
     cluster.write("go", "");
     assert_eq!(cluster.ending(job), "DONE - -");
     assert_eq!(resume(), Ran::refusal(format!("Job <{job}>: Job has already finished")));
+}
+
+#[test]
+fn bstop_holds_a_pending_job_and_freezes_a_running_one() {
+    let cluster = Setup::default().slots(1).start();
+    let running = cluster.submit(format!("'echo $$ >pid; {}'", gate("go")));
+    let is_frozen = format!("grep -c '^State:.T' /proc/{}/status || :", cluster.await_pid("pid"));
+    let pending = cluster.submit("true");
+    let said = "Job <1> is being stopped\nJob <2> is being stopped\n";
+    assert_eq!(cluster.ok("bstop -C 'disk full' 0"), said);
+    cluster.await_fields(running, "stat suspend_reason", "USUSP disk full");
+    assert_eq!(cluster.fields(pending, "stat"), "PSUSP");
+    cluster.await_output(&is_frozen, "1\n");
+    assert_eq!(cluster.ok("bkill -s CONT 1"), "Job <1> is being resumed\n");
+    cluster.await_fields(running, "stat", "RUN");
+    cluster.await_output(&is_frozen, "0\n");
+    assert_eq!(cluster.ok("bkill -s STOP 1"), "Job <1> is being stopped\n");
+    cluster.await_output(&is_frozen, "1\n");
+    assert_eq!(cluster.ok("bkill -stat susp"), "Job <1> is being terminated\n");
+    assert_eq!(cluster.ending(running), format!("EXIT 130 {BY_OWNER}"));
+    cluster.ok("bresume 2");
+    assert_eq!(cluster.ending(pending), "DONE - -");
+}
+
+#[test]
+fn bkill_can_force_a_job_out_or_call_it_done() {
+    let cluster = Setup::default().slots(1).start();
+    let stubborn = cluster.submit("'trap \"\" INT TERM; echo $$ >pid; sleep 600'");
+    let process = cluster.await_pid("pid");
+    assert_eq!(cluster.ok("bkill -r -C 'it hangs' 1"), "Job <1> is being terminated\n");
+    let forced = "EXIT TERM_FORCE_OWNER: job killed by owner without time for cleanup it hangs";
+    assert_eq!(cluster.fields(stubborn, "stat exit_reason kill_reason"), forced);
+    wait_until("its process to end", || has_ended(process));
+
+    let (running, held) = (cluster.start_job("sleep 600"), cluster.submit("-H true"));
+    let next = cluster.submit(format!("-w 'done({running})' true"));
+    let said = "Job <2> is being terminated\nJob <3> is being terminated\n";
+    assert_eq!(cluster.ok("bkill -d 2 3"), said);
+    assert_eq!(cluster.ending(next), "DONE - -");
+    assert_eq!([running, held].map(|job| cluster.fields(job, "stat")), ["DONE", "EXIT"]);
 }
