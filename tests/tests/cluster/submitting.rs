@@ -116,7 +116,8 @@ fn megabytes_pass_and_what_is_past_a_limit_is_refused_by_name() {
     }
     assert_eq!(cluster.run("bsub -pack /dev/zero"), too_large("/dev/zero: File"));
     cluster.write("job.sh", format!("#BSUB -w 1{}\ntrue\n", "&&1".repeat(400_000)));
-    let long = refusal("Dependency condition is longer than 1048576 characters");
+    let long =
+        refusal("Dependency condition passes the limit of 1048576 characters or 100000 jobs");
     assert_eq!(cluster.run("bsub <job.sh"), long);
 }
 

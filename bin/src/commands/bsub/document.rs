@@ -120,7 +120,7 @@ impl<'a> Reader<'a> {
         let name = aliases.find(|(_, alias)| *alias == key).map_or(key, |(name, _)| name);
         let option = table::OPTIONS.iter().find(|option| option.name == name);
         let option = option.filter(|_| !table::COMMAND_LINE_ONLY.contains(&name));
-        let option = option.ok_or_else(|| format!("{key}: No such key"))?;
+        let option = option.ok_or_else(|| format!("{}: No such key", key.escape_debug()))?;
         let value = values.join(" ");
         match (option.value, value.to_ascii_lowercase().as_str()) {
             _ if !option.honoured => {

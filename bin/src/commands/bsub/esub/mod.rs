@@ -8,7 +8,7 @@ use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Command, ExitStatus, Stdio};
 
 use bstr::{BStr, ByteSlice};
@@ -62,23 +62,18 @@ pub struct Hooks {
 impl Hooks {
     /// The environment can add to the hooks that `lsf.conf` asks for, but not drop them.
     pub fn find(options: &Options, site: &Site) -> Result<Self, Failure> {
-        let from_environment = || variable("LSF_SERVERDIR").filter(|path| !path.is_empty());
-        let directory = site.configured("LSF_SERVERDIR").or_else(from_environment);
-        let directory = directory.map(|path| site.envdir().join(OsStr::from_bytes(&path)));
+        let both = |key| [site.configured(key), variable(key)].into_iter().flatten();
+        let paths = both("LSF_SERVERDIR").filter(|path| !path.is_empty());
+        let directories: Vec<_> =
+            paths.map(|path| site.envdir().join(OsStr::from_bytes(&path))).collect();
         let mut hooks = Self::default();
-        if let Some(directory) = &directory {
-            hooks.add(directory, "", &[])?;
-        }
-        let lists = [site.configured("LSB_ESUB_METHOD"), variable("LSB_ESUB_METHOD")];
+        hooks.add(&directories, "", &[])?;
+        let lists: Vec<_> = both("LSB_ESUB_METHOD").collect();
         let mut seen = BTreeSet::new();
-        for list in lists.iter().flatten().map(|list| list.as_bstr()).chain(options.last("a")) {
+        for list in lists.iter().map(|list| list.as_bstr()).chain(options.last("a")) {
             for (name, arguments) in calls(list)? {
-                let is_found = match &directory {
-                    _ if !seen.insert((name, arguments.clone())) => true,
-                    Some(directory) => hooks.add(directory, &format!(".{name}"), &arguments)?,
-                    None => false,
-                };
-                if !is_found {
+                let is_new = seen.insert((name, arguments.clone()));
+                if is_new && !hooks.add(&directories, &format!(".{name}"), &arguments)? {
                     return Err(Failure::refused(name, "No such esub in LSF_SERVERDIR"));
                 }
             }
@@ -86,15 +81,22 @@ impl Hooks {
         Ok(hooks)
     }
 
-    /// Whether there is an esub or an epsub with this `suffix`.
-    fn add(&mut self, directory: &Path, suffix: &str, arguments: &[&str]) -> Result<bool, Failure> {
+    /// Takes the first esub and the first epsub with this `suffix`, and says whether there is any.
+    fn add(
+        &mut self,
+        directories: &[PathBuf],
+        suffix: &str,
+        arguments: &[&str],
+    ) -> Result<bool, Failure> {
         let mut is_found = false;
         for (stem, hooks) in [("esub", &mut self.esubs), ("epsub", &mut self.epsubs)] {
-            let program = directory.join(format!("{stem}{suffix}"));
-            if program.try_exists().map_err(|error| Failure::refused(program.display(), error))? {
-                let arguments = arguments.iter().map(|&argument| argument.into()).collect();
-                hooks.push(Hook { program, arguments });
-                is_found = true;
+            for program in directories.iter().map(|it| it.join(format!("{stem}{suffix}"))) {
+                if program.try_exists().map_err(|it| Failure::refused(program.display(), it))? {
+                    let arguments = arguments.iter().map(|&argument| argument.into()).collect();
+                    hooks.push(Hook { program, arguments });
+                    is_found = true;
+                    break;
+                }
             }
         }
         Ok(is_found)
