@@ -121,7 +121,7 @@ impl Syntax {
             Some(option) if option.honoured => Ok(option),
             Some(option) => Err(Failure::unsupported(format!("-{}", option.name))),
             None => {
-                let letter: String = letters.chars().take(1).collect();
+                let letter: String = letters.chars().take(1).flat_map(char::escape_debug).collect();
                 Err(Failure::Usage(format!("illegal option -- {letter}")))
             }
         }

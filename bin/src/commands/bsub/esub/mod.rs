@@ -6,9 +6,9 @@ mod parameters;
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, ErrorKind};
 use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
 
 use bstr::{BStr, ByteSlice};
@@ -91,7 +91,7 @@ impl Hooks {
         let mut is_found = false;
         for (stem, hooks) in [("esub", &mut self.esubs), ("epsub", &mut self.epsubs)] {
             for program in directories.iter().map(|it| it.join(format!("{stem}{suffix}"))) {
-                if program.try_exists().map_err(|it| Failure::refused(program.display(), it))? {
+                if exists(&program)? {
                     let arguments = arguments.iter().map(|&argument| argument.into()).collect();
                     hooks.push(Hook { program, arguments });
                     is_found = true;
@@ -186,6 +186,14 @@ impl Hook {
     fn fault(&self, reason: String) -> Failure {
         Failure::refused(self.program.display(), reason)
     }
+}
+
+/// A directory that is closed to users holds no hooks for them. One that has failed may.
+fn exists(program: &Path) -> Result<bool, Failure> {
+    program.try_exists().or_else(|error| match error.kind() {
+        ErrorKind::PermissionDenied | ErrorKind::NotADirectory => Ok(false),
+        _ => Err(Failure::refused(program.display(), error)),
+    })
 }
 
 /// Reads `name(argument, argument) other`.
