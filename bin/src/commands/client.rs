@@ -105,13 +105,27 @@ impl Client {
 
     /// Sends a request, and returns the replies of the one try that ran to its end.
     pub fn ask_all(&self, body: request::Body) -> Result<Vec<reply::Body>, ClientError> {
-        let mut exchange = Exchange::new(self, body)?;
-        let replies = exchange.complete()?;
-        let answer = |reply: Reply| match reply.body {
-            Some(reply::Body::Refusal(refusal)) => Err(ClientError::Refused(refusal.message)),
-            body => body.ok_or(ClientError::UnexpectedReply),
+        self.fold(body, Vec::new, |bodies, body| {
+            bodies.push(body);
+            Ok(())
+        })
+    }
+
+    /// Sends a request, and `add`s each reply to a sum as it comes. Each try `begin`s a new sum.
+    pub fn fold<Sum>(
+        &self,
+        body: request::Body,
+        begin: impl Fn() -> Sum,
+        add: impl Fn(&mut Sum, reply::Body) -> Result<(), ClientError>,
+    ) -> Result<Sum, ClientError> {
+        let take = |sum: Result<Sum, ClientError>, reply: Reply| {
+            let mut sum = sum?;
+            match reply.body.ok_or(ClientError::UnexpectedReply)? {
+                reply::Body::Refusal(refusal) => Err(ClientError::Refused(refusal.message)),
+                body => add(&mut sum, body).map(|()| sum),
+            }
         };
-        replies.into_iter().map(answer).collect()
+        Exchange::new(self, body)?.complete(|| Ok(begin()), take)?
     }
 }
 
@@ -153,10 +167,14 @@ impl<'a> Exchange<'a> {
         })
     }
 
-    fn complete(&mut self) -> Result<Vec<Reply>, ClientError> {
+    fn complete<Sum>(
+        &mut self,
+        begin: impl Fn() -> Sum,
+        take: impl Fn(Sum, Reply) -> Sum,
+    ) -> Result<Sum, ClientError> {
         loop {
-            let cause = match self.try_once() {
-                Ok(replies) => return Ok(replies),
+            let cause = match self.try_once(begin(), &take) {
+                Ok(sum) => return Ok(sum),
                 Err(cause) if cause.kind() == ErrorKind::PermissionDenied => {
                     return Err(self.give_up(cause));
                 }
@@ -179,7 +197,7 @@ impl<'a> Exchange<'a> {
         }
     }
 
-    fn try_once(&mut self) -> io::Result<Vec<Reply>> {
+    fn try_once<Sum>(&mut self, mut sum: Sum, take: impl Fn(Sum, Reply) -> Sum) -> io::Result<Sum> {
         let mut stream = local::connect(self.socket)?;
         stream.set_write_timeout(Some(socket_timeout(self.time_left())))?;
         match stream.write_all(&self.frame) {
@@ -190,16 +208,15 @@ impl<'a> Exchange<'a> {
         }
         let mut reader = BufReader::new(stream);
         self.await_first_reply(&mut reader)?;
-        let mut replies = Vec::new();
         loop {
             let reply = self.next_reply(&mut reader)?;
             let more = reply.more;
             match reply.body {
                 Some(reply::Body::Waiting(_)) => self.deadline = None,
-                _ => replies.push(reply),
+                _ => sum = take(sum, reply),
             }
             if !more {
-                return Ok(replies);
+                return Ok(sum);
             }
         }
     }

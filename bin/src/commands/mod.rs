@@ -5,7 +5,9 @@ pub(crate) mod clock;
 pub(crate) mod report;
 pub(crate) mod views;
 
+mod bacct;
 mod badmin;
+mod bhist;
 mod bjobs;
 mod bkill;
 mod bmod;
@@ -22,6 +24,7 @@ mod bwait;
 mod control;
 mod format;
 mod job_groups;
+mod listing;
 mod lookup;
 mod lsid;
 mod lsrun;
@@ -48,12 +51,14 @@ const VERSION: &str =
 
 /// All but the views.
 const COMMANDS: &[Command] = &[
+    bacct::COMMAND,
     badmin::BADMIN,
     btop::BBOT,
     job_groups::BGADD,
     job_groups::BGDEL,
     job_groups::BGMOD,
     job_groups::BJGROUP,
+    bhist::COMMAND,
     bjobs::COMMAND,
     bkill::COMMAND,
     bmod::COMMAND,

@@ -278,7 +278,7 @@ mod tests {
         assert_eq!(bjobs(&["-aJ", "*x*"]), "a=<> J=<*x*>");
         assert_eq!(bjobs(&["7", "-rp", "8"]), "r=<> p=<> 7 8");
         assert_eq!(bjobs(&["-J", "-w"]), "J=<-w>");
-        assert_eq!(bjobs(&["-pl"]), "-l: Option is not supported by Muster");
+        assert_eq!(bjobs(&["-pl"]), "p=<> l=<>");
         assert_eq!(bjobs(&["-aé"]), "illegal option -- é");
         assert_eq!(bjobs(&["-ao"]), "option requires an argument -- o");
     }

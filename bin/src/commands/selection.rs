@@ -18,7 +18,7 @@ pub struct Selection {
 }
 
 impl Selection {
-    /// Reads the operands, and `-u -q -J -P -m -G -app -sla`.
+    /// Reads the operands, and `-u -q -J -P -m -G -app -sla -g -Jd -Lp`.
     pub fn read(options: &Options) -> Result<Self, Failure> {
         let references = options.operands.iter().map(|word| parse_reference(word.as_bstr()));
         let mut jobs = references.collect::<Result<Vec<_>, _>>()?;
@@ -34,7 +34,9 @@ impl Selection {
             application: options.text("app")?,
             service_class: options.text("sla")?,
             job_group: options.text("g")?,
-            ..Default::default()
+            job_group: options.text("g")?,
+            description: options.last("Jd").map(|text| text.to_vec()),
+            licence_project: options.text("Lp")?,
         };
         Ok(Self { jobs, filter, zero })
     }

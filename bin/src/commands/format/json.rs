@@ -1,10 +1,10 @@
 //! `-json`, in LSF's layout.
 
 /// The whole output of `command`. `noun` is the key of the count, such as `JOBS`.
-pub fn document(command: &str, noun: &str, records: impl IntoIterator<Item = String>) -> String {
+pub fn document(command: &str, noun: &str, records: impl IntoIterator<Item: AsRef<str>>) -> String {
     let (mut text, mut count) = (String::new(), 0);
     for record in records {
-        text.extend([if count == 0 { "" } else { "," }, &record]);
+        text.extend([if count == 0 { "" } else { "," }, record.as_ref()]);
         count += 1;
     }
     let head = format!("{{\n  \"COMMAND\":\"{command}\",\n  \"{noun}\":{count},\n  \"RECORDS\":[");

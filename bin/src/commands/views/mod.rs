@@ -13,13 +13,13 @@ mod chosen;
 pub(super) mod groups;
 pub(super) mod hosts;
 mod job_limits;
-mod levels;
+pub(super) mod levels;
 mod lsclusters;
 mod lshosts;
 mod lsinfo;
 mod lsload;
 mod pools;
-mod style;
+pub(super) mod style;
 #[cfg(test)]
 mod tests;
 

@@ -1,0 +1,66 @@
+//! The forms of a listing, and which one the options choose.
+
+use bstr::{BString, ByteSlice};
+
+use super::fields::{FIELDS, Source};
+use super::reasons::Reasons;
+use super::table::Table;
+use crate::commands::format::Columns;
+use crate::commands::listing::long::Layout;
+use crate::commands::options::Options;
+use crate::commands::report::Failure;
+
+/// The options that have their own columns, and so override `-o`.
+const FIXED_FORMS: [&str; 6] = ["l", "UF", "w", "W", "A", "sum"];
+
+pub enum Form {
+    Table(Table, Reasons),
+    Columns(Columns<Source>),
+    Json(Columns<Source>),
+    Long(Layout, Reasons),
+    Arrays { is_wide: bool },
+    Slots,
+}
+
+impl Form {
+    pub fn choose(options: &Options, default_format: Option<BString>) -> Result<Self, Failure> {
+        let format = options.last("o").or(default_format.as_ref().map(|format| format.as_bstr()));
+        let columns = format.map(|format| Columns::parse(&format.to_str_lossy(), FIELDS));
+        if options.has("json") {
+            check_apart(options, "json", &["noheader", "l", "UF", "W", "A", "sum"])?;
+            return columns.ok_or(Failure::Usage("-json needs -o".into()))?.map(Self::Json);
+        }
+        check_apart(options, "sum", &["l", "UF", "W", "A"])?;
+        check_apart(options, "A", &["l", "UF", "W"])?;
+        let reasons = Reasons::of(options);
+        Ok(match (Layout::of(options), columns) {
+            (Some(layout), _) => Self::Long(layout, reasons),
+            (_, Some(columns)) if options.last_of(&FIXED_FORMS).is_none() => {
+                Self::Columns(columns?)
+            }
+            _ if options.has("sum") => Self::Slots,
+            _ if options.has("A") => Self::Arrays { is_wide: options.has("w") },
+            _ if options.has("W") => Self::Table(Table::Usage, reasons),
+            _ if options.has("w") => Self::Table(Table::Wide, reasons),
+            _ => Self::Table(Table::Narrow, reasons),
+        })
+    }
+
+    /// Details cost the leader time, and clients poll often.
+    pub fn needs_details(&self) -> bool {
+        match self {
+            Self::Long(..) => true,
+            Self::Columns(columns) | Self::Json(columns) => {
+                columns.columns.iter().any(|it| matches!(it.field.source, Source::Detail(_)))
+            }
+            Self::Table(..) | Self::Arrays { .. } | Self::Slots => false,
+        }
+    }
+}
+
+fn check_apart(options: &Options, option: &str, others: &[&str]) -> Result<(), Failure> {
+    match options.last_of(others).filter(|_| options.has(option)) {
+        Some((other, _)) => Err(Failure::Usage(format!("-{option} excludes -{other}"))),
+        None => Ok(()),
+    }
+}
