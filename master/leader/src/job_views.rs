@@ -85,7 +85,11 @@ pub(crate) fn pending_reasons(mut reasons: Vec<Reason>) -> Vec<PendingReason> {
         _ => 0,
     };
     reasons.sort_by_key(|reason| (remoteness(&reason.obstacle), Reverse(reason.hosts)));
-    let view = |it: Reason| PendingReason { text: it.obstacle.to_string(), hosts: it.hosts };
+    let view = |it: Reason| PendingReason {
+        text: it.obstacle.to_string(),
+        hosts: it.hosts,
+        rules_out: remoteness(&it.obstacle) > 0,
+    };
     reasons.into_iter().map(view).collect()
 }
 

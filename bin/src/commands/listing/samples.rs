@@ -53,7 +53,8 @@ pub fn job(id: u64, name: impl AsRef<[u8]>, element: ElementView) -> JobView {
 
 pub fn pending() -> ElementView {
     let reasons = [("New job is waiting for scheduling", 0), ("Job slot limit reached", 2)];
-    let reasons = reasons.map(|(text, hosts)| PendingReason { text: text.into(), hosts });
+    let reasons =
+        reasons.map(|(text, hosts)| PendingReason { text: text.into(), hosts, rules_out: false });
     ElementView { state: JobState::Pend.into(), pending_reasons: reasons.into(), ..<_>::default() }
 }
 
