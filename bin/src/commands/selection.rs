@@ -34,7 +34,6 @@ impl Selection {
             application: options.text("app")?,
             service_class: options.text("sla")?,
             job_group: options.text("g")?,
-            job_group: options.text("g")?,
             description: options.last("Jd").map(|text| text.to_vec()),
             licence_project: options.text("Lp")?,
         };

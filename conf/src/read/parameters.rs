@@ -61,6 +61,8 @@ pub fn read_lsf_conf(record: &Record, cluster: &mut ClusterConfig, report: &mut 
         "LSB_PACK_SKIP_ERROR",
         "LSB_SUBK_SHOW_EXEC_HOST",
         "LSB_SHORT_HOSTLIST",
+        "LSB_DISPLAY_YEAR",
+        "LSB_HMS_TIME_FORMAT",
         "LSB_BJOBS_CONSISTENT_EXIT_CODE",
     ] {
         record.read(keyword, report, boolean);

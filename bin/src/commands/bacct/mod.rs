@@ -5,7 +5,7 @@ mod summary;
 #[cfg(test)]
 mod tests;
 
-use jiff::{Timestamp, ZonedDateTime};
+use jiff::ZonedDateTime;
 use muster_messages::{JobQuery, JobState, PastQuery, request};
 
 use self::output::{Form, Output};
@@ -54,7 +54,7 @@ const OPTIONS: &[OptionSpec] = &[
 
 fn run(options: Options, site: &Site) -> Result<Report, Failure> {
     let style = Style::of(site)?;
-    let query = query(&options, &Timestamp::now().to_zoned(style.views.zone.clone()))?;
+    let query = query(&options, &ZonedDateTime::now())?;
     let (form, heading) = (form(&options), heading(&query, &style));
     listing::list(site, request::Body::Past(query), &style, || Output::new(form, &heading))
 }

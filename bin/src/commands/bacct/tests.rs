@@ -8,8 +8,7 @@ use crate::commands::options::words;
 
 fn bacct(line: &[&str], jobs: &[JobView], missing: &[u64]) -> Report {
     let (options, style) = (COMMAND.syntax.parse(words(line)).unwrap(), style());
-    let now = Timestamp::from_millisecond(style.now).unwrap().to_zoned(style.views.zone.clone());
-    let heading = heading(&query(&options, &now).unwrap(), &style);
+    let heading = heading(&query(&options, &now()).unwrap(), &style);
     answer(Output::new(form(&options), &heading), jobs, missing, &style)
 }
 

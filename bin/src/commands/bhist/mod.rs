@@ -5,7 +5,7 @@ mod output;
 #[cfg(test)]
 mod tests;
 
-use jiff::{Timestamp, ZonedDateTime};
+use jiff::ZonedDateTime;
 use muster_messages::{PastQuery, request};
 
 use self::output::{Form, Output};
@@ -68,7 +68,7 @@ const OPTIONS: &[OptionSpec] = &[
 
 fn run(options: Options, site: &Site) -> Result<Report, Failure> {
     let style = Style::of(site)?;
-    let now = Timestamp::now().to_zoned(style.views.zone.clone());
+    let now = ZonedDateTime::now();
     let (form, query) = (form(&options, &now)?, query(&options, &now)?);
     listing::list(site, request::Body::Past(query), &style, || Output::new(form, &style))
 }

@@ -7,10 +7,6 @@ use super::*;
 use crate::commands::listing::samples::*;
 use crate::commands::options::words;
 
-fn now() -> ZonedDateTime {
-    Timestamp::from_millisecond(style().now).unwrap().to_zoned(style().views.zone.clone())
-}
-
 fn options(line: &[&str]) -> Options {
     COMMAND.syntax.parse(words(line)).unwrap()
 }

@@ -9,6 +9,7 @@ use crate::commands::format::Columns;
 use crate::commands::listing::long::Layout;
 use crate::commands::options::Options;
 use crate::commands::report::Failure;
+use crate::commands::views::check_apart;
 
 /// The options that have their own columns, and so override `-o`.
 const FIXED_FORMS: [&str; 6] = ["l", "UF", "w", "W", "A", "sum"];
@@ -55,12 +56,5 @@ impl Form {
             }
             Self::Table(..) | Self::Arrays { .. } | Self::Slots => false,
         }
-    }
-}
-
-fn check_apart(options: &Options, option: &str, others: &[&str]) -> Result<(), Failure> {
-    match options.last_of(others).filter(|_| options.has(option)) {
-        Some((other, _)) => Err(Failure::Usage(format!("-{option} excludes -{other}"))),
-        None => Ok(()),
     }
 }

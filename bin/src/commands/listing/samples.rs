@@ -3,6 +3,7 @@
 use std::cell::LazyCell;
 
 use jiff::tz::{self, TimeZone};
+use jiff::{Timestamp, ZonedDateTime};
 use muster_messages::{
     ElementView, Files, HostShare, JobPage, JobReference, JobState, JobView, Launch, PendingReason,
     Usage,
@@ -31,6 +32,11 @@ pub fn style() -> Style {
         id_width: 7,
         size_unit: None,
     }
+}
+
+pub fn now() -> ZonedDateTime {
+    let style = style();
+    ZonedDateTime::new(Timestamp::from_millisecond(style.now).unwrap(), style.views.zone.clone())
 }
 
 pub fn job(id: u64, name: impl AsRef<[u8]>, element: ElementView) -> JobView {

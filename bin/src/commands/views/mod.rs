@@ -88,7 +88,7 @@ fn names_after(option: &str, options: &Options) -> Result<Vec<String>, Failure> 
 }
 
 /// Refuses `option` together with any of `others`.
-fn check_apart(options: &Options, option: &str, others: &[&str]) -> Result<(), Failure> {
+pub(super) fn check_apart(options: &Options, option: &str, others: &[&str]) -> Result<(), Failure> {
     match options.last_of(others).filter(|_| options.has(option)) {
         Some((other, _)) => Err(Failure::Usage(format!("-{option} cannot be used with -{other}"))),
         None => Ok(()),

@@ -249,10 +249,10 @@ fn details_are_asked_for_only_when_they_are_shown() {
 fn forms_that_cannot_be_joined_are_refused() {
     for (line, problem) in [
         (&["-json"][..], "-json needs -o"),
-        (&["-json", "-o", "id", "-noheader"], "-json excludes -noheader"),
-        (&["-json", "-o", "id", "-l"], "-json excludes -l"),
-        (&["-sum", "-A"], "-sum excludes -A"),
-        (&["-Al"], "-A excludes -l"),
+        (&["-json", "-o", "id", "-noheader"], "-json cannot be used with -noheader"),
+        (&["-json", "-o", "id", "-l"], "-json cannot be used with -l"),
+        (&["-sum", "-A"], "-sum cannot be used with -A"),
+        (&["-Al"], "-A cannot be used with -l"),
     ] {
         let options = COMMAND.syntax.parse(words(line)).unwrap();
         assert_eq!(Form::choose(&options, None).err(), Some(Failure::Usage(problem.into())));
