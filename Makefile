@@ -1,15 +1,21 @@
 CARGO ?= cargo
 
-.PHONY: build demo test
+.PHONY: build demo docs test
 
-# The three binaries, in target/release.
+# The three binaries and the manual pages, in target/release.
 build:
 	@scripts/install-build-tools
 	$(CARGO) build --locked --release --package muster --target-dir target
+	target/release/muster man target/release/man
 
 # Starts a local cluster, runs a few jobs on it, and leaves it up.
 demo: build
 	@scripts/demo target/release
+
+# Rewrites the lists in docs/compatibility.md from the tables in the code.
+docs:
+	@scripts/install-build-tools
+	MUSTER_WRITE_DOCS=1 $(CARGO) test --locked --workspace --lib the_page_lists_what_the_tables_do
 
 test:
 	@scripts/install-build-tools

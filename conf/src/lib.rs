@@ -4,6 +4,8 @@
 //! turns records into the model, asking `accounts` about users and groups. `support` is the one
 //! table of what Muster does with each keyword.
 
+pub mod support;
+
 mod accounts;
 mod check;
 mod gather;
@@ -19,7 +21,6 @@ mod read;
 mod site;
 mod sources;
 mod spelling;
-mod support;
 mod survey;
 mod syntax;
 

@@ -28,6 +28,7 @@ mod listing;
 mod lookup;
 mod lsid;
 mod lsrun;
+mod manual;
 mod options;
 mod posts;
 mod selection;
@@ -41,6 +42,7 @@ use std::process::ExitCode;
 
 use bstr::BString;
 
+pub(crate) use self::manual::pages;
 use self::options::{Options, Syntax};
 use self::report::{Failure, Report};
 use self::site::Site;
@@ -126,7 +128,7 @@ impl Command {
     fn answer(&self, words: Vec<BString>) -> Result<Report, Failure> {
         let options = self.syntax.parse(words)?;
         if options.has("h") {
-            Ok(Report { stderr: self.usage(), ..Report::default() })
+            Ok(Report { stderr: self.usage() + &manual::examples(self.name), ..Report::default() })
         } else if options.has("V") {
             Ok(Report::notice(VERSION))
         } else {
@@ -182,6 +184,7 @@ mod tests {
         for command in all() {
             let help = answer(command, &["-h"]);
             assert!(help.stderr.starts_with(&format!("Usage: {} ", command.name)));
+            assert!(help.stderr.contains(&format!("\nExamples:\n  {}", command.name)));
             assert_eq!((help.stdout.as_str(), help.code), ("", 0));
             assert_eq!(answer(command, &["-V"]), Report::notice(VERSION));
         }

@@ -127,7 +127,8 @@ impl Syntax {
         }
     }
 
-    fn all(&self) -> impl Iterator<Item = &'static OptionSpec> {
+    /// Its own options, and those of every command.
+    pub fn all(&self) -> impl Iterator<Item = &'static OptionSpec> {
         self.options.iter().chain(COMMON)
     }
 

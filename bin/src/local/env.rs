@@ -7,8 +7,12 @@ use super::layout::Layout;
 
 pub fn run(home: &Home) -> anyhow::Result<String> {
     Layout::read(home)?;
-    let (links, envdir) = (quote(&home.links()), quote(&home.envdir()));
-    Ok(format!("export PATH={links}:\"$PATH\"\nexport LSF_ENVDIR={envdir}\n"))
+    let [links, envdir, mandir] = [home.links(), home.envdir(), home.mandir()].map(|it| quote(&it));
+    // An empty item of MANPATH stands for the system's own directories.
+    Ok(format!(
+        "export PATH={links}:\"$PATH\"\nexport LSF_ENVDIR={envdir}\n\
+         export MANPATH={mandir}:\"${{MANPATH-}}\"\n"
+    ))
 }
 
 /// One word for sh.

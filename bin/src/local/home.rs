@@ -87,6 +87,10 @@ impl Home {
         self.0.join("lsf/lib")
     }
 
+    pub fn mandir(&self) -> PathBuf {
+        self.0.join("lsf/man")
+    }
+
     pub fn authority(&self) -> PathBuf {
         self.0.join("authority")
     }

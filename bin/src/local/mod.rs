@@ -8,6 +8,7 @@ mod draft;
 mod env;
 mod home;
 mod layout;
+mod man;
 mod platform;
 mod probe;
 mod reach;
@@ -69,6 +70,12 @@ enum Verb {
     /// List, compare and restore the configurations that have been in force
     #[command(subcommand)]
     Config(versions::Verb),
+    /// Write a manual page for every command; no cluster is needed
+    Man {
+        /// Where to put man1, such as /usr/local/share/man
+        #[arg(value_name = "DIR")]
+        directory: PathBuf,
+    },
     /// Explain why a job waits
     Why {
         /// The job's ID, or ID[index]
@@ -89,6 +96,7 @@ pub fn run(arguments: &[OsString]) -> ExitCode {
         Verb::Revoke { host } => client().and_then(|client| revoke::run(&client, &host)),
         Verb::Check { directory } => check::run(&directory),
         Verb::Config(verb) => client().and_then(|client| versions::run(&client, &verb)),
+        Verb::Man { directory } => man::write(&directory).map(|()| String::new()),
         Verb::Why { job } => client().and_then(|client| why::run(&client, &job)),
     };
     let printed = output.and_then(|text| print(&text));

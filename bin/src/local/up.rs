@@ -20,7 +20,7 @@ use super::env::quote;
 use super::home::Home;
 use super::layout::{Layout, SlaveSettings, free_ports, is_free};
 use super::start::Files;
-use super::{down, start, tell};
+use super::{down, man, start, tell};
 use crate::commands;
 
 /// A master that was just killed may hold its port a moment longer than its lock.
@@ -68,6 +68,7 @@ pub fn run(home: &Home, options: &Options) -> anyhow::Result<String> {
         layout.founded = true;
     }
     link_commands(home)?;
+    man::write(&home.mandir())?;
     stop_outdated_slaves(home, &mut layout)?;
     keep_ports_free(home, &mut layout)?;
     layout.store(home)?;

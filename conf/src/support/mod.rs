@@ -11,8 +11,8 @@ use std::collections::BTreeSet;
 
 use muster_model::{Resource, fits_wildcard};
 
-pub use self::batch::*;
-pub use self::cluster::*;
+pub(crate) use self::batch::*;
+pub(crate) use self::cluster::*;
 use crate::problem::Grade;
 
 /// What Muster does with something that it knows.
@@ -33,16 +33,18 @@ pub enum Support {
 /// One kind of section. The keywords of `lsf.conf` form one that has no name.
 #[derive(Debug)]
 pub struct Scope {
+    /// The file that has it.
     pub file: &'static str,
+    /// What follows `Begin`.
     pub section: &'static str,
-    pub form: Form,
+    pub(crate) form: Form,
     /// Keywords or columns in upper case, parted by blanks. A `*` stands for any text.
     keywords: &'static [(Support, &'static str)],
 }
 
 /// How a section is written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Form {
+pub(crate) enum Form {
     /// A `KEYWORD = value` on each line.
     Lines,
     /// A header and rows, each with a value in this column.
@@ -53,7 +55,7 @@ pub enum Form {
 
 /// The keywords of one kind of section at one site.
 #[derive(Clone, Copy)]
-pub struct Vocabulary<'a> {
+pub(crate) struct Vocabulary<'a> {
     pub scope: &'static Scope,
     /// The site's numeric resources.
     pub site_indices: &'a BTreeSet<String>,
@@ -61,7 +63,7 @@ pub struct Vocabulary<'a> {
 
 /// A keyword or a column, looked up.
 #[derive(Clone)]
-pub struct Term {
+pub(crate) struct Term {
     /// In upper case, or as its load index is spelled.
     pub name: String,
     /// `None` if it is unknown.
@@ -87,6 +89,7 @@ pub const UNSUPPORTED_SECTIONS: [(&str, &str); 6] = [
     ("lsb.resources", "PowerPolicy"),
 ];
 
+/// Every kind of section.
 pub static SCOPES: [&Scope; 23] = [
     &LSF_CONF,
     &CLUSTERS,
@@ -130,12 +133,13 @@ impl Scope {
     }
 
     /// The grade of a header or a row that cannot be read.
-    pub fn grade(&self) -> Grade {
+    pub(crate) fn grade(&self) -> Grade {
         let guarded = self.keywords.iter().any(|(support, _)| *support == Support::Guard);
         if guarded { Grade::Error } else { Grade::Warning }
     }
 
-    fn entries(&self) -> impl Iterator<Item = (Support, &'static str)> + use<> {
+    /// Each keyword, with what Muster does with it.
+    pub fn entries(&self) -> impl Iterator<Item = (Support, &'static str)> + use<> {
         let rows = self.keywords.iter();
         rows.flat_map(|(support, names)| names.split(' ').map(|name| (*support, name)))
     }
@@ -177,7 +181,7 @@ impl<'a> Vocabulary<'a> {
 
 impl Support {
     /// The grade of a value that cannot be read.
-    pub fn grade(self) -> Grade {
+    pub(crate) fn grade(self) -> Grade {
         if self == Self::Guard { Grade::Error } else { Grade::Warning }
     }
 

@@ -25,6 +25,7 @@ mod limits;
 mod local;
 mod long_listings;
 mod lsrun;
+mod manual;
 mod policies;
 mod probes;
 mod queries;

@@ -64,11 +64,16 @@ const LOAD: Menu = Menu {
 /// The longest line at the prompt: room for every host by name.
 const LINE_BYTES: u64 = 4 << 20;
 
-struct Menu {
+pub struct Menu {
     name: &'static str,
-    subcommands: &'static [Command],
+    pub subcommands: &'static [Command],
     /// LSF's other subcommands.
-    refused: &'static str,
+    pub refused: &'static str,
+}
+
+/// The subcommands of `command`, if it has any.
+pub fn menu(command: &str) -> Option<Menu> {
+    [BATCH, LOAD].into_iter().find(|menu| menu.name == command)
 }
 
 impl Menu {
