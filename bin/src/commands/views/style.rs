@@ -18,6 +18,8 @@ pub const RULE: [&str; 3] =
 pub struct Style {
     /// No size is shown in a smaller unit.
     pub unit: SizeUnit,
+    /// Nor in a larger one, unless `unit` is.
+    pub largest_unit: Option<SizeUnit>,
     /// Finding it reads files, which most views have no need of.
     pub zone: LazyCell<TimeZone>,
 }
@@ -25,13 +27,14 @@ pub struct Style {
 impl Style {
     pub fn new(unit: Option<SizeUnit>) -> Self {
         let unit = unit.map_or(SizeUnit::Mega, |unit| unit.max(SizeUnit::Mega));
-        Self { unit, zone: LazyCell::new(TimeZone::system) }
+        Self { unit, largest_unit: None, zone: LazyCell::new(TimeZone::system) }
     }
 
     /// `512M`, `15.4G` or `127G`. It rounds down, so that it shows no more than there is.
     pub fn size(&self, bytes: f64) -> String {
         let size = Size(bytes as u64);
         let unit = sizes::fitting_unit(size, self.unit);
+        let unit = self.largest_unit.map_or(unit, |largest| unit.min(largest.max(self.unit)));
         let count = size.count(unit);
         let steps = if unit > SizeUnit::Mega && count < 100.0 { 10.0 } else { 1.0 };
         format!("{}{}", (count * steps).floor() / steps, unit.letter())

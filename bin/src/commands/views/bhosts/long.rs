@@ -1,7 +1,7 @@
 //! `bhosts -l`: all that the scheduler knows of one host.
 
 use muster_messages::{HostView, LevelView};
-use muster_model::Resource;
+use muster_model::{Resource, SizeUnit};
 
 use super::Row;
 use crate::commands::report::Report;
@@ -23,7 +23,8 @@ pub fn add(report: &mut Report, host: &HostView, style: &Style) {
         .line(format!("{status:14} {:6.2} {user_slots:>5}{counts} {windows:>6}", host.cpu_factor));
     report.line("");
     report.line(" CURRENT LOAD USED FOR SCHEDULING:");
-    add_load(report, &host.levels, style);
+    let in_gigabytes = Style { largest_unit: Some(SizeUnit::Giga), ..Style::new(Some(style.unit)) };
+    add_load(report, &host.levels, &in_gigabytes);
     report.line("");
     report.line(" LOAD THRESHOLD USED FOR SCHEDULING:");
     levels::add_thresholds(report, &host.thresholds, style);

@@ -89,7 +89,7 @@ rackb              closed          -      -     20      8      2      0     10
 #[test]
 fn the_long_form_shows_load_thresholds_and_locks() {
     let mut levels =
-        indices([0.0, 0.0, 0.0, 0.02, 0.0, 8.0, 0.0, 14324.0, 667.0 * GIGA, 0.0, 683.0 * GIGA]);
+        indices([0.0, 0.0, 0.0, 0.02, 0.0, 8.0, 0.0, 14324.0, 1667.0 * GIGA, 0.0, 683.0 * GIGA]);
     levels.iter_mut().for_each(|level| level.allotted = Some(0.0));
     levels[10].allotted = Some(178.0 * GIGA);
     levels.extend([
@@ -109,7 +109,7 @@ closed_Adm      15.00     -     48      2      2      0      0      0      -
 
  CURRENT LOAD USED FOR SCHEDULING:
                 r15s   r1m  r15m    ut    pg    io   ls    it   tmp   swp   mem  slots
- Total           0.0   0.0   0.0    2%   0.0     8    0 14324  667G    0M  683G     46
+ Total           0.0   0.0   0.0    2%   0.0     8    0 14324 1667G    0M  683G     46
  Reserved        0.0   0.0   0.0    0%   0.0     0    0     0    0M    0M  178G      -
 
                   heat

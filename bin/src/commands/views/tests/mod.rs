@@ -21,7 +21,7 @@ const MEGA: f64 = 1024.0 * 1024.0;
 const GIGA: f64 = 1024.0 * MEGA;
 
 fn style() -> Style {
-    Style { unit: SizeUnit::Mega, zone: LazyCell::new(|| TimeZone::UTC) }
+    Style { zone: LazyCell::new(|| TimeZone::UTC), ..Style::new(None) }
 }
 
 fn options(command: &Command, line: &[&str]) -> Options {
