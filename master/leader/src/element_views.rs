@@ -42,7 +42,8 @@ pub(crate) fn element(job: &Job, index: ArrayIndex, state: JobState, now: Elapse
     match job.element(index) {
         None if state == JobState::Psusp => {
             let text = holding_reason(job, index);
-            let pending_reasons = vec![PendingReason { text: text.clone(), hosts: 0 }];
+            let pending_reasons =
+                vec![PendingReason { text: text.clone(), ..PendingReason::default() }];
             ElementView { pending_reasons, suspending_reason: text, ..view }
         }
         None => view,

@@ -267,6 +267,6 @@ proptest! {
         let every_start: Vec<_> = (1..=world.issued).collect();
         prop_assert_eq!(&world.launched, &every_start);
         prop_assert_eq!(Vec::from_iter(world.committed), every_start);
-        prop_assert_eq!(world.stored_results, []);
+        prop_assert!(world.stored_results.is_empty());
     }
 }

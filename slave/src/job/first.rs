@@ -15,8 +15,9 @@ use super::notes::{Blame, Pen};
 use super::output::Stdio;
 use super::script::{self, Shell};
 use super::{Job, Notebook, Notes, paths, rlimits};
-use crate::platform::{self, Account, Containment, ExitCode, Pid, ProcessId};
+use crate::platform::{self, Account, Containment, ExitCode, Pid, ProcessId, Signal};
 use crate::spool::Record;
+use crate::streams::console::Joined;
 
 /// As in LSF.
 const NO_DIRECTORY: ExitCode = ExitCode(2);
@@ -68,9 +69,16 @@ impl Job<'_> {
             let _ = fs::create_dir_all(outdir);
         }
         let surroundings = Surroundings { home, directory, pid: std::process::id() };
-        let (mut stdio, outputs) = self.open_outputs(&surroundings)?;
-        pen.tell(Notes { outputs: Some(outputs), ..Notes::default() });
-        self.run(&surroundings, &mut stdio, pen).inspect_err(|error| {
+        let (files, outputs) = self.open_outputs(&surroundings)?;
+        pen.tell(Notes { outputs: Some(outputs.clone()), ..Notes::default() });
+        let (console, mut stdio) = match self.is_interactive() {
+            false => (None, files),
+            true => match self.attach(&surroundings.directory, files, &outputs)? {
+                Some((console, stdio)) => (Some(console), stdio),
+                None => return Ok(ExitCode::of_signal(Signal::SIGHUP as i32)),
+            },
+        };
+        self.run(&surroundings, &mut stdio, console, pen).inspect_err(|error| {
             let _ = writeln!(stdio.error, "muster: {error:#}");
         })
     }
@@ -79,6 +87,7 @@ impl Job<'_> {
         &self,
         surroundings: &Surroundings,
         stdio: &mut Stdio,
+        console: Option<Joined>,
         pen: &Pen,
     ) -> anyhow::Result<ExitCode> {
         self.log_in(surroundings)?;
@@ -95,7 +104,7 @@ impl Job<'_> {
             .map_err(|error| self.blame_spool(error))?;
         command.env_clear().envs(variables);
         stdio.lend(&mut command)?;
-        if let Some(input) = input {
+        if let Some(input) = input.or(console.map(Joined::begin)) {
             command.stdin(input);
         }
         rlimits::impose(self.start, &mut command);

@@ -4,6 +4,7 @@
 //! paths, environment and text only once they have become that user and closed what they inherited.
 
 mod admission;
+mod attachment;
 mod delivery;
 mod environment;
 mod first;
@@ -46,6 +47,8 @@ pub struct Job<'a> {
     pub directory: PathBuf,
     /// Where output that is left in there goes when the job ends.
     pub kept_directory: PathBuf,
+    /// The socket of its console, if it is interactive.
+    pub console: PathBuf,
 }
 
 /// How many CPUs a job may use where they are limited: one for each of its slots on this host.
@@ -63,7 +66,16 @@ impl<'a> Job<'a> {
         let extras = start.extras.clone().unwrap_or_default();
         let hooks = start.hooks.clone().unwrap_or_default();
         let kept_directory = directory.join(KEPT);
-        Self { start, extras, hooks, settings, zone, directory, kept_directory }
+        Self {
+            start,
+            extras,
+            hooks,
+            settings,
+            zone,
+            directory,
+            kept_directory,
+            console: PathBuf::new(),
+        }
     }
 
     /// The file that holds the script.
@@ -101,7 +113,7 @@ impl<'a> Job<'a> {
         platform::fork(|| ExitCode((!(become_user().is_ok() && work())).into()))
     }
 
-    fn account(&self) -> anyhow::Result<Account> {
+    pub fn account(&self) -> anyhow::Result<Account> {
         let user = &self.start.user;
         let account = Account::named(user)
             .with_context(|| Blame(Fault::Account, format!("cannot look up user {user}")))?;

@@ -12,7 +12,7 @@ use super::environment::Surroundings;
 use super::{Job, paths};
 use crate::spool::KEPT;
 
-const NULL: &str = "/dev/null";
+pub const NULL: &str = "/dev/null";
 /// Other attempts of the job, and jobs of other clusters, may have taken a buffer's name.
 const MOST_BUFFER_NAMES: u32 = 1000;
 
@@ -53,6 +53,11 @@ pub struct Asked {
 }
 
 impl Outputs {
+    /// That of the output, and then that of the errors if they have one.
+    pub fn files(&self) -> impl Iterator<Item = PathBuf> {
+        [&self.output].into_iter().chain(&self.error).map(Destination::file)
+    }
+
     /// The buffers among them.
     pub fn buffers(&self) -> impl Iterator<Item = PathBuf> {
         let both = [&self.output].into_iter().chain(&self.error);

@@ -1,5 +1,6 @@
 //! What the console of an interactive job needs beyond what a supervisor does.
 
+use std::collections::BTreeSet;
 use std::ffi::CStr;
 use std::fs::File;
 use std::io::{self, IoSlice, IoSliceMut};
@@ -36,9 +37,9 @@ pub fn set_name(name: &CStr) -> io::Result<()> {
 
 /// Sends `signal` to those processes below `ancestor` that the caller may signal.
 pub fn signal_descendants(ancestor: Pid, signal: Signal) {
-    let mut processes = Vec::from_iter(tree::descendants(ancestor));
-    // Parents, which mostly have the lower numbers, stop first and go on last. So a shell does not
-    // take its child for one that the user has stopped.
+    let mut processes = tree::descendants(ancestor, &BTreeSet::new());
+    // Parents stop first and go on last, so that a shell does not take its child for one that the
+    // user has stopped.
     if signal == Signal::SIGCONT {
         processes.reverse();
     }

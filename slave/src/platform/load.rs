@@ -101,7 +101,8 @@ impl LoadMeter {
 impl Counters {
     fn current() -> ProcResult<Self> {
         // A kernel that cannot swap may lack these.
-        let pages_swapped = tree::sum_of_fields(Path::new("/proc/vmstat"), ["pswpin", "pswpout"]);
+        let statistics = std::fs::read("/proc/vmstat").unwrap_or_default();
+        let pages_swapped = tree::sum_of_fields(&statistics, &["pswpin", "pswpout"]);
         Ok(Self {
             taken: Instant::now(),
             cpu: KernelStats::current()?.total,

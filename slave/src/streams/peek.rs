@@ -20,9 +20,9 @@ use muster_transport::flow::{CHUNK_BYTES, read_frame};
 use muster_transport::local;
 use rustix::fs::{Mode, OFlags};
 
-use crate::job;
+use crate::job::Outputs;
 use crate::platform::{self, Account};
-use crate::spool::Spool;
+use crate::spool::{Record, Spool};
 
 /// The first argument with which the daemon runs its own program. The spool and the start follow.
 /// The program must then call [`run_peek`].
@@ -84,7 +84,7 @@ pub fn run_peek(spool: &Path, start: u64) -> anyhow::Result<()> {
     let mut stream = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     let Ok(Body::Peek(peek)) = read_frame(&mut stream) else { return Ok(()) };
     let last = match become_user(spool, StartNumber(start))
-        .and_then(|directory| send_output(&directory, &peek, &mut stream))
+        .and_then(|(directory, record)| send_output(&directory, &record, &peek, &mut stream))
     {
         Ok(()) => Body::Data(Data { is_last: true, ..Data::default() }),
         Err(error) => Body::Failure(format!("{error:#}")),
@@ -94,25 +94,31 @@ pub fn run_peek(spool: &Path, start: u64) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// Returns the directory of the job's files.
-fn become_user(spool: &Path, number: StartNumber) -> anyhow::Result<PathBuf> {
+/// Returns the directory of the job's files, and its record.
+fn become_user(spool: &Path, number: StartNumber) -> anyhow::Result<(PathBuf, Record)> {
     platform::silence_output()?;
     let spool = Spool::open(spool)?;
-    let user = spool.record(number)?.start()?.user;
+    let record = spool.record(number)?;
+    let user = record.start()?.user;
     let account =
         Account::named(&user)?.with_context(|| format!("This host has no user {user}"))?;
     account.assume()?;
-    Ok(spool.job_directory(number))
+    Ok((spool.job_directory(number), record))
 }
 
-fn send_output(directory: &Path, peek: &Peek, stream: &mut UnixStream) -> anyhow::Result<()> {
+fn send_output(
+    directory: &Path,
+    record: &Record,
+    peek: &Peek,
+    stream: &mut UnixStream,
+) -> anyhow::Result<()> {
     let mut sources = Vec::new();
     stream.set_read_timeout(Some(FOLLOWING_PAUSE))?;
     loop {
         // Looked at first, so that the last round finds all that the job wrote.
         let is_last_round = !peek.follows || !directory.exists();
         if sources.is_empty() {
-            sources = open_sources(directory, peek)?;
+            sources = open_sources(record, peek)?;
         }
         sources.iter_mut().try_for_each(|source| source.send_news(stream))?;
         if is_last_round {
@@ -126,14 +132,14 @@ fn send_output(directory: &Path, peek: &Peek, stream: &mut UnixStream) -> anyhow
 }
 
 /// There are none until the job has opened its files.
-fn open_sources(directory: &Path, peek: &Peek) -> anyhow::Result<Vec<Source>> {
+fn open_sources(record: &Record, peek: &Peek) -> anyhow::Result<Vec<Source>> {
     let channels = [(Channel::Output, peek.output_offset), (Channel::Error, peek.error_offset)];
     let open = |(path, (channel, offset)): (PathBuf, _)| {
         let file =
             open_regular(&path).with_context(|| format!("Cannot read {}", path.display()))?;
         Ok(Source { channel, file, offset, is_announced: false })
     };
-    job::output_paths(directory).into_iter().zip(channels).map(open).collect()
+    record.outputs()?.iter().flat_map(Outputs::files).zip(channels).map(open).collect()
 }
 
 /// Reading a pipe or a terminal would take the output from whoever it is for.

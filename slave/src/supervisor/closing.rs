@@ -13,6 +13,7 @@ use super::crew::Crew;
 use super::outcome::{self, Ended};
 use crate::job::Summary;
 use crate::platform::{self, ExitCode, Pid, Reaped, Signal};
+use crate::streams::console;
 
 /// How long the post-execution of a job that was killed may take, if the site sets no limit.
 const KILLED_POST_EXEC_PATIENCE: Duration = Duration::from_mins(10);
@@ -31,6 +32,7 @@ enum Haste {
 
 pub fn close(crew: &mut Crew, ended: &Ended) -> io::Result<AttemptResult> {
     let mut result = outcome::result(crew, ended);
+    console::blame_hang_up(crew.record, &mut result);
     let control = crew.record.control().unwrap_or_default();
     let summary = outcome::summary(crew.job, ended, &result, &control);
     if crew.job.has_post_exec(&crew.notebook.notes) {

@@ -26,6 +26,7 @@ use crate::job::{self, Job, Notes};
 use crate::platform::{self, CgroupParent, Containment, ExitCode, Inbox, Signal};
 use crate::settings::Settings;
 use crate::spool::{Record, Spool};
+use crate::streams::console;
 
 /// What every supervisor inherits from the launcher.
 pub struct Host {
@@ -72,6 +73,7 @@ fn supervise(host: &Host, number: StartNumber, inbox: &Inbox) -> io::Result<()> 
     let start = record.start()?;
     let job = Job {
         kept_directory: host.spool.kept_directory(number),
+        console: host.spool.console(number),
         ..Job::new(&start, &host.settings, &host.zone, host.spool.job_directory(number))
     };
     let result = if record.is_begun()? {
@@ -94,12 +96,21 @@ fn supervise(host: &Host, number: StartNumber, inbox: &Inbox) -> io::Result<()> 
 fn launch(host: &Host, job: &Job, record: &Record, inbox: &Inbox) -> io::Result<AttemptResult> {
     let number = StartNumber(job.start.number);
     let containment = contain(host, job, record)?;
+    let tether = match console::create(&host.spool, job) {
+        Ok(tether) => tether,
+        Err(error) => {
+            warn_of(containment.remove());
+            let problem = format!("cannot make a console: {error}");
+            return Ok(launch_failure(number, Fault::Host, &problem));
+        }
+    };
     let (mut crew, limits) = (Crew::new(job, record, inbox, containment)?, Limits::of(job, None));
     let is_backed = limits.back_up(&crew.containment);
     let ended = match crew.spawn_first() {
         Ok(is_stopped) => Watch::new(&mut crew, limits, is_backed, is_stopped).until_end().map(Ok),
         Err(error) => Ok(Err(format!("cannot fork the job: {error}"))),
     };
+    drop(tether);
     warn_of(crew.containment.remove());
     match ended? {
         Ok(ended) => closing::close(&mut crew, &ended),

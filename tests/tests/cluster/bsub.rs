@@ -58,7 +58,7 @@ fn output_is_appended_or_overwritten() {
     let job = cluster.submit("-o logs/ -e e.%J.%I 'echo out; echo err >&2'");
     cluster.output(job);
     assert_eq!(cluster.printed(format!("logs/{job}.out")), "out\n");
-assert_eq!(cluster.read(format!("e.{job}.0")), "err\n");
+    assert_eq!(cluster.read(format!("e.{job}.0")), "err\n");
 }
 
 #[test]

@@ -80,7 +80,6 @@ impl Leading<'_> {
             Body::JobGroup(request) => self.act_on_group(call, &caller, key, request),
             Body::JobGroups(query) => self.list_groups(call, &query),
             Body::Past(query) => self.inquire(call, &caller, query),
-            _ => Err(UNKNOWN_REQUEST.into()),
         };
         if let Err(refusal) = served {
             self.reply(call, Reply::refusal(refusal));

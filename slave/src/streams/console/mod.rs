@@ -17,8 +17,8 @@ use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::Path;
 use std::time::Duration;
 
-pub use joining::{Diverted, join};
-use muster_messages::{AttemptResult, Cause, Frame, Interaction, Start, frame};
+pub use joining::{Joined, join};
+use muster_messages::{AttemptResult, Cause, Frame, frame};
 use muster_model::StartNumber;
 use muster_transport::local;
 
@@ -35,14 +35,9 @@ pub struct Tether {
     _socket: UnixStream,
 }
 
-/// Whether the attempt needs a console.
-pub fn is_interactive(start: &Start) -> bool {
-    start.extras.as_ref().is_some_and(|extras| extras.interaction() != Interaction::Unspecified)
-}
-
 /// Makes the job's console if it needs one. The caller is its supervisor, and has no child yet.
 pub fn create(spool: &Spool, job: &Job) -> io::Result<Option<Tether>> {
-    if !is_interactive(job.start) {
+    if !job.is_interactive() {
         return Ok(None);
     }
     let (supervisor, (mut own_end, far_end)) = (Pid::this(), UnixStream::pair()?);
