@@ -132,12 +132,3 @@ fn a_later_format_or_an_unknown_field_is_refused() {
     entry["command"]["Tidy"]["novelty"] = true.into();
     assert!(matches!(decode::<Entry>(&encode(&entry)), Err(FormatError::Unreadable(_))));
 }
-
-#[test]
-fn zz_write() {
-    let today = story();
-    std::fs::write("golden/format-1/log", encode(&today.log)).unwrap();
-    let records: BTreeMap<BString, BString> =
-        today.records.into_iter().map(|(k, v)| (k.into(), v.into())).collect();
-    std::fs::write("golden/format-1/records", encode(&records)).unwrap();
-}
