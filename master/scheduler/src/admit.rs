@@ -7,8 +7,8 @@ use muster_model::{ArrayIndex, IndexSet, Job, JobGroupName, JobSpec, QueueConfig
 use muster_state::State;
 
 use crate::Obstacle;
+use crate::dependencies::Dependencies;
 use crate::farm::{Farm, Tenure};
-use crate::pairing::Pairings;
 
 /// Which of a job's pending elements may start.
 #[derive(Clone, Copy)]
@@ -32,28 +32,29 @@ pub(crate) type Entering = BTreeMap<JobGroupName, u64>;
 /// What is the job's own, and so decides whether it is in a bucket at all.
 pub(crate) fn allowance<'a>(
     state: &State,
-    pairings: &'a Pairings,
+    dependencies: &'a Dependencies,
     job: &'a Job,
     now: Timestamp,
 ) -> Result<Allowance<'a>, Obstacle> {
-    Allowance::new(state, pairings, job, now).ok_or(Obstacle::Unscheduled)?.check()
+    Allowance::new(state, dependencies, job, now).ok_or(Obstacle::Unscheduled)?.check()
 }
 
 impl<'a> Allowance<'a> {
     /// `None` for a paired array that has yet to be reviewed.
     pub(crate) fn new(
         state: &State,
-        pairings: &'a Pairings,
+        dependencies: &'a Dependencies,
         job: &'a Job,
         now: Timestamp,
     ) -> Option<Self> {
         let gate = match &job.spec.dependency {
             None => Gate::All(Truth::Always),
+            Some(_) if dependencies.is_met(job.id) => Gate::All(Truth::Always),
             Some(it) if !it.is_paired => {
                 Gate::All(it.condition.evaluate(&|id| state.jobs().get(id)))
             }
             Some(_) => {
-                let pairing = pairings.current(state, job)?;
+                let pairing = dependencies.current(state, job)?;
                 Gate::Each { ready: &pairing.ready, orphaned: &pairing.orphaned }
             }
         };
@@ -69,6 +70,11 @@ impl<'a> Allowance<'a> {
                 .unwrap_or(Obstacle::Unscheduled));
         }
         if self.count() == 0 { Err(Obstacle::ArrayLimit) } else { Ok(self) }
+    }
+
+    /// Whether it has a dependency, and that holds for good.
+    pub(crate) fn is_met(self) -> bool {
+        self.job.spec.dependency.is_some() && matches!(self.gate, Gate::All(Truth::Always))
     }
 
     /// How many more its `%limit` lets start.

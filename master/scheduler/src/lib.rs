@@ -13,9 +13,9 @@
 //! All that the [`Scheduler`] keeps is derived from the state, the hosts' load and the time.
 
 mod admit;
+mod dependencies;
 mod farm;
 mod order;
-mod pairing;
 mod pass;
 mod place;
 mod police;

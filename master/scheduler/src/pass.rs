@@ -15,7 +15,8 @@ use crate::room::{self, Earmarks, Prey};
 use crate::timeline::{Outlook, Window};
 use crate::{admit, police};
 
-/// What looking at a job, or placing an element, costs. Trying a host costs 1.
+/// What looking at a job, or placing an element, costs. Trying a host, or one test of a dependency,
+/// costs 1.
 const JOB_WORK: u64 = 8;
 
 /// How much work one slice of a pass may do. It always does some.
@@ -104,12 +105,18 @@ impl<'a> Slice<'a> {
         if !police::police(self.farm, &mut self.decisions) {
             match self.unreviewed.pop_first() {
                 Some(job) => {
+                    self.charge_for_dependency(job);
                     let has_orphans = self.buckets.review(self.state, job, self.farm.now.wall);
                     self.orphans.extend(has_orphans.then_some(job));
                 }
                 None => self.begin_serving(),
             }
         }
+    }
+
+    fn charge_for_dependency(&self, id: JobId) {
+        let job = self.state.jobs().get(id);
+        self.farm.add_work(job.map_or(0, |job| self.buckets.dependencies.work(job)));
     }
 
     fn begin_serving(&mut self) {
@@ -188,10 +195,11 @@ impl<'a> Slice<'a> {
     fn next_element(&self, id: JobId) -> Option<(&'a Job, ElementId)> {
         let job =
             self.state.jobs().get(id).filter(|_| !self.pass.outcome.earmarks.contains_key(&id))?;
+        self.charge_for_dependency(id);
         let count = |counts: &BTreeMap<JobId, u32>| counts.get(&id).copied().unwrap_or(0);
         let under_way = count(&self.started) + count(&self.pass.outcome.handovers);
         let allowance =
-            admit::allowance(self.state, &self.buckets.pairings, job, self.farm.now.wall);
+            admit::allowance(self.state, &self.buckets.dependencies, job, self.farm.now.wall);
         let allowance = allowance.ok().filter(|it| it.count() > under_way)?;
         let index = allowance.element(self.pass.cursors.get(&id).copied().unwrap_or_default())?;
         // An element that was requeued since the pass began is still on the farm.

@@ -47,7 +47,7 @@ impl Scheduler {
     /// Takes in one change that led to `state`.
     pub fn observe(&mut self, state: &State, change: &Change) {
         self.progressed.extend(change.progressed_job());
-        self.buckets.pairings.observe(state, change);
+        self.buckets.dependencies.observe(state, change);
         match change {
             Change::Configured => {
                 *self = Self { outcome: mem::take(&mut self.outcome), ..Self::new(state) }
@@ -150,7 +150,7 @@ impl Scheduler {
 
     /// The first `most` of a job's pending elements whose dependency can never hold.
     pub fn orphans(&self, state: &State, job: &Job, now: Timestamp, most: usize) -> IndexSet {
-        let allowance = Allowance::new(state, &self.buckets.pairings, job, now);
+        let allowance = Allowance::new(state, &self.buckets.dependencies, job, now);
         allowance.into_iter().flat_map(Allowance::orphans).take(most).collect()
     }
 

@@ -1,7 +1,7 @@
 //! What applying an entry returns.
 
 use muster_model::{
-    BlobId, Elapsed, ElementId, HostName, JobGroupName, JobId, PostNumber, QueueName,
+    BlobId, Elapsed, ElementId, HostName, IndexSet, JobGroupName, JobId, PostNumber, QueueName,
     ReservationName, StartNumber,
 };
 
@@ -59,6 +59,8 @@ pub enum Change {
     Amended(JobId),
     /// This finished element waits again.
     Revived(ElementId),
+    /// What this element has been through is new, has changed or is gone.
+    Past(ElementId),
     /// This element has this post anew.
     Posted(ElementId, PostNumber),
     /// This job has another remark.
@@ -75,8 +77,8 @@ pub enum Change {
     Controlled(ElementId),
     /// This element has finished, or its attempt has and it pends again.
     Ended(ElementId),
-    /// Waiting elements of this job were killed together.
-    Cancelled(JobId),
+    /// These waiting elements of this job were killed together.
+    Cancelled(JobId, IndexSet),
     /// This finished job is gone.
     Cleaned {
         /// The job.
@@ -104,7 +106,7 @@ impl Change {
         match self {
             Self::Submitted(job)
             | Self::Released(job)
-            | Self::Cancelled(job)
+            | Self::Cancelled(job, _)
             | Self::Amended(job)
             | Self::Moved(job) => Some(*job),
             Self::Posted(element, _) => Some(element.job),

@@ -29,6 +29,9 @@ pub struct Jobs {
     by_name: BTreeSet<(UserName, BString, JobId)>,
     /// How many times each blob is named.
     blob_uses: BTreeMap<BlobId, u64>,
+    /// The pasts of requeued elements that were then killed, or given another dependency. Such an
+    /// element is scheduled like a new one, but its attempts count on.
+    pub(crate) pasts_aside: BTreeMap<ElementId, Past>,
     totals: AllTotals,
     headcounts: Headcounts,
     retention: Retention,
@@ -160,8 +163,29 @@ impl Jobs {
         });
     }
 
+    /// What an element has been through, unless it has started since.
+    pub(crate) fn past(&self, element: ElementId) -> Option<Past> {
+        let requeued = self.get(element.job)?.waiting.requeued.get(&element.index);
+        requeued.or(self.pasts_aside.get(&element)).copied()
+    }
+
+    /// Says whether the element was a requeued one.
+    pub(crate) fn set_past_aside(&mut self, element: ElementId) -> bool {
+        let job = self.by_id.get_mut(&element.job);
+        let past = job.and_then(|job| job.waiting.requeued.remove(&element.index));
+        self.pasts_aside.extend(past.map(|past| (element, past)));
+        past.is_some()
+    }
+
+    /// Forgets the pasts of a job that is gone, and says whether it had any.
+    pub(crate) fn forget_pasts(&mut self, job: JobId) -> bool {
+        let first = |job| ElementId { job, index: ArrayIndex::NONE };
+        self.pasts_aside.extract_if(first(job)..first(job.next()), |_, _| true).count() > 0
+    }
+
     /// Gives a waiting element its attempt, or a running one what has become of it.
     pub(crate) fn start(&mut self, element: ElementId, attempt: Attempt) {
+        self.pasts_aside.remove(&element);
         self.advance(element, Element::Running(attempt));
     }
 

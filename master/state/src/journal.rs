@@ -36,8 +36,8 @@ pub enum Event {
     Started { element: ElementId, attempt: Attempt, by: Option<UserName> },
     /// A user wrote a post.
     Posted { element: ElementId, number: PostNumber, post: Post },
-    /// A user acted on elements.
-    Controlled { by: UserName, control: Control, selected: Vec<Selected> },
+    /// A user acted on elements of one job. A record for many would be read once for each.
+    Controlled { by: UserName, control: Control, selected: Selected },
     /// An administrator did something.
     Administered(Deed),
     /// A user moved a job in its queue.
@@ -69,7 +69,7 @@ pub enum Event {
 
 impl Event {
     /// Where the index lists it. What concerns several elements of a job is under no index.
-    pub fn subjects(&self) -> Vec<ElementId> {
+    pub fn subject(&self) -> Option<ElementId> {
         let whole = |job: &JobId| ElementId { job: *job, index: ArrayIndex::NONE };
         let part = |Selected { job, indices }: &Selected| {
             let only = indices.last().filter(|_| indices.len() == 1);
@@ -79,17 +79,17 @@ impl Event {
             Self::Submitted { job, .. }
             | Self::Modified { job, .. }
             | Self::Moved { job, .. }
-            | Self::Cancelled { job, .. } => vec![whole(job)],
+            | Self::Cancelled { job, .. } => Some(whole(job)),
             Self::Started { element, .. }
             | Self::Posted { element, .. }
             | Self::Evicted { element, .. }
             | Self::Resumed { element }
-            | Self::Ended { element, .. } => vec![*element],
-            Self::Controlled { selected, .. } => selected.iter().map(part).collect(),
+            | Self::Ended { element, .. } => Some(*element),
+            Self::Controlled { selected, .. } => Some(part(selected)),
             Self::Administered(_)
             | Self::Configured { .. }
             | Self::Joined { .. }
-            | Self::Revoked { .. } => Vec::new(),
+            | Self::Revoked { .. } => None,
         }
     }
 }

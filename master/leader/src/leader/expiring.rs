@@ -21,6 +21,8 @@ pub(super) struct Expiries {
     due: BTreeSet<(Timestamp, Matter)>,
     /// The same, by matter.
     times: BTreeMap<Matter, Timestamp>,
+    /// The jobs that have had their grace, and more orphans than one entry ends.
+    overdue: BTreeSet<JobId>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -47,6 +49,10 @@ impl Expiries {
         let job = change.progressed_job().and_then(|job| state.jobs().get(job));
         if let Change::Amended(job) = change {
             self.set(Matter::Orphans(*job), None);
+            self.overdue.remove(job);
+        }
+        if let Some(job) = job.filter(|job| job.waiting.is_empty()) {
+            self.overdue.remove(&job.id);
         }
         let Some(job) = job.filter(|job| job.spec.extras.is_some()) else { return };
         self.watch_deadline(job);
@@ -81,7 +87,9 @@ impl Leading<'_> {
         for id in self.leader.scheduler.take_orphaned_jobs() {
             let grace = self.state.jobs().get(id).and_then(|job| self.orphan_grace(job));
             let (matter, expiries) = (Matter::Orphans(id), &mut self.leader.expiries);
-            if !expiries.times.contains_key(&matter) {
+            if expiries.overdue.remove(&id) {
+                expiries.set(matter, Some(self.now.wall));
+            } else if !expiries.times.contains_key(&matter) {
                 expiries.set(matter, grace.map(|grace| self.now.wall + grace));
             }
         }
@@ -89,6 +97,11 @@ impl Leading<'_> {
             let Some(matter) = self.leader.expiries.take_due(self.now.wall) else { return };
             // Its changes bring up whatever it leaves to do.
             if let Some(command) = self.expiry(matter) {
+                if let Command::Expire { selected, termination: Termination::Orphan, .. } = &command
+                    && selected.indices.len() == ELEMENTS_IN_ENTRY as u64
+                {
+                    self.leader.expiries.overdue.insert(selected.job);
+                }
                 self.propose(command, Purpose::Upkeep);
             }
         }

@@ -8,8 +8,8 @@ use muster_model::{
     ArrayIndex, Attempt, ClusterConfig, Element, Eviction, IndexSet, Job, Outcome, Past, Requeue,
     Stamp, Status, Stop, Suspension, Timestamp, UserName,
 };
+use muster_state::Control;
 use muster_state::journal::{Event, JournalRecord};
-use muster_state::{Control, Selected};
 
 use crate::{element_views, wire};
 
@@ -51,7 +51,9 @@ impl<'a> Story<'a> {
             Event::Moved { by, position, .. } if self.job.element(self.index).is_none() => {
                 self.tell(Some(by), Kind::Moved(*position));
             }
-            Event::Controlled { by, control, selected } if self.is_among(selected) => {
+            Event::Controlled { by, control, selected }
+                if selected.indices.contains(self.index) =>
+            {
                 self.control(by, control)
             }
             Event::Cancelled { indices, outcome, .. } if indices.contains(self.index) => {
@@ -92,10 +94,6 @@ impl<'a> Story<'a> {
             }
             _ => {}
         }
-    }
-
-    fn is_among(&self, selected: &[Selected]) -> bool {
-        selected.iter().any(|it| it.job == self.job.id && it.indices.contains(self.index))
     }
 
     /// As `apply` did it. An end has a record of its own.

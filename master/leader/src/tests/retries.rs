@@ -7,7 +7,7 @@ use muster_messages::control_request::{Action, Kill, Resume};
 use muster_messages::request::Body;
 use muster_messages::{AttemptUsage, Extras, Fault, Launch, Load, Submission, report};
 use muster_model::testing::named;
-use muster_model::{ClusterConfig, Written};
+use muster_model::{ClusterConfig, JobId, Written};
 
 use super::messages::{
     control, exited, failed, hello, kill, modify, submission, submit, wait, with_extras,
@@ -134,4 +134,16 @@ fn orphans_end_at_once_or_after_their_grace_and_deadlines_end_what_waits() {
         cluster.jobs()[4..],
         ["3 Exit TERM_ORPHAN_SYSTEM", "4 Pend", "5 Exit TERM_DEADLINE"]
     );
+}
+
+#[test]
+fn a_large_array_of_orphans_has_its_grace_once() {
+    let mut cluster =
+        Cluster::with(|it| it.parameters.orphan_grace = Some(Duration::from_secs(60)));
+    cluster.ask("ann@b", submit("up"));
+    let job = Submission { dependency: Some("1".into()), ..submission("x[1-50000]") };
+    cluster.ask("ann@b", Body::Submit(job));
+    cluster.ask("ann@b", kill(&[(1, "")]));
+    cluster.pass(60);
+    assert_eq!(cluster.master.state().jobs().get(JobId(2)).unwrap().waiting.len(), 0);
 }

@@ -181,6 +181,10 @@ impl Farm {
         self.work.update(|work| work + 1);
     }
 
+    pub(crate) fn add_work(&self, more: u64) {
+        self.work.update(|work| work + more);
+    }
+
     pub(crate) fn take_work(&self) -> u64 {
         self.work.take() + self.timeline.work.take() / PROMISES_IN_A_LOOK
     }

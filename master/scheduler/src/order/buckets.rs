@@ -9,7 +9,7 @@ use muster_state::State;
 
 use super::{Shape, Ticket, Waiter};
 use crate::admit::Allowance;
-use crate::pairing::Pairings;
+use crate::dependencies::Dependencies;
 
 /// The jobs that have pending elements and are admitted. The others cost a pass nothing.
 #[derive(Debug, Default, PartialEq, Eq)]
@@ -20,7 +20,7 @@ pub(crate) struct Buckets {
     changes: BTreeSet<(Timestamp, JobId)>,
     /// The same, by job.
     next_changes: BTreeMap<JobId, Timestamp>,
-    pub(crate) pairings: Pairings,
+    pub(crate) dependencies: Dependencies,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -34,9 +34,10 @@ impl Buckets {
     /// orphans.
     pub(crate) fn review(&mut self, state: &State, id: JobId, now: Timestamp) -> bool {
         self.remove(id);
-        self.pairings.review(state, id);
+        self.dependencies.review(state, id);
         let job = state.jobs().get(id).filter(|job| !job.waiting.pending.is_empty());
-        let Some(allowance) = job.and_then(|job| Allowance::new(state, &self.pairings, job, now))
+        let Some(allowance) =
+            job.and_then(|job| Allowance::new(state, &self.dependencies, job, now))
         else {
             return false;
         };
@@ -52,7 +53,11 @@ impl Buckets {
             self.seats.insert(id, Seat { shape: bucket.key().clone(), ticket });
             bucket.or_default().insert(ticket);
         }
-        allowance.orphans().next().is_some()
+        let has_orphans = allowance.orphans().next().is_some();
+        if allowance.is_met() {
+            self.dependencies.note_met(id);
+        }
+        has_orphans
     }
 
     pub(crate) fn due(&self, now: Timestamp) -> impl Iterator<Item = JobId> {

@@ -44,7 +44,7 @@ impl Survey<'_> {
         indices: impl Iterator<Item = ArrayIndex>,
     ) -> Vec<Option<Obstacle>> {
         let allowance =
-            admit::Allowance::new(self.state, &self.buckets.pairings, job, self.farm.now.wall);
+            admit::Allowance::new(self.state, &self.buckets.dependencies, job, self.farm.now.wall);
         indices.map(|index| allowance?.obstacle(index)).collect()
     }
 
@@ -100,7 +100,7 @@ impl Survey<'_> {
     pub(super) fn shape_of(&self, job: &Job) -> Result<Arc<Shape>, Obstacle> {
         let (config, spec) = (self.farm.config(), &job.spec);
         self.farm.queue(&spec.queue).ok_or(Obstacle::QueueGone)?;
-        admit::allowance(self.state, &self.buckets.pairings, job, self.farm.now.wall)?;
+        admit::allowance(self.state, &self.buckets.dependencies, job, self.farm.now.wall)?;
         admit::queue(self.state, self.farm, spec)?;
         admit::job_group(self.state, spec, &admit::Entering::new())?;
         let fairshare = config.fairshare(&spec.queue).filter(|_| !job.standing().is_lifted);

@@ -110,7 +110,7 @@ impl Survey<'_> {
             let (job, count) =
                 (self.state.jobs().get(turn.job()), booked.entry(turn.job()).or_default());
             let allowed = |job: &Job| {
-                admit::allowance(self.state, &self.buckets.pairings, job, self.farm.now.wall)
+                admit::allowance(self.state, &self.buckets.dependencies, job, self.farm.now.wall)
                     .map_or(0, |it| job.waiting.pending.len().min(it.count().into()))
             };
             let used = job

@@ -8,6 +8,7 @@ use muster_state::{Command, Control, GroupAct, Placement};
 use proptest::prelude::*;
 
 use super::cluster::{AMPLE, Cluster, NOTHING, minutes};
+use crate::{Budget, Obstacle};
 
 #[test]
 fn a_job_waits_for_its_begin_time_with_nothing_else_happening() {
@@ -69,6 +70,67 @@ fn a_stopped_job_keeps_its_slot_and_a_forced_one_takes_one_too_many() {
     assert_eq!(cluster.schedule(), NOTHING);
     cluster.finish(3);
     assert_eq!(cluster.schedule(), ["2 a:1"]);
+}
+
+#[test]
+fn a_requeued_job_waits_for_a_dependency_that_it_is_given_afterwards() {
+    let mut cluster = Cluster::with_hosts(&[("a", 2)]);
+    cluster.run(&["-W 1", "-W 1"]);
+    let (job, dependency) = (element(JobId(2), 0), cluster.spec("-w done(1)").dependency);
+    cluster.test.end_and(job, outcome(Ending::Exited(9)), Some(Requeue::default()));
+    cluster.test.modify(job.job, |spec| spec.dependency = dependency);
+    assert_eq!(cluster.schedule(), NOTHING);
+    cluster.finish(1);
+    assert_eq!(cluster.schedule(), ["2 a:1"]);
+    assert_eq!(cluster.test.state.jobs().attempt(job).unwrap().number.0, 2);
+}
+
+/// The first job runs, and `dependents` name it a thousand times.
+fn long_conditions(test: &str, dependents: &[&str]) -> Cluster {
+    let mut cluster = Cluster::with_hosts(&[("a", 21)]);
+    cluster.run(&["-W 1"]);
+    for options in dependents {
+        cluster.submit(&format!("{options} -w {}", [test; 1000].join("&&")));
+    }
+    cluster
+}
+
+#[test]
+fn long_conditions_count_against_the_budget() {
+    let mut cluster = long_conditions("done(1)", &["-W 1"; 10]);
+    for _ in 0..10 {
+        cluster.slice(Budget(1000));
+        assert!(cluster.scheduler.has_work());
+    }
+    let mut cluster = long_conditions("!done(1)", &["-J x[1-20]"]);
+    assert!((0..5).all(|_| cluster.slice(Budget(1000)).len() <= 1));
+}
+
+#[test]
+fn a_condition_that_is_met_for_good_is_not_judged_again_for_each_element() {
+    let mut cluster = long_conditions("started(1)", &["-J x[1-30]"]);
+    assert_eq!((0..2).map(|_| cluster.slice(Budget(1000)).len()).sum::<usize>(), 20);
+    let held = Requeue { holds: true, ..Requeue::default() };
+    cluster.test.end_and(element(JobId(1), 0), outcome(Ending::Exited(9)), Some(held));
+    assert_eq!(cluster.schedule(), NOTHING);
+}
+
+#[test]
+fn a_bulk_kill_judges_only_its_partners_and_started_elements_are_not_searched_again() {
+    let mut cluster = Cluster::with_hosts(&[("a", 1)]);
+    let (up, down) = (cluster.submit("-J up[1-4]"), cluster.submit("-J x[1-4] -w done(1[*])"));
+    cluster.schedule();
+    cluster.test.control_all("ann", Control::Kill, up, named("3-4"));
+    let job = cluster.test.state.jobs().get(down).unwrap().clone();
+    assert_eq!(
+        cluster.survey().own_obstacles(&job, [2, 3].map(ArrayIndex).into_iter()),
+        [Some(Obstacle::DependencyUnmet), Some(Obstacle::DependencyImpossible)]
+    );
+    cluster.test.control("ann", Control::Stop, element(up, 2));
+    cluster.test.exit(element(up, 1), 0);
+    assert_eq!(cluster.schedule(), ["2[1] a:1"]);
+    let pairing = cluster.scheduler.buckets.dependencies.current(&cluster.test.state, &job);
+    assert!(pairing.unwrap().ready.is_empty());
 }
 
 proptest! {

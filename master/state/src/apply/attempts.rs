@@ -92,18 +92,19 @@ impl Applying<'_> {
     ) -> Option<()> {
         let Placement { element, shares, is_backfilled } = placement;
         let job = self.state.jobs.get(element.job)?;
-        let past = job.waiting.requeued.get(&element.index).copied().unwrap_or_default();
+        let past = self.state.jobs.past(element);
         let host = self.state.hosts.joined.get_mut(&shares.first()?.host)?;
         host.last_start = host.last_start.next();
         let attempt = Attempt {
             is_backfilled,
             never_suspends,
             is_preparing: job.spec.has_pre_exec,
-            ..Attempt::after(&past, shares, host.last_start, self.at)
+            ..Attempt::after(&past.unwrap_or_default(), shares, host.last_start, self.at)
         };
         self.state.hosts.hold(element, &attempt);
         self.state.jobs.start(element, attempt.clone());
         self.changes.push(Change::Started(element));
+        self.changes.extend(past.map(|_| Change::Past(element)));
         self.journal(Event::Started { element, attempt, by });
         Some(())
     }

@@ -23,15 +23,12 @@ impl Applying<'_> {
         selected: Vec<Selected>,
         remark: &Remark,
     ) -> Answer {
-        self.journal(Event::Controlled {
-            by: by.clone(),
-            control: control.clone(),
-            selected: selected.clone(),
-        });
-        for Selected { job, indices } in &selected {
+        for part @ Selected { job, indices } in &selected {
             let Some(is_by_owner) = self.state.jobs.get(*job).map(|it| it.spec.user == by) else {
                 continue;
             };
+            let (by, selected) = (by.clone(), part.clone());
+            self.journal(Event::Controlled { by, control: control.clone(), selected });
             self.remark(*job, &control, remark, indices);
             if control.ends_waiting() {
                 self.cancel(*job, indices, termination(&control, is_by_owner));
@@ -59,21 +56,23 @@ impl Applying<'_> {
     /// Ends those that wait. A million of them must not become a million records.
     fn cancel(&mut self, id: JobId, indices: &IndexSet, termination: Termination) {
         let Some(job) = self.state.jobs.get(id) else { return };
+        let (user, shared_records) = (job.spec.user.clone(), job.cancelled.len());
         let waits = |index: &_| matches!(job.status(*index), Some(Status::Pending | Status::Held));
         let indices: IndexSet = indices.iter().filter(waits).collect();
         let outcome = Outcome::cancelled(termination);
-        if indices.len() < 2 || job.cancelled.len() >= MOST_SHARED_RECORDS {
+        self.set_pasts_aside(id, &indices);
+        if indices.len() < 2 || shared_records >= MOST_SHARED_RECORDS {
             let elements = indices.iter().map(|index| ElementId { job: id, index });
             return elements.for_each(|element| self.finish(element, outcome.clone(), None));
         }
         self.journal(Event::Cancelled {
             job: id,
             indices: indices.clone(),
-            user: job.spec.user.clone(),
+            user,
             outcome: outcome.clone(),
         });
         self.state.jobs.cancel(id, &indices, outcome, self.at);
-        self.changes.push(Change::Cancelled(id));
+        self.changes.push(Change::Cancelled(id, indices));
     }
 
     /// Goes by the element's state now: it may have started or ended since the leader looked.
@@ -84,10 +83,14 @@ impl Applying<'_> {
             (&Control::Requeue { holds }, Some(Status::Done | Status::Exited)) => {
                 self.requeue(element, Requeue { holds, is_to_bottom: true, ..Requeue::default() });
                 self.changes.push(Change::Revived(element));
+                // A group may be deleted once its jobs have finished.
+                let spec = self.state.jobs.get(element.job).map(|job| job.spec.clone());
+                spec.iter().for_each(|spec| self.enter_group(spec));
             }
             (Control::Resume | Control::Stop, _) => {
                 let has_turned = self.state.jobs.set_held(element, *control == Control::Stop);
                 self.changes.extend(has_turned.then_some(Change::Released(element.job)));
+                self.changes.extend(self.state.jobs.past(element).map(|_| Change::Past(element)));
             }
             _ => {}
         }

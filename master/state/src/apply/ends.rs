@@ -1,8 +1,8 @@
 //! Ending attempts, and having their elements wait again.
 
 use muster_model::{
-    AfterKill, Attempt, ElementId, Ending, HostName, Incarnation, JobSpec, Outcome, Place, Requeue,
-    RequeueCause, Standing, Termination,
+    AfterKill, Attempt, ElementId, Ending, HostName, Incarnation, IndexSet, JobId, JobSpec,
+    Outcome, Place, Requeue, RequeueCause, Standing, Termination,
 };
 
 use super::Applying;
@@ -67,8 +67,15 @@ impl Applying<'_> {
         }
     }
 
+    pub(super) fn set_pasts_aside(&mut self, job: JobId, indices: &IndexSet) {
+        let elements = indices.iter().map(|index| ElementId { job, index });
+        let moved = elements.filter(|element| self.state.jobs.set_past_aside(*element));
+        self.changes.extend(moved.map(Change::Past));
+    }
+
     pub(super) fn requeue(&mut self, element: ElementId, requeue: Requeue) {
         self.state.jobs.requeue(element, requeue, self.at.wall);
+        self.changes.push(Change::Past(element));
         if requeue.is_to_bottom {
             let place = Place::of(self.state.counters.last_job).0.saturating_add(Place::GAP / 2);
             self.state.jobs.stand(element.job, Standing { place: Place(place), is_lifted: false });
@@ -105,6 +112,7 @@ fn sequel(
         let (cause, holds) = (RequeueCause::LostHost, attempt.stop.is_some());
         let reruns =
             is_lost && spec.is_rerunnable && outcome.termination == Some(Termination::Zombie);
+        let wanted = wanted.map(|it| if holds { held_for_stop(it) } else { it });
         return wanted.or(reruns.then(|| Requeue { cause, holds, ..Requeue::default() }));
     };
     let is_asked =
@@ -119,4 +127,10 @@ fn sequel(
         });
     }
     wanted.filter(|_| kill.requeues())
+}
+
+/// A `bstop` that came just as the attempt failed must still stop the element.
+fn held_for_stop(requeue: Requeue) -> Requeue {
+    let cause = if requeue.holds { requeue.cause } else { RequeueCause::Ordered };
+    Requeue { cause, holds: true, ..requeue }
 }

@@ -39,6 +39,10 @@ impl Applying<'_> {
         let running: Vec<_> =
             job.attempts().map(|(index, _)| ElementId { job: id, index }).collect();
         let Submit { request, spec, blobs, .. } = admitted;
+        if spec.dependency != job.spec.dependency {
+            let requeued = job.waiting.requeued.keys().copied().collect();
+            self.set_pasts_aside(id, &requeued);
+        }
         self.add_blobs(blobs);
         self.amend(id, spec.clone());
         for element in running {
@@ -112,7 +116,8 @@ impl Applying<'_> {
 
     pub(super) fn clean(&mut self, id: JobId) {
         let Some(job) = self.state.jobs.clean(id) else { return };
-        let had_many_records = job.spec.array.is_some() || !job.posts.is_empty();
+        let had_pasts = self.state.jobs.forget_pasts(id);
+        let had_many_records = had_pasts || job.spec.array.is_some() || !job.posts.is_empty();
         self.changes.push(Change::Cleaned { job: id, had_many_records });
         self.release(&job.spec);
     }

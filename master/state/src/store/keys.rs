@@ -92,6 +92,10 @@ pub(super) fn post(id: ElementId, number: PostNumber) -> Vec<u8> {
     [&job(id.job)[..], &[4], &id.index.0.to_be_bytes(), &[number.0]].concat()
 }
 
+pub(super) fn past(id: ElementId) -> Vec<u8> {
+    [&job(id.job)[..], &[5], &id.index.0.to_be_bytes()].concat()
+}
+
 pub(super) fn job_group(name: &JobGroupName) -> Vec<u8> {
     [&[JOB_GROUPS], name.as_str().as_bytes()].concat()
 }

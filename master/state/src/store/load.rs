@@ -39,6 +39,12 @@ impl Loader {
             Record::Post { id, number, post } => {
                 drop(self.current(id.job)?.posts.insert((id.index, number), post))
             }
+            Record::Past { id, past, is_aside: true } => {
+                self.state.jobs.pasts_aside.insert(id, past);
+            }
+            Record::Past { id, past, is_aside: false } => {
+                self.current(id.job)?.waiting.requeued.insert(id.index, past);
+            }
             Record::JobGroup { name, group } => drop(self.state.job_groups.0.insert(name, group)),
             Record::Milestones(milestones) => self.state.milestones = milestones,
             Record::Answer { request, at, answer } => {

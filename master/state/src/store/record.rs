@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use muster_model::{
     Amendment, Cancelled, Configuration, Elapsed, Element, ElementId, HostName, JobGroupName,
-    JobId, JobSpec, Post, PostNumber, QueueName, Remarks, Reservation, Timestamp, Waiting,
+    JobId, JobSpec, Past, Post, PostNumber, QueueName, Remarks, Reservation, Timestamp, Waiting,
 };
 use serde::{Deserialize, Serialize};
 
@@ -26,6 +26,7 @@ pub(super) enum Record {
     Cancelled { job: JobId, cancelled: Vec<Cancelled> },
     Remarks { job: JobId, remarks: Remarks },
     Post { id: ElementId, number: PostNumber, post: Post },
+    Past { id: ElementId, past: Past, is_aside: bool },
     JobGroup { name: JobGroupName, group: JobGroup },
     Milestones(Vec<(Elapsed, JobId)>),
     Answer { request: RequestKey, at: Elapsed, answer: Answer },
@@ -50,6 +51,7 @@ impl Record {
             Self::Cancelled { job, .. } => keys::cancelled(*job),
             Self::Remarks { job, .. } => keys::remarks(*job),
             Self::Post { id, number, .. } => keys::post(*id, *number),
+            Self::Past { id, .. } => keys::past(*id),
             Self::JobGroup { name, .. } => keys::job_group(name),
             Self::Milestones(_) => keys::MILESTONES.into(),
             Self::Answer { request, .. } => keys::answer(request),

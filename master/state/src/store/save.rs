@@ -1,10 +1,10 @@
 //! Turns an entry's changes into writes.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use muster_model::{
-    ArrayIndex, Elapsed, Element, ElementId, HostName, JobGroupName, JobId, PostNumber,
+    ArrayIndex, Elapsed, Element, ElementId, HostName, JobGroupName, JobId, PostNumber, Waiting,
 };
 
 use super::record::Record;
@@ -58,6 +58,7 @@ impl State {
             | Change::Revived(element) => {
                 writes.push(self.element(*element));
             }
+            Change::Past(element) => writes.push(self.past(*element)),
             Change::Posted(element, number) => writes.extend(self.post(*element, *number)),
             Change::Remarked(job) => writes.extend(self.remarks(*job)),
             Change::JobGroup(name) => writes.push(self.job_group(name)),
@@ -74,7 +75,7 @@ impl State {
                 let key = keys::journal(record.at.elapsed, record.number);
                 let index =
                     |subject| Write::Put(keys::indexed(subject, record.number), key.clone());
-                writes.extend(record.event.subjects().into_iter().map(index));
+                writes.extend(record.event.subject().map(index));
                 writes.push(Write::Put(key, encode(record)));
             }
             Change::IndexTrimmed(job) => {
@@ -92,7 +93,7 @@ impl State {
                 writes.extend(self.administered(change));
             }
             Change::Host(_)
-            | Change::Cancelled(_)
+            | Change::Cancelled(..)
             | Change::Abandoned(..)
             | Change::Released(_)
             | Change::Moved(_)
@@ -110,7 +111,7 @@ impl State {
 
     fn with_other_cancelled(&self, change: &Change) -> Option<JobId> {
         match change {
-            Change::Cancelled(job) => Some(*job),
+            Change::Cancelled(job, _) => Some(*job),
             Change::Revived(element) => {
                 self.jobs.get(element.job)?.spec.array.as_ref().and(Some(element.job))
             }
@@ -142,8 +143,17 @@ impl State {
         }))
     }
 
+    /// It is written at each start and end, so the pasts, which may be many, have their own records.
     fn waiting(&self, job: JobId) -> Option<Write> {
-        Some(put(&Record::Waiting { job, waiting: self.jobs.get(job)?.waiting.clone() }))
+        let Waiting { pending, held, standing, requeued: _ } = &self.jobs.get(job)?.waiting;
+        let (pending, held, requeued) = (pending.clone(), held.clone(), BTreeMap::new());
+        let waiting = Waiting { pending, held, standing: *standing, requeued };
+        Some(put(&Record::Waiting { job, waiting }))
+    }
+
+    fn past(&self, id: ElementId) -> Write {
+        let is_aside = self.jobs.pasts_aside.contains_key(&id);
+        set(keys::past(id), self.jobs.past(id).map(|past| Record::Past { id, past, is_aside }))
     }
 
     fn cancelled(&self, job: JobId) -> Option<Write> {

@@ -111,10 +111,12 @@ proptest! {
         }
         // A reload builds every index afresh, so this also checks their upkeep.
         prop_assert_eq!(&test.reloaded(), &test.state);
-        let mut open = BTreeSet::new();
+        let (mut seen, mut open) = (BTreeSet::new(), BTreeSet::new());
         for record in journal(&test) {
             match record.event {
-                Event::Started { element, attempt, .. } => prop_assert!(open.insert((element, attempt.number))),
+                Event::Started { element, attempt, .. } => {
+                    prop_assert!(seen.insert((element, attempt.number)) && open.insert((element, attempt.number)));
+                }
                 Event::Ended { element, attempt: Some(it), .. } => prop_assert!(open.remove(&(element, it.number))),
                 _ => {}
             }
