@@ -155,6 +155,7 @@ impl<'a> Viewer<'a> {
                 let thresholds =
                     profile.policy.iter().flat_map(|it| parts::thresholds(&it.thresholds));
                 view.thresholds = thresholds.collect();
+                view.hardware = Some(self.hardware(name, host, profile));
             }
             HostAspect::Hardware => view.hardware = Some(self.hardware(name, host, profile)),
             HostAspect::Load => {}
@@ -206,6 +207,7 @@ impl<'a> Viewer<'a> {
             swap_bytes: facts.swap.0,
             tmp_bytes: facts.tmp.0,
             flags: texts(self.flags(host, profile)),
+            containment: facts.containment.clone(),
         }
     }
 }

@@ -28,6 +28,10 @@ pub fn add(report: &mut Report, host: &HostView, style: &Style) {
     report.line("");
     report.line(" LOAD THRESHOLD USED FOR SCHEDULING:");
     levels::add_thresholds(report, &host.thresholds, style);
+    if let Some(hardware) = host.hardware.as_ref().filter(|it| !it.containment.is_empty()) {
+        report.line("");
+        report.line(format!(" CONTAINMENT: {}", hardware.containment));
+    }
     if !host.locks.is_empty() {
         report.line("");
     }
