@@ -61,14 +61,15 @@ impl Job<'_> {
             lacks_directory: !is_entered,
             ..Notes::default()
         });
+        let surroundings = Surroundings { home, directory, pid: std::process::id() };
         if !is_entered {
+            self.open_for_report(&surroundings, pen)?;
             return Ok(NO_DIRECTORY);
         }
         if let Some(outdir) = paths::output_directory(self.start) {
             // The job finds out when it writes there.
             let _ = fs::create_dir_all(outdir);
         }
-        let surroundings = Surroundings { home, directory, pid: std::process::id() };
         let (files, outputs) = self.open_outputs(&surroundings)?;
         pen.tell(Notes { outputs: Some(outputs.clone()), ..Notes::default() });
         let (console, mut stdio) = match self.is_interactive() {
@@ -81,6 +82,17 @@ impl Job<'_> {
         self.run(&surroundings, &mut stdio, console, pen).inspect_err(|error| {
             let _ = writeln!(stdio.error, "muster: {error:#}");
         })
+    }
+
+    /// For a job that lacks its directory. A file in there is left alone, since that might make it.
+    fn open_for_report(&self, surroundings: &Surroundings, pen: &Pen) -> io::Result<()> {
+        let directory = &surroundings.directory;
+        if self.asked_outputs(directory).iter().flatten().all(|it| !it.path.starts_with(directory))
+        {
+            let (_, outputs) = self.open_outputs(surroundings)?;
+            pen.tell(Notes { outputs: Some(outputs), ..Notes::default() });
+        }
+        Ok(())
     }
 
     fn run(

@@ -55,6 +55,13 @@ impl Shell {
     }
 }
 
+impl Job<'_> {
+    /// Whether its first process is a shell that the user did not ask for.
+    pub fn is_wrapped(&self) -> bool {
+        interpreter(&self.start.script).is_none()
+    }
+}
+
 /// The command that runs `command` through the job's starters.
 ///
 /// Each is given one word, the name of a small script, since starters pass on what they get in

@@ -6,7 +6,7 @@ use std::ops::Add;
 use std::time::Duration;
 
 use muster_model::Size;
-use procfs::process::Process;
+use procfs::process::{Process, Stat};
 
 use super::{Pid, Signal, tree};
 
@@ -68,7 +68,7 @@ impl Census {
         self.processes.insert(stat.pid.unsigned_abs());
         self.groups.insert(stat.pgrp.unsigned_abs());
         self.threads += u32::try_from(stat.num_threads).unwrap_or_default();
-        self.catches_stop |= stat.sigcatch >> (Signal::SIGTSTP as u32 - 1) & 1 == 1;
+        self.catches_stop |= has_handler(&stat, Signal::SIGTSTP);
         let status = fs::read(format!("/proc/{process}/status")).ok()?;
         let size = |keys: &[&str]| Size(tree::sum_of_fields(&status, keys).unwrap_or(0) << 10);
         self.memory += size(&["RssAnon:", "RssShmem:"]);
@@ -76,6 +76,15 @@ impl Census {
         self.mapped = self.mapped.max(size(&["RssFile:"]));
         Some(())
     }
+}
+
+pub(super) fn catches(process: Pid, signal: Signal) -> bool {
+    let stat = Process::new(process.as_raw()).and_then(|process| process.stat());
+    stat.is_ok_and(|stat| has_handler(&stat, signal))
+}
+
+fn has_handler(stat: &Stat, signal: Signal) -> bool {
+    stat.sigcatch >> (signal as u32 - 1) & 1 == 1
 }
 
 /// A process's memory, with shared pages divided among their users. The kernel walks every page.

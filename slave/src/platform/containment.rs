@@ -96,6 +96,17 @@ impl Containment {
         }
     }
 
+    /// Sends `signal` to all but the `shell`, if that would die of it and another process has a
+    /// handler. Returns whether it did.
+    pub fn signal_past(&self, shell: Pid, signal: Signal) -> bool {
+        let (members, catches) = (self.members(), |it: &Pid| census::catches(*it, signal));
+        let is_due = ends_by_default(signal) && !catches(&shell) && members.iter().any(catches);
+        for process in members.into_iter().filter(|process| is_due && *process != shell) {
+            let _ = signal::kill(process, signal);
+        }
+        is_due
+    }
+
     /// Stops every process, also those that are forked meanwhile.
     pub fn stop(&self, first: Option<Pid>) {
         self.signal(Signal::SIGSTOP, first);
@@ -140,6 +151,11 @@ impl Containment {
         let below = tree::descendants(Pid::this(), &self.spared).into_iter();
         below.chain(self.cgroup.iter().flat_map(Cgroup::members)).collect()
     }
+}
+
+fn ends_by_default(signal: Signal) -> bool {
+    use Signal::{SIGCHLD, SIGCONT, SIGTSTP, SIGTTIN, SIGTTOU, SIGURG, SIGWINCH};
+    ![SIGCHLD, SIGCONT, SIGTSTP, SIGTTIN, SIGTTOU, SIGURG, SIGWINCH].contains(&signal)
 }
 
 fn make(path: PathBuf) -> Option<Cgroup> {

@@ -73,6 +73,16 @@ impl<'a> Crew<'a> {
         self.containment.signal(signal, self.living_first());
     }
 
+    /// Sends a signal that the job may handle and survive. The shell that wraps its command must
+    /// not then die of it, since that would end the job.
+    pub fn notify(&mut self, signal: Signal) {
+        self.sent.insert(signal as i32);
+        let shell = self.living_first().filter(|_| self.job.is_wrapped());
+        if !shell.is_some_and(|shell| self.containment.signal_past(shell, signal)) {
+            self.signal(signal);
+        }
+    }
+
     pub fn stop(&self) {
         self.containment.stop(self.living_first());
     }
@@ -98,7 +108,7 @@ impl<'a> Crew<'a> {
 
     pub fn signal_by_name(&mut self, name: &str) {
         match platform::signal_named(name) {
-            Some(signal) => self.signal(signal),
+            Some(signal) => self.notify(signal),
             None => tracing::warn!(name, "this host has no such signal"),
         }
     }

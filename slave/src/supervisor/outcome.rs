@@ -81,23 +81,23 @@ fn is_external(crew: &Crew, status: ExitStatus) -> bool {
 pub fn summary(job: &Job, ended: &Ended, result: &AttemptResult, control: &Control) -> Summary {
     let (start, cause) = (job.start, result.cause());
     let by_itself = matches!(cause, Cause::Unspecified | Cause::ExternalSignal);
+    // A job that passes a limit is requeued for its exit code like any other.
+    let is_ordered =
+        matches!(cause, Cause::Killed | Cause::Shutdown | Cause::Deadline | Cause::HangUp);
     let reason = match termination(cause) {
         _ if cause == Cause::Killed => control.termination.as_str(),
-        termination => termination.unwrap_or_default(),
+        termination => termination.map_or("", Termination::text),
     };
     let (exit_code, reason, is_done, is_retried) = match &result.ending {
         Some(Ending::ExitCode(code)) => {
             let is_success = *code == 0 || start.success_codes.contains(code);
             let is_done =
                 if cause == Cause::Killed { reason.is_empty() } else { by_itself && is_success };
-            (Some(*code), reason, is_done, by_itself && start.requeue_codes.contains(code))
+            (Some(*code), reason, is_done, !is_ordered && start.requeue_codes.contains(code))
         }
-        Some(Ending::PreExecCode(code)) => (
-            Some(*code),
-            "TERM_PRE_EXEC_FAIL: job killed after its pre-execution command failed",
-            false,
-            *code != PRE_EXEC_ABORT,
-        ),
+        Some(Ending::PreExecCode(code)) => {
+            (Some(*code), Termination::PreExec.text(), false, *code != PRE_EXEC_ABORT)
+        }
         Some(Ending::LaunchFailure(problem)) => {
             (None, problem.as_str(), false, result.fault() != Fault::Unspecified)
         }
@@ -114,22 +114,20 @@ pub fn summary(job: &Job, ended: &Ended, result: &AttemptResult, control: &Contr
     }
 }
 
-fn termination(cause: Cause) -> Option<&'static str> {
+fn termination(cause: Cause) -> Option<Termination> {
     Some(match cause {
         Cause::Unspecified | Cause::Killed => return None,
-        Cause::RunLimit => Termination::RunLimit.text(),
-        Cause::MemoryLimit => Termination::MemoryLimit.text(),
-        Cause::Shutdown => Termination::Administrator.text(),
-        Cause::CpuLimit => "TERM_CPULIMIT: job killed after reaching LSF CPU usage limit",
-        Cause::SwapLimit => "TERM_SWAP: job killed after reaching LSF swap usage limit",
-        Cause::ProcessLimit => "TERM_PROCESSLIMIT: job killed after reaching LSF process limit",
-        Cause::ThreadLimit => "TERM_THREADLIMIT: job killed after reaching LSF thread limit",
-        Cause::Deadline => Termination::Deadline.text(),
-        Cause::NoDirectory => {
-            "TERM_CWD_NOTEXIST: working directory cannot be entered on the execution host"
-        }
-        Cause::ExternalSignal => "TERM_EXTERNAL_SIGNAL: job killed by a signal external to LSF",
-        Cause::HangUp => Termination::Owner.text(),
+        Cause::RunLimit => Termination::RunLimit,
+        Cause::MemoryLimit => Termination::MemoryLimit,
+        Cause::Shutdown => Termination::Administrator,
+        Cause::CpuLimit => Termination::CpuLimit,
+        Cause::SwapLimit => Termination::SwapLimit,
+        Cause::ProcessLimit => Termination::ProcessLimit,
+        Cause::ThreadLimit => Termination::ThreadLimit,
+        Cause::Deadline => Termination::Deadline,
+        Cause::NoDirectory => Termination::NoDirectory,
+        Cause::ExternalSignal => Termination::ExternalSignal,
+        Cause::HangUp => Termination::Owner,
     })
 }
 

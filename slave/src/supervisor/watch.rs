@@ -144,7 +144,7 @@ impl<'a, 'b> Watch<'a, 'b> {
                 self.last_signal_number = number;
                 // Only a control ends a suspension.
                 if signal != Signal::SIGCONT || !self.suspension.is_suspended() {
-                    self.crew.signal(signal);
+                    self.crew.notify(signal);
                 }
             }
         }
@@ -233,6 +233,7 @@ impl<'a, 'b> Watch<'a, 'b> {
         let Some(step) = self.escalation.take_due(self.now()) else { return };
         self.is_terminating = step == Step::Control;
         match (step.signal(), &self.crew.job.hooks.terminate) {
+            (Some(signal), _) if step == Step::TimeIsUp => self.crew.notify(signal),
             (Some(signal), _) => self.crew.signal(signal),
             (None, control) => control.iter().for_each(|control| self.crew.apply(control, &[])),
         }
