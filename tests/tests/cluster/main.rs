@@ -19,6 +19,7 @@ mod dependencies;
 mod esub;
 mod failover;
 mod history;
+mod host;
 mod interactive;
 mod job_groups;
 mod limits;
