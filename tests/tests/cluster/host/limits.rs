@@ -28,6 +28,7 @@ fn trip_every_limit(cluster: &Cluster) {
         warning,
         cpu_time,
         memory,
+        memory_of_the_host,
         changed_limits,
         processes_and_threads,
         data_and_stack,
@@ -58,6 +59,13 @@ fn verdict(cluster: &Cluster, job: JobId) -> String {
 /// Holds that many megabytes until it is killed.
 fn hog(megabytes: u32) -> String {
     format!("dd if=/dev/zero bs={megabytes}M count=1 | sleep 600")
+}
+
+/// Shell text for a file of the job's cgroup, which has one of these names in each version.
+fn own_cgroup_file([old, new]: [&str; 2]) -> String {
+    let own = "$(grep -o 'muster-[0-9a-f]*-[0-9]*$' /proc/self/cgroup | head -1)";
+    let names = format!("\\( -name {old} -o -name {new} \\)");
+    format!("$(find /sys/fs/cgroup -path \"*/{own}/*\" {names} 2>/dev/null)")
 }
 
 fn run_time(cluster: &Cluster) {
@@ -143,6 +151,17 @@ fn memory(cluster: &Cluster) {
     assert_eq!(verdict(cluster, modest), "DONE - -");
 }
 
+/// A lower ceiling, which the job gives itself, stands for a host that runs out of memory.
+fn memory_of_the_host(cluster: &Cluster) {
+    let has_swap = !cluster.ok("tail -n +2 /proc/swaps").is_empty();
+    if containment(cluster).contains("memory by cgroup") && !has_swap {
+        let ceiling = own_cgroup_file(["memory.limit_in_bytes", "memory.max"]);
+        let text = format!("echo 20M >{ceiling} && dd if=/dev/zero of=/dev/null bs=60M count=1");
+        let job = cluster.with("TEXT", text).submit("-M 500 \"$TEXT\"");
+        assert_eq!(verdict(cluster, job), "EXIT 137 -");
+    }
+}
+
 fn changed_limits(cluster: &Cluster) {
     let lowered = cluster.start_job(format!("-M 100 '{}'", hog(24)));
     cluster.ok(format!("bmod -M 20 {lowered}"));
@@ -216,10 +235,8 @@ fn cpus(cluster: &Cluster) {
         assert_eq!(cluster.output_of("-n 2 nproc"), "2\n");
     } else {
         // A busy machine would hold the job to one CPU without any quota.
-        let own = "$(grep -o 'muster-[0-9a-f]*-[0-9]*$' /proc/self/cgroup | head -1)";
-        let files = "-name cpu.max -o -name cpu.cfs_quota_us";
-        let show = format!("find /sys/fs/cgroup -path \"*/{own}/*\" \\( {files} \\) 2>/dev/null");
-        let shell = cluster.with("TEXT", format!("cut -d' ' -f1 $({show})"));
+        let quota = own_cgroup_file(["cpu.cfs_quota_us", "cpu.max"]);
+        let shell = cluster.with("TEXT", format!("cut -d' ' -f1 {quota}"));
         assert_eq!(shell.output_of("\"$TEXT\""), "100000\n");
     }
     let spin = format!("timeout 1 sh -c \"{SPIN}\"");
