@@ -2,8 +2,16 @@
 
 use std::time::Duration;
 
-/// The largest job script, and the largest environment.
+/// The largest job script, or other file that travels with a job.
 pub const BLOB_BYTES: usize = 16 << 20;
+
+/// The largest environment. Linux passes a program at most 6 MiB, and a host adds variables.
+pub const ENVIRONMENT_BYTES: usize = 5 << 20;
+
+/// What zero-ended variables count against that limit: their text, and a pointer to each.
+pub fn environment_size(entries: &[u8]) -> usize {
+    entries.len() + size_of::<u64>() * entries.iter().filter(|byte| **byte == 0).count()
+}
 
 /// The longest job name, as in LSF. It also caps paths and the displayed command.
 pub const TEXT_BYTES: usize = 4094;

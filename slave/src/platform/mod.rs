@@ -34,7 +34,7 @@ pub use process::{
 };
 pub use rlimits::{
     Resource, UNLIMITED, bind_to_cpus, limit_at_exec, limit_open_files, own_cpus, raise_hard_limit,
-    raise_open_file_limit, set_soft_limit,
+    raise_open_file_limit, raise_soft_limit, set_soft_limit,
 };
 pub use signals::{
     Signal, Wakeups, ignore_broken_pipes, kill, kill_group, reset_signals, shutdown_requested,

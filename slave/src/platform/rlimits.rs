@@ -28,6 +28,11 @@ pub fn set_soft_limit(resource: Resource, value: u64) -> io::Result<()> {
     Ok(setrlimit(resource, value.min(hard), hard)?)
 }
 
+/// As [`set_soft_limit`], unless it is higher already.
+pub fn raise_soft_limit(resource: Resource, value: u64) -> io::Result<()> {
+    set_soft_limit(resource, getrlimit(resource)?.0.max(value))
+}
+
 /// Does nothing if it is that high already, or the caller may not raise it.
 pub fn raise_hard_limit(resource: Resource, value: u64) {
     if let Ok((soft, hard)) = getrlimit(resource) {

@@ -7,10 +7,14 @@ use sha2::{Digest, Sha256};
 
 use super::options::set;
 
+/// Linux runs no program with a larger variable, whose name and final zero count.
+const VARIABLE_BYTES: usize = 128 << 10;
+
 /// With none of the files that options name.
 pub(super) fn plain(submission: &Submission) -> Result<Program, String> {
     let (command, script) = script(&submission.script)?;
     let files = submission.files.as_ref().ok_or("The job has no directory")?;
+    check_environment(&submission.environment)?;
     let environment = blob_id("environment", &submission.environment)?;
     Ok(Program::plain(
         command,
@@ -46,6 +50,20 @@ pub(super) fn lay_files_over(program: &mut Program, submission: &Submission) -> 
             (Some(path(input)?), spooled.transpose()?.map(Box::new));
     }
     Ok(())
+}
+
+fn check_environment(entries: &[u8]) -> Result<(), String> {
+    if bounds::environment_size(entries) > bounds::ENVIRONMENT_BYTES {
+        let limit = bounds::ENVIRONMENT_BYTES >> 20;
+        return Err(format!("Environment is larger than the limit of {limit} MiB"));
+    }
+    entries.split_str("\0").find(|entry| entry.len() >= VARIABLE_BYTES).map_or(Ok(()), |entry| {
+        let name = entry.split_str("=").next().unwrap_or_default().to_str_lossy();
+        Err(format!(
+            "{name:.64}: Variable is larger than the limit of {} KiB",
+            VARIABLE_BYTES >> 10
+        ))
+    })
 }
 
 fn blob_id(what: &str, bytes: &[u8]) -> Result<BlobId, String> {
