@@ -107,7 +107,7 @@ fn delete(options: Options, site: &Site) -> Result<Report, Failure> {
     if operands.is_empty() || (options.has("u") && operands != ["0"]) {
         return Err(Failure::Usage("job groups are needed, or 0, which alone takes -u".into()));
     }
-    let mut report = Report::default();
+    let (mut report, mut deleted) = (Report::default(), Vec::new());
     for operand in operands {
         let names = doomed(operand, &options, site).unwrap_or_else(|failure| {
             report.fail(message(failure));
@@ -115,12 +115,24 @@ fn delete(options: Options, site: &Site) -> Result<Report, Failure> {
         });
         for name in names {
             match change(&name, Action::Delete(Delete {}), site) {
-                Ok(()) => report.line(format!("Job group {name} is deleted.")),
-                Err(failure) => report.fail(message(failure)),
+                Err(failure) if !went_with(&name, &deleted, &failure) => {
+                    report.fail(message(failure))
+                }
+                _ => {
+                    report.line(format!("Job group {name} is deleted."));
+                    deleted.push(name);
+                }
             }
         }
     }
     Ok(report)
+}
+
+/// A group that was made only to hold others goes with the last of them.
+fn went_with(name: &str, deleted: &[String], failure: &Failure) -> bool {
+    let prefix = format!("{}/", name.trim_end_matches('/'));
+    matches!(failure, Failure::Refused(reason) if reason.ends_with("does not exist"))
+        && deleted.iter().rev().any(|child| child.starts_with(&prefix))
 }
 
 fn message(failure: Failure) -> String {

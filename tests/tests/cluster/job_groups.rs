@@ -37,6 +37,18 @@ fn a_group_limits_the_jobs_in_it_and_below_it() {
 }
 
 #[test]
+fn a_group_that_was_made_for_its_child_is_deleted_with_it() {
+    let cluster = Cluster::start();
+    let deleted = Ran::new(0, "Job group /a/b is deleted.\nJob group /a is deleted.\n", "");
+    for operands in ["-c /a", "0", "/a/b /a"] {
+        cluster.ok("bgadd /a/b");
+        assert_eq!(cluster.run(format!("bgdel {operands}")), deleted);
+    }
+    cluster.ok("bgadd /a/b && bgadd /a/c");
+    assert_eq!(cluster.run("bgdel /a/b /a").stderr, "/a: Job group has groups below it\n");
+}
+
+#[test]
 fn a_message_is_read_back_and_releases_the_job_that_waits_for_it() {
     let cluster = Cluster::start();
     let job = cluster.submit("-H -J first true");
