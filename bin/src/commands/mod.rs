@@ -191,6 +191,15 @@ mod tests {
     }
 
     #[test]
+    fn the_page_of_commands_lists_them_all() {
+        let page = include_str!("../../../docs/commands.md");
+        let cells: String = page.lines().filter_map(|line| line.split('|').nth(1)).collect();
+        let missing: Vec<_> =
+            NAMES.iter().filter(|it| !cells.contains(&format!("`{it}`"))).collect();
+        assert!(missing.is_empty(), "{missing:?}");
+    }
+
+    #[test]
     fn every_option_of_every_table_is_read_as_itself() {
         for command in all() {
             for option in command.syntax.options {
