@@ -49,6 +49,7 @@ fn run(options: Options, site: &Site) -> Result<Report, Failure> {
 
 fn request(options: &Options) -> Result<ControlRequest, Failure> {
     options.exclude("s", &["r", "d"])?;
+    options.exclude("r", &["d"])?;
     let action = match options.last("s").map(signals::parse).transpose()? {
         Some("STOP") => Action::Stop(Stop {}),
         Some("CONT") => Action::Resume(Resume {}),
@@ -97,8 +98,10 @@ mod tests {
     }
 
     #[test]
-    fn a_signal_cannot_be_forced() {
+    fn the_ways_to_end_a_job_exclude_each_other() {
         let refusal = Failure::Refused("-s cannot be used with -r".into());
         assert_eq!(asked(&["-r", "-s", "INT", "1"]), Err(refusal));
+        let refusal = Failure::Refused("-r cannot be used with -d".into());
+        assert_eq!(asked(&["-d", "-r", "1"]), Err(refusal));
     }
 }

@@ -291,7 +291,10 @@ mod tests {
         assert_eq!(bsub(&["-cwd", ".", "-env", "none"]), "cwd=<.> env=<none>");
         assert_eq!(bsub(&["-We", "5"]), "We=<5>");
         assert_eq!(bsub(&["-outdir", "d", "-Is"]), "outdir=<d> Is=<>");
-        assert_eq!(bsub(&["-IX"]), "-IX: Option is not supported by Muster");
+        for name in ["-IX", "-cn_mem", "-step_cgroup", "-rcacct"] {
+            let refusal = read(&bsub::COMMAND.syntax, &[name, "1"]);
+            assert_eq!(refusal, format!("{name}: Option is not supported by Muster"));
+        }
     }
 
     #[test]

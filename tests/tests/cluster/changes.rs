@@ -27,6 +27,16 @@ fn bmod_changes_and_undoes_anything_of_a_pending_job() {
 }
 
 #[test]
+fn bmod_sends_both_streams_to_one_file() {
+    let cluster = Cluster::start();
+    let job = cluster.submit("-H -e errors 'echo one; echo two >&2'");
+    cluster.ok(format!("bmod -o both -e both {job} && bresume {job}"));
+    assert_eq!(cluster.ending(job), "DONE - -");
+    assert_eq!(cluster.printed("both"), "one\ntwo\n");
+    assert!(!cluster.exists("errors"));
+}
+
+#[test]
 fn every_reset_is_known_to_the_cluster() {
     let cluster = Cluster::start();
     let job = cluster.submit("-H true");
@@ -58,6 +68,8 @@ fn bmod_changes_how_many_elements_run() {
     cluster.await_fields(job, "stat job_name", "RUN a[1]\nRUN a[2]\nRUN a[3]\nPEND a[4]");
     let element = refusal("1[4]: Muster changes only whole arrays");
     assert_eq!(cluster.run("bmod -P p '1[4]'"), element);
+    let single = refusal("Only a job array has a limit on running elements");
+    assert_eq!(cluster.run(format!("bmod -J %3 {}", cluster.submit("-H true"))), single);
 }
 
 #[test]

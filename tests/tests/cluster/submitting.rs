@@ -25,6 +25,15 @@ fn variables_move_the_lines_and_give_defaults() {
 }
 
 #[test]
+fn a_job_whose_line_cannot_be_written_is_named_on_stderr() {
+    let ran = Cluster::start().run("bsub -H true >/dev/full");
+    assert!(
+        ran.code == 255 && ran.stderr.ends_with("\nJob <1> is submitted all the same.\n"),
+        "{ran:?}"
+    );
+}
+
+#[test]
 fn a_pack_names_each_job_and_each_bad_line() {
     let cluster = Cluster::start();
     cluster.write("job.sh", "#BSUB -J script\ntrue\n");
@@ -50,6 +59,9 @@ fn a_pack_names_each_job_and_each_bad_line() {
     assert_eq!(cluster.run("LSB_MAX_PACK_JOBS=0 bsub -pack pack"), disabled);
     let crowded = refusal("-pack cannot be used with another option or a command");
     assert_eq!(cluster.run("bsub -H -pack pack"), crowded);
+    cluster.write("pack", "< job.sh -q idle\n");
+    let misplaced = "Line#1 Only the name of a script may follow <. Job not submitted.\n";
+    assert_eq!(cluster.run("bsub -pack pack").stderr, misplaced);
 }
 
 #[test]
@@ -119,6 +131,33 @@ fn megabytes_pass_and_what_is_past_a_limit_is_refused_by_name() {
     let long =
         refusal("Dependency condition passes the limit of 1048576 characters or 100000 jobs");
     assert_eq!(cluster.run("bsub <job.sh"), long);
+    for (option, length, reason) in [
+        ("-J", 4095, "Job name is longer than 4094 characters"),
+        ("-o", 4095, "A path is longer than 4094 characters"),
+        ("-E", 4095, "Pre-execution command is longer than 4094 characters"),
+        ("-R", 65_537, "Resource requirement is longer than 65536 characters"),
+        ("-m", 65_537, "A list of names is longer than 65536 characters"),
+    ] {
+        assert_eq!(
+            cluster.run(format!("bsub {option} {} true", "a".repeat(length))),
+            refusal(reason)
+        );
+    }
+}
+
+#[test]
+fn an_environment_that_is_taken_can_be_run() {
+    let cluster = Cluster::start();
+    let submit = |count: usize, length: usize| {
+        let line = |number| format!("#BSUB -env V{number}={}\n", "v".repeat(length - 4));
+        let lines: String = (10..10 + count).map(line).collect();
+        cluster.write("job.sh", lines + "env | grep ^V[0-9] | wc -c\n");
+        cluster.run("bsub -o out.%J -E true <job.sh")
+    };
+    assert_eq!(submit(39, 131_071).stdout, submitted(1));
+    assert_eq!(cluster.output(1), format!("{}\n", 39 << 17));
+    assert_eq!(submit(1, 131_072), refusal("V10: Variable is larger than the limit of 128 KiB"));
+    assert_eq!(submit(41, 131_071), refusal("Environment is larger than the limit of 5 MiB"));
 }
 
 #[test]

@@ -46,7 +46,7 @@ fn after_mark(line: &[u8]) -> Option<&[u8]> {
 }
 
 /// A backslash at the end of a remark joins nothing.
-fn ends_in_remark(text: &[u8]) -> bool {
+pub fn ends_in_remark(text: &[u8]) -> bool {
     split(text).is_ok_and(|words| !words.last().is_some_and(|word| word.ends_with(b"\\")))
 }
 

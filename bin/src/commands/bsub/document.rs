@@ -91,6 +91,9 @@ impl<'a> Reader<'a> {
                 }
                 event => match scalar(event).ok_or_else(malformed)? {
                     value if value.is_empty() && is_category => {}
+                    _ if is_category && key != "notify" => {
+                        return Err(format!("{key}: A category holds keys, not a value"));
+                    }
                     value => self.set(&key, vec![value])?,
                 },
             }
@@ -174,6 +177,7 @@ mod tests {
             ("io: {outputFile: a}", "outputFile: No such key"),
             ("pack: a", "pack: No such key"),
             ("limits: {W: 1}", "limits: No such category"),
+            ("limit: 5", "limit: A category holds keys, not a value"),
             ("gpu: num=1", "gpu: Option is not supported by Muster"),
             ("hold: 3", "hold: The value must be empty, true or false"),
             ("jobName:", "jobName: A value is needed"),

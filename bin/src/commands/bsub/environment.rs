@@ -63,8 +63,8 @@ struct Choice<'a> {
 impl<'a> Choice<'a> {
     /// `None` if the item is malformed.
     fn add(&mut self, item: &'a [u8], own: &'a Variables) -> Option<()> {
-        if matches!(item, b"all" | b"none") {
-            self.all = item == b"all";
+        if item.eq_ignore_ascii_case(b"all") || item.eq_ignore_ascii_case(b"none") {
+            self.all = item.eq_ignore_ascii_case(b"all");
             return Some(());
         }
         let (name, value) = match (item.split_once_str("="), item.strip_prefix(b"~")) {
@@ -123,6 +123,7 @@ mod tests {
     fn all_is_the_default_and_leaves_out_the_session() {
         assert_eq!(selected(&[]).unwrap(), "A=1;B=2;");
         assert_eq!(selected(&["all"]).unwrap(), "A=1;B=2;");
+        assert_eq!(selected(&["ALL, ~B"]).unwrap(), "A=1;");
         assert_eq!(selected(&["none"]).unwrap(), "");
     }
 

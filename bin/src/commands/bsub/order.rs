@@ -85,6 +85,9 @@ impl Order {
         let submitted = submit(&submission, is_followed, site)
             .inspect_err(|failure| hooks.conclude(&draft, Err(failure)))?;
         let code = announcement(&submitted, draft.options.has("q")).print();
+        if code != 0 {
+            Report::notice(format!("Job <{}> is submitted all the same.", submitted.job)).print();
+        }
         hooks.conclude(&draft, Ok((submitted.job, &submitted.queue)));
         let report = Report { code, ..Report::default() };
         Ok(Placed { job: submitted.job, options: draft.options, report })

@@ -2,6 +2,7 @@
 
 use bstr::{BStr, ByteSlice};
 
+use super::directives::ends_in_remark;
 use super::extras::INTERACTIVE;
 use super::order::Order;
 use super::program::Program;
@@ -56,9 +57,11 @@ fn jobs(text: &[u8]) -> impl Iterator<Item = (usize, Vec<u8>)> {
     let mut lines = text.lines().map(<[u8]>::trim_ascii_end).zip(1..);
     std::iter::from_fn(move || {
         let (line, number) = lines.find(|(line, _)| !files::is_remark(line))?;
-        let mut line = line.to_vec();
-        while line.pop_if(|last| *last == b'\\').is_some() {
+        let (mut line, mut last) = (line.to_vec(), 0);
+        while line.ends_with(b"\\") && !ends_in_remark(&line[last..]) {
+            line.pop();
             let Some((next, _)) = lines.next() else { break };
+            last = line.len();
             line.extend(next);
         }
         Some((number, line))
@@ -73,6 +76,9 @@ fn submit(line: &[u8], site: &Site) -> Result<u8, Failure> {
     let script = match options.operands.as_slice() {
         [arrow, path] if arrow == "<" => files::read(path.as_bstr())?,
         [word] if word.starts_with(b"<") => files::read(word[1..].as_bstr())?,
+        [word, ..] if word.starts_with(b"<") => {
+            return Err(Failure::Refused("Only the name of a script may follow <".into()));
+        }
         _ => Vec::new(),
     };
     if options.operands.first().is_some_and(|word| word.starts_with(b"<")) {
@@ -107,5 +113,12 @@ mod tests {
     fn a_job_keeps_the_number_of_its_first_line() {
         let found: Vec<_> = jobs(b"# a \\\n\n-q a \\ \n true\n \t\n false \\").collect();
         assert_eq!(found, [(3, b"-q a  true".to_vec()), (6, b" false ".to_vec())]);
+    }
+
+    #[test]
+    fn a_backslash_in_a_remark_swallows_no_job() {
+        let numbers: Vec<_> =
+            jobs(b"true # from C:\\\nfalse\n").map(|(number, _)| number).collect();
+        assert_eq!(numbers, [1, 2]);
     }
 }

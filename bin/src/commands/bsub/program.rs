@@ -102,9 +102,7 @@ impl Program {
             Self::Copy { script, .. } => {
                 bstr::join(";", ByteSlice::lines(&script[..]).filter(|line| !is_remark(line)))
             }
-            Self::InPlace { path, arguments, .. } => {
-                command_line::join(&command_line::literal(path.as_os_str().as_bytes()), arguments)
-            }
+            Self::InPlace { path, arguments, .. } => call(Path::new("."), path, arguments),
         }
     }
 
@@ -132,10 +130,7 @@ impl Program {
             Self::Command(line) => line,
             Self::Copy { script, arguments } if arguments.is_empty() => script,
             Self::Copy { script, arguments } => with_arguments(&script, &arguments),
-            Self::InPlace { path, arguments, .. } => {
-                let path: PathBuf = submit_directory.join(path).components().collect();
-                command_line::join(&command_line::literal(path.as_os_str().as_bytes()), &arguments)
-            }
+            Self::InPlace { path, arguments, .. } => call(submit_directory, &path, &arguments),
         }
     }
 }
@@ -146,6 +141,12 @@ pub fn script(line: &BStr, is_spooled: bool) -> Result<Vec<u8>, Failure> {
     let program = Program::from_words(&words)?;
     let program = if is_spooled { program.spooled(&words)? } else { program };
     Ok(program.into_script(Path::new(".")))
+}
+
+/// The line that runs a file, with no search along `PATH`.
+fn call(directory: &Path, path: &Path, arguments: &[BString]) -> Vec<u8> {
+    let path: PathBuf = directory.join(path).components().collect();
+    command_line::join(&command_line::literal(path.as_os_str().as_bytes()), arguments)
 }
 
 fn no_command() -> Failure {
@@ -277,6 +278,7 @@ mod tests {
 
         let relative = || Program::InPlace { path: "a".into(), script: vec![], arguments: vec![] };
         assert_eq!(relative().into_script(Path::new(".")), b"./a");
+        assert_eq!(relative().on_one_line(), b"./a");
         assert_eq!(relative().into_script(Path::new("/work")), b"/work/a");
     }
 

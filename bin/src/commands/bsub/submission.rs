@@ -73,10 +73,10 @@ pub fn build(
     let mut variables = environment::select(&surroundings.variables, &lists, is_interactive)?;
     variables.extend(surroundings.imposed.clone());
     let environment = environment::pack(&variables);
-    check_size("Environment", &environment)?;
     let files = submission.files.get_or_insert_default();
     files.submit_directory = surroundings.directory.as_os_str().as_bytes().to_vec();
     files.umask = surroundings.umask;
+    files.error.take_if(|error| files.output.as_ref().is_some_and(|it| it.path == error.path));
     Ok(Submission {
         script,
         environment,
@@ -129,12 +129,10 @@ fn paths(options: &Options) -> Files {
         let (name, path) = options.last_of(&[append, overwrite])?;
         Some(OutputFile { path: path.to_vec(), overwrite: name == overwrite })
     };
-    let output = file("o", "oo");
-    let output_path = output.as_ref().map(|output| &output.path);
     Files {
         working_directory: bytes(options, "cwd"),
-        error: file("e", "eo").filter(|error| Some(&error.path) != output_path),
-        output,
+        error: file("e", "eo"),
+        output: file("o", "oo"),
         input: options.last_of(&["i", "is"]).map(|(_, path)| path.to_vec()),
         output_directory: bytes(options, "outdir"),
         ..Files::default()

@@ -93,6 +93,16 @@ pub const OPTIONS: &[OptionSpec] = &[
     refused("jsdl", "file", "Read the job from JSDL"),
     refused("alloc_flags", "flags", "Allocation flags for CSM"),
     refused("csm", "y", "Submit through CSM"),
+    refused("cn_cu", "requirement", "Compute units for CSM"),
+    refused("cn_mem", "size", "Memory of each compute node, for CSM"),
+    refused("core_isolation", "count", "Cores to isolate, for CSM"),
+    refused("ln_mem", "size", "Memory of the launch node, for CSM"),
+    refused("ln_slots", "count", "Slots of the launch node, for CSM"),
+    refused("jsm", "y", "Run under IBM Job Step Manager"),
+    refused("smt", "count", "Threads of each core, for CSM"),
+    refused("step_cgroup", "y", "A cgroup for each job step, for CSM"),
+    refused("jobaff", "rule", "Place it with, or apart from, other jobs"),
+    refused("rcacct", "account", "Account for hosts borrowed from a cloud"),
 ];
 
 /// Neither a script nor a `-json` file may hold these.

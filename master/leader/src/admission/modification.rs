@@ -41,6 +41,8 @@ impl Admission<'_> {
         self.lay_over(&mut spec)?;
         let objection = if spec.indices() != job.spec.indices() {
             "The indices of a job cannot be changed"
+        } else if spec.array.is_none() && self.submission.name.as_deref().is_some_and(is_limit) {
+            "Only a job array has a limit on running elements"
         } else if spec.extras().interaction != job.spec.extras().interaction {
             "A job cannot be made interactive"
         } else if spec.dependency.as_ref().is_some_and(|it| it.condition.jobs().contains(&job.id)) {
@@ -135,6 +137,11 @@ impl Admission<'_> {
             None => Ok(wanted),
         }
     }
+}
+
+/// Whether a name is such as `%10`.
+fn is_limit(name: &[u8]) -> bool {
+    name.strip_prefix(b"%").is_some_and(|count| count.iter().all(u8::is_ascii_digit))
 }
 
 /// `before`, with those parts of `changed` that a started job may always change.

@@ -27,17 +27,22 @@ pub fn read(text: &[u8]) -> Result<Vec<(String, BString)>, String> {
         let line = line.trim_ascii();
         let (name, value) = line.strip_prefix(b"export ").unwrap_or(line).split_once_str("=")?;
         let is_in_name = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
-        let value = match value {
-            [b'"', inner @ .., b'"'] => inner.into(),
-            [b'\'', inner @ .., b'\''] => inner.replace(r"'\''", "'").into(),
-            _ => BString::from(value),
-        };
+        let name = name.trim_ascii();
+        let value = unquoted(value.trim_ascii())?;
         (!name.is_empty() && name.iter().all(is_in_name) && !value.contains(&0))
             .then(|| (name.as_bstr().to_string(), value))
     };
     let malformed = |line: &[u8]| format!("It wrote \"{}\", not NAME=value", line.as_bstr());
     let lines = text.lines().filter(|line| !is_remark(line));
     lines.map(|line| assignment(line).ok_or_else(|| malformed(line))).collect()
+}
+
+/// `None` if a quote is left open, or more than a remark follows it.
+fn unquoted(value: &[u8]) -> Option<BString> {
+    let [quote @ (b'"' | b'\''), rest @ ..] = value else { return Some(value.into()) };
+    let (inner, after) = rest.rsplit_once_str(&[*quote])?;
+    let inner = if *quote == b'"' { inner.into() } else { inner.replace(r"'\''", "'") };
+    is_remark(after).then(|| inner.into())
 }
 
 #[cfg(test)]
@@ -59,7 +64,14 @@ mod tests {
     fn what_a_hook_writes_is_not_expanded() {
         let read = read(b"# note\n\nA=\"x \"$y\"\"\r\nexport B=1\n").unwrap();
         assert_eq!(read, [("A".into(), "x \"$y\"".into()), ("B".into(), "1".into())]);
-        assert_eq!(super::read(b"A = 1"), Err("It wrote \"A = 1\", not NAME=value".into()));
+    }
+
+    #[test]
+    fn blanks_may_stand_around_the_sign_and_a_remark_after_the_quotes() {
+        assert_eq!(read(b" A = \" x\" # why\nB\t=1"), read(b"A=' x'\nB=1"));
+        for bad in ["A 1", "A='x';", "A=\"x"] {
+            assert_eq!(read(bad.as_bytes()), Err(format!("It wrote \"{bad}\", not NAME=value")));
+        }
     }
 
     proptest! {

@@ -142,10 +142,15 @@ impl Hook {
             let path = directory.path().join(name);
             files::read(path.as_os_str().as_bytes().as_bstr())
         };
-        for (name, value) in assignments::read(&written("options")?).map_err(|it| self.fault(it))? {
+        let assigned = |name| {
+            let text = written(name)?;
+            let text = files::clean(self.program.display(), &text)?;
+            assignments::read(&text).map_err(|it| self.fault(it))
+        };
+        for (name, value) in assigned("options")? {
             parameters::apply(draft, &name, value.as_bstr()).map_err(|it| self.fault(it))?;
         }
-        let variables = assignments::read(&written("environment")?).map_err(|it| self.fault(it))?;
+        let variables = assigned("environment")?;
         draft.environment.extend(variables.into_iter().map(|(name, value)| (name.into(), value)));
         draft.eexec_input.extend(written("output")?);
         check_size("The output of the esubs", &draft.eexec_input)
