@@ -6,7 +6,7 @@
 //! | `highest` | the highest start number |
 //! | `attempts/N` | the [`Record`] of start N |
 //! | `attempts/N.lifeline` | its pipe. It is made last and removed first, so it marks a whole record |
-//! | `consoles/N` | the socket of an interactive job's console, which may outlast the record |
+//! | `consoles/JOB.N` | the socket of an interactive job's console, which may outlast the record |
 //! | `jobs/N/` | the job's files, owned by its user |
 //! | `jobs/N/kept/` | its output, if no other place takes it |
 //! | `kept/ID-N/` | the same after its end. Nothing removes it |
@@ -24,7 +24,7 @@ use std::os::unix::fs::{FileExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use muster_messages::Start;
-use muster_model::{Incarnation, StartNumber};
+use muster_model::{Incarnation, JobId, StartNumber};
 pub use record::Record;
 
 use crate::platform::Lifeline;
@@ -137,14 +137,16 @@ impl Spool {
         self.root.join("consoles")
     }
 
-    pub fn console(&self, number: StartNumber) -> PathBuf {
-        self.consoles().join(number.to_string())
+    /// It bears the job's ID, since the leader also gives tickets for attempts that have ended, and
+    /// one of those may have had this number on an earlier host of this name.
+    pub fn console(&self, job: JobId, number: StartNumber) -> PathBuf {
+        self.consoles().join(format!("{job}.{number}"))
     }
 
     /// Makes way for the socket of a console. A spool of an earlier release has no directory for it.
-    pub fn prepare_console(&self, number: StartNumber) -> io::Result<PathBuf> {
+    pub fn prepare_console(&self, job: JobId, number: StartNumber) -> io::Result<PathBuf> {
         make_directory(&self.consoles(), PASSABLE)?;
-        let path = self.console(number);
+        let path = self.console(job, number);
         absent_is_fine(fs::remove_file(&path)).map(|()| path)
     }
 

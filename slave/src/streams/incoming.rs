@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, anyhow};
 use muster_messages::stream_request::Purpose;
 use muster_messages::{Frame, Obstacle, Opened, Opening, Reply, frame, stream_reply};
-use muster_model::{KeyFingerprint, StartNumber};
+use muster_model::{JobId, KeyFingerprint, StartNumber};
 use muster_transport::flow::FRAME_BYTES;
 use muster_transport::{Credentials, local, peers};
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt, copy, sink, split};
@@ -93,9 +93,10 @@ impl Host {
             self.door.check(&opening.ticket.unwrap_or_default(), bearer, purpose.right())?;
         let number = StartNumber(grant.start);
         let (far_end, first) = match purpose {
-            Purpose::Attach(attach) => {
-                (console::connect(&self.spool, number)?, frame::Body::Attach(attach))
-            }
+            Purpose::Attach(attach) => (
+                console::connect(&self.spool, JobId(grant.job), number)?,
+                frame::Body::Attach(attach),
+            ),
             Purpose::Peek(peek) => {
                 (self.peeks.begin(&self.spool, number, grant.user)?, frame::Body::Peek(peek))
             }

@@ -17,7 +17,7 @@ use std::time::Duration;
 use jiff::tz::TimeZone;
 use muster_messages::attempt_result::Ending;
 use muster_messages::{AttemptResult, Cause, Fault, Launch, Start};
-use muster_model::StartNumber;
+use muster_model::{JobId, StartNumber};
 
 use self::crew::Crew;
 use self::limits::Limits;
@@ -73,7 +73,7 @@ fn supervise(host: &Host, number: StartNumber, inbox: &Inbox) -> io::Result<()> 
     let start = record.start()?;
     let job = Job {
         kept_directory: host.spool.kept_directory(number),
-        console: host.spool.console(number),
+        console: host.spool.console(JobId(start.job), number),
         ..Job::new(&start, &host.settings, &host.zone, host.spool.job_directory(number))
     };
     let result = if record.is_begun()? {

@@ -3,10 +3,10 @@
 use muster_messages::stream_reply::Body;
 use muster_messages::stream_request::Purpose;
 use muster_messages::{
-    Attach, Grant, Message, Opening, Peek, RelayedRequest, Reply, Request, Route, StreamReply,
-    StreamRequest, Ticket, reply, request,
+    Attach, Grant, Message, Obstacle, Opening, Peek, RelayedRequest, Reply, Request, Route,
+    StreamReply, StreamRequest, Ticket, reply, request,
 };
-use muster_tests::{Cluster, Setup, ordinary_users, wait_until};
+use muster_tests::{Cluster, Setup, has_ended, ordinary_users, wait_until};
 use muster_transport::{LeaderClient, local, peers};
 use tokio::runtime::Runtime;
 
@@ -57,9 +57,10 @@ impl Host {
             let mut peer = dialled.await.map_err(|error| error.to_string())?;
             let opening = Opening { ticket: route.ticket.clone(), request: Some(request) };
             local::write_async(&mut peer, &opening).await.unwrap();
-            let body = answer(local::read_async(&mut peer).await.unwrap())?;
-            assert!(matches!(body, Body::Opened(_)), "{body:?}");
-            Ok(())
+            match answer(local::read_async(&mut peer).await.unwrap())? {
+                Body::Opened(_) => Ok(()),
+                other => Err(format!("{other:?}")),
+            }
         })
     }
 }
@@ -91,6 +92,26 @@ fn an_administrator_cannot_attach_to_the_job_of_another() {
     let host = Host::of(&cluster, 0);
     assert_eq!(host.route("root", attach(1)).unwrap_err(), "User permission denied");
     assert_eq!(host.route("root", peek(1)).unwrap_err(), "Cannot bpeek an interactive job");
+}
+
+#[test]
+fn a_ticket_for_an_ended_job_opens_no_other_on_a_host_that_has_joined_afresh() {
+    let cluster = Setup::default().hosts(2).start();
+    assert_eq!(cluster.run("bsub -I -m host2 true").code, 0);
+    let slave = cluster.slaves().remove(1);
+    cluster.ok("muster revoke host2");
+    wait_until("the slave to give up", || has_ended(slave.pid.unwrap()));
+    for part in ["credentials", "spool"] {
+        std::fs::remove_dir_all(slave.directory.join(part)).unwrap();
+    }
+    cluster.up();
+    let _bsub = cluster.spawn("exec bsub -I -m host2 'echo >began; sleep 600'");
+    cluster.await_text("began");
+
+    let host = Host::of(&cluster, 0);
+    let route = host.route(&cluster.user().name, attach(1)).unwrap();
+    let absent = Body::Obstacle(Obstacle::Absent.into());
+    assert_eq!(host.open(&route, attach(2)), Err(format!("{absent:?}")));
 }
 
 #[test]

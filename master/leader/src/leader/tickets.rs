@@ -49,7 +49,7 @@ impl Leading<'_> {
         let job = job.ok_or("No matching job found")?;
         self.check_purpose(caller, job, &purpose)?;
         let body = match attempt_for(job.element(index), &purpose) {
-            Ok((attempt, has_ended)) => match self.route(caller, attempt, &purpose) {
+            Ok((attempt, has_ended)) => match self.route(caller, job.id, attempt, &purpose) {
                 Some(route) => Body::Route(Route { has_ended, ..route }),
                 None => Body::Obstacle(Obstacle::Finished.into()),
             },
@@ -73,7 +73,13 @@ impl Leading<'_> {
     }
 
     /// `None` if the attempt's host has been revoked.
-    fn route(&self, caller: &Caller, attempt: &Attempt, purpose: &Purpose) -> Option<Route> {
+    fn route(
+        &self,
+        caller: &Caller,
+        job: JobId,
+        attempt: &Attempt,
+        purpose: &Purpose,
+    ) -> Option<Route> {
         let host = attempt.first_host();
         let key = self.state.hosts().get(host)?.key;
         let route = Route { host: host.to_string(), attempt: attempt.number.0, ..Route::default() };
@@ -82,6 +88,7 @@ impl Leading<'_> {
         };
         let grant = Grant {
             user: caller.user.to_string(),
+            job: job.0,
             start: attempt.start.0,
             right: purpose.right().into(),
             bearer_key: caller.host.key.0.into(),

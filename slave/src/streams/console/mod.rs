@@ -19,7 +19,7 @@ use std::time::Duration;
 
 pub use joining::{Joined, join};
 use muster_messages::{AttemptResult, Cause, Frame, frame};
-use muster_model::StartNumber;
+use muster_model::{JobId, StartNumber};
 use muster_transport::local;
 
 use self::hub::Outcome;
@@ -62,9 +62,13 @@ pub fn blame_hang_up(record: &Record, result: &mut AttemptResult) {
 }
 
 /// `None` if the attempt has no console: not yet, or no longer.
-pub(super) fn connect(spool: &Spool, number: StartNumber) -> io::Result<Option<UnixStream>> {
+pub(super) fn connect(
+    spool: &Spool,
+    job: JobId,
+    number: StartNumber,
+) -> io::Result<Option<UnixStream>> {
     // Its user can stop a console, and calls to that must not wait for room in its backlog.
-    match local::connect_at_once(&spool.console(number)) {
+    match local::connect_at_once(&spool.console(job, number)) {
         Err(error) if is_absence(&error) => Ok(None),
         connected => connected.map(Some),
     }
@@ -91,7 +95,7 @@ fn guard(spool: &Spool, job: &Job, supervisor: Pid, mut tether: UnixStream) -> i
     platform::close_descriptors(Some(tether.as_fd()))?;
     platform::set_name(c"muster-guard")?;
     let number = StartNumber(job.start.number);
-    let path = spool.prepare_console(number)?;
+    let path = spool.prepare_console(JobId(job.start.job), number)?;
     let listener = local::bind(&path)?;
     let (own_end, far_end) = UnixStream::pair()?;
     let mut own_end = Some(own_end);
