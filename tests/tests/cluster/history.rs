@@ -1,6 +1,6 @@
 //! `bhist` and `bacct`.
 
-use muster_tests::{Cluster, JobId, Ran, Setup, gate};
+use muster_tests::{Cluster, JobId, Ran, Setup, gate, wait_until};
 
 use crate::bjobs_forms::check_order;
 
@@ -53,6 +53,16 @@ fn bhist_tells_all_that_was_done_to_a_job() {
 }
 
 #[test]
+fn bhist_tells_the_process_and_the_memory_of_a_job_that_still_runs() {
+    let cluster = Cluster::start();
+    let job = cluster.start_job("sleep 600");
+    wait_until("a sample", || cluster.fields(job, "pids") != "-");
+    let parts = [": Starting (Pid ", ": Running with execution home <", "\nMAX MEM: "];
+    check_order(&cluster.ok("bhist -UF"), &parts);
+    assert!(cluster.ok(format!("bhist -t {job}")).contains("> Starting (Pid "));
+}
+
+#[test]
 fn options_pick_the_jobs() {
     let cluster = Cluster::start();
     assert_eq!(cluster.run("bhist"), Ran::refusal("No matching job found"));
@@ -74,11 +84,11 @@ fn options_pick_the_jobs() {
         ("-C .-1,", &[1, 2]),
         ("-D .-1,", &[1, 2, 4]),
         ("-S ,.-1", &[]),
-        ("4 '3[2]' 99 1", &[4, 3, 1]),
+        ("4 '3[2]' 99 1 4", &[4, 3, 1]),
     ] {
         assert_eq!(listed(&cluster, options), jobs, "bhist {options}");
     }
-    for (options, done, exited) in [("", 1, 1), ("-d", 1, 0), ("-P mine", 0, 1), ("1 4", 1, 0)] {
+    for (options, done, exited) in [("", 1, 1), ("-d", 1, 0), ("-P mine", 0, 1), ("1 4 1", 1, 0)] {
         let counts = format!("done jobs:{done:8}      Total number of exited jobs:{exited:6}\n");
         assert!(cluster.ok(format!("bacct {options}")).contains(&counts), "bacct {options}");
     }

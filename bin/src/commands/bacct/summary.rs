@@ -2,13 +2,13 @@
 
 use muster_messages::JobState;
 
-use crate::commands::listing::Row;
+use crate::commands::listing::{Row, ended};
 use crate::commands::report::Report;
 
 /// The width of a label with its value.
 const CELL_WIDTH: usize = 34;
 
-/// One job's figures. Times are in seconds.
+/// One job's figures, over all its attempts. Times are in seconds.
 pub struct Account {
     is_done: bool,
     pub cpu: f64,
@@ -20,9 +20,15 @@ pub struct Account {
 
 impl Account {
     pub fn of(row: &Row) -> Self {
-        let [cpu, wait, turnaround] =
-            [row.cpu_milliseconds(), row.pending_milliseconds(), row.turnaround_milliseconds()]
-                .map(|milliseconds| milliseconds as f64 / 1000.0);
+        let times = row.element.times.unwrap_or_default();
+        let ends = row.element.events.iter().filter_map(ended);
+        let requeued = ends.rev().skip(1).filter_map(|attempt| attempt.usage);
+        let [cpu, wait, turnaround] = [
+            row.cpu_milliseconds() + requeued.map(|usage| usage.cpu_milliseconds).sum::<u64>(),
+            times.pending_milliseconds + times.held_milliseconds,
+            row.turnaround_milliseconds(),
+        ]
+        .map(|milliseconds| milliseconds as f64 / 1000.0);
         let hog_factor = if turnaround > 0.0 { cpu / turnaround } else { 0.0 };
         Self { is_done: row.element.state() == JobState::Done, cpu, wait, turnaround, hog_factor }
     }

@@ -1,6 +1,7 @@
 //! Whole outputs of `bacct`, for given answers from the leader.
 
-use muster_messages::{ElementView, JobView, Usage};
+use muster_messages::job_event::Kind;
+use muster_messages::{ElementView, JobEvent, JobView, StateTimes, Usage};
 
 use super::*;
 use crate::commands::listing::samples::*;
@@ -10,6 +11,11 @@ fn bacct(line: &[&str], jobs: &[JobView], missing: &[u64]) -> Report {
     let (options, style) = (COMMAND.syntax.parse(words(line)).unwrap(), style());
     let heading = heading(&query(&options, &now()).unwrap(), &style);
     answer(Output::new(form(&options), &heading), jobs, missing, &style)
+}
+
+fn after_waiting(seconds: u64, element: ElementView) -> ElementView {
+    let times = StateTimes { pending_milliseconds: 1000 * seconds, ..StateTimes::default() };
+    ElementView { times: Some(times), ..element }
 }
 
 #[test]
@@ -23,7 +29,7 @@ fn the_long_form_has_lsf_layout() {
             peak_swap_bytes: 222 << 20,
             ..Usage::default()
         }),
-        ..exited(0, 0)
+        ..after_waiting(50, exited(0, 0))
     };
     let expected = "
 Accounting information about jobs that are:
@@ -66,7 +72,8 @@ SUMMARY:      ( time unit: second )
 #[test]
 fn the_summary_covers_jobs_that_never_started() {
     let cancelled = ElementView { start_time: None, usage: None, hosts: vec![], ..exited(1, 4) };
-    let jobs = [job(1, "a", cancelled), job(2, "b", exited(0, 2))];
+    let jobs =
+        [job(1, "a", after_waiting(240, cancelled)), job(2, "b", after_waiting(60, exited(0, 2)))];
     let expected = "
 U/UID   QUEUE   SUBMIT_TIME       CPU_T TURNAROUND FROM    EXEC_ON JOB_NAME
 ann     normal  Feb  2 07:39     5321.0        120 hostA   h1      b
@@ -85,6 +92,16 @@ SUMMARY:      ( time unit: second )
  Maximum hog factor of a job: 44.34      Minimum hog factor of a job:  0.00
 ";
     assert_eq!(bacct(&["-b"], &jobs, &[]).stdout.split_once("-----\n").unwrap().1, expected);
+}
+
+#[test]
+fn a_requeued_job_is_charged_for_every_attempt_and_waits_only_between_them() {
+    let end = |code| JobEvent { kind: Some(Kind::Ended(exited(code, 2))), ..JobEvent::default() };
+    let element = ElementView { events: vec![end(17), end(17), end(0)], ..exited(0, 2) };
+    let shown = bacct(&[], &[job(1, "a", after_waiting(7, element))], &[]).stdout;
+    for figure in ["done jobs:       1 ", "time consumed:   15963.0 ", "in queues:     7.0\n"] {
+        assert!(shown.contains(figure), "{figure} in {shown}");
+    }
 }
 
 #[test]

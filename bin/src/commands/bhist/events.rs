@@ -4,8 +4,8 @@ use bstr::ByteSlice;
 use muster_messages::job_event::{Dispatched, Kind};
 use muster_messages::{ElementView, JobEvent, JobState};
 
-use crate::commands::listing::Row;
 use crate::commands::listing::long::phrases::{self, Clauses};
+use crate::commands::listing::{Row, ended};
 
 /// Each with its time, oldest first. The submission is not among them.
 pub fn sentences(row: &Row) -> Vec<(i64, String)> {
@@ -22,13 +22,6 @@ pub fn sentences(row: &Row) -> Vec<(i64, String)> {
         sentences.extend(told.iter().map(|text| (event.time, format!("{text};{cause}"))));
     }
     sentences
-}
-
-fn ended(event: &JobEvent) -> Option<&ElementView> {
-    match &event.kind {
-        Some(Kind::Ended(attempt)) => Some(attempt),
-        _ => None,
-    }
 }
 
 fn tell(row: &Row, event: &JobEvent, later: &[JobEvent]) -> Vec<String> {

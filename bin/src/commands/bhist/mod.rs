@@ -1,6 +1,7 @@
 //! `bhist`: what has happened to jobs, from the journal.
 
 mod events;
+mod live;
 mod output;
 #[cfg(test)]
 mod tests;
@@ -8,6 +9,7 @@ mod tests;
 use jiff::ZonedDateTime;
 use muster_messages::{PastQuery, request};
 
+use self::live::Live;
 use self::output::{Form, Output};
 use super::Command;
 use super::listing::long::Layout;
@@ -70,7 +72,11 @@ fn run(options: Options, site: &Site) -> Result<Report, Failure> {
     let style = Style::of(site)?;
     let now = ZonedDateTime::now();
     let (form, query) = (form(&options, &now)?, query(&options, &now)?);
-    listing::list(site, request::Body::Past(query), &style, || Output::new(form, &style))
+    let live = match form {
+        Form::Table { .. } => Live::default(),
+        _ => Live::ask(&site.client()?, query.jobs.clone().unwrap_or_default())?,
+    };
+    listing::list(site, request::Body::Past(query), &style, || Output::new(form, &live, &style))
 }
 
 fn form(options: &Options, now: &ZonedDateTime) -> Result<Form, Failure> {

@@ -3,6 +3,7 @@
 use muster_messages::{JobReference, Period, StateTimes};
 
 use super::events;
+use super::live::Live;
 use crate::commands::format::keep_tail;
 use crate::commands::listing::long::{Layout, RULE, Writer, phrases};
 use crate::commands::listing::{Listing, Pieces, Row, Style};
@@ -24,6 +25,7 @@ pub enum Form {
 
 pub struct Output<'a> {
     form: Form,
+    live: &'a Live,
     style: &'a Style,
     /// A chronicle's go by their time. Others keep the leader's order.
     pieces: Pieces<i64>,
@@ -32,8 +34,8 @@ pub struct Output<'a> {
 }
 
 impl<'a> Output<'a> {
-    pub fn new(form: Form, style: &'a Style) -> Self {
-        Self { form, style, pieces: Pieces::default(), previous: None }
+    pub fn new(form: Form, live: &'a Live, style: &'a Style) -> Self {
+        Self { form, live, style, pieces: Pieces::default(), previous: None }
     }
 
     fn add_events(&mut self, row: &Row, Period { from, until }: Period) {
@@ -53,6 +55,8 @@ impl<'a> Output<'a> {
 
 impl Listing for Output<'_> {
     fn add(&mut self, row: &Row) {
+        let completed = self.live.complete(row);
+        let row = &Row { element: completed.as_ref().unwrap_or(row.element), ..*row };
         match self.form {
             Form::Table { is_wide } => self.pieces.add(0, |it| it.line(table_row(row, is_wide))),
             Form::Long(layout) => self.pieces.add(0, |report| long(Writer { report, row, layout })),

@@ -12,8 +12,8 @@ fn options(line: &[&str]) -> Options {
 }
 
 fn bhist(line: &[&str], jobs: &[JobView], missing: &[u64]) -> Report {
-    let style = style();
-    answer(Output::new(form(&options(line), &now()).unwrap(), &style), jobs, missing, &style)
+    let (form, style) = (form(&options(line), &now()).unwrap(), style());
+    answer(Output::new(form, &Live::default(), &style), jobs, missing, &style)
 }
 
 fn event(second: i64, user: &str, kind: Kind) -> JobEvent {

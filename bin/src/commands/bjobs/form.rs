@@ -16,7 +16,7 @@ const FIXED_FORMS: [&str; 6] = ["l", "UF", "w", "W", "A", "sum"];
 
 pub enum Form {
     Table(Table, Reasons),
-    Columns(Columns<Source>),
+    Columns(Columns<Source>, Reasons),
     Json(Columns<Source>),
     Long(Layout, Reasons),
     Arrays { is_wide: bool },
@@ -37,7 +37,8 @@ impl Form {
         Ok(match (Layout::of(options), columns) {
             (Some(layout), _) => Self::Long(layout, reasons),
             (_, Some(columns)) if options.last_of(&FIXED_FORMS).is_none() => {
-                Self::Columns(columns?)
+                // Scripts read the rows of `-o`, but a site's default must not hide why a job waits.
+                Self::Columns(columns?, if options.has("o") { Reasons::default() } else { reasons })
             }
             _ if options.has("sum") => Self::Slots,
             _ if options.has("A") => Self::Arrays { is_wide: options.has("w") },
@@ -51,7 +52,7 @@ impl Form {
     pub fn needs_details(&self) -> bool {
         match self {
             Self::Long(..) => true,
-            Self::Columns(columns) | Self::Json(columns) => {
+            Self::Columns(columns, _) | Self::Json(columns) => {
                 columns.columns.iter().any(|it| matches!(it.field.source, Source::Detail(_)))
             }
             Self::Table(..) | Self::Arrays { .. } | Self::Slots => false,

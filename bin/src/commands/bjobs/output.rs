@@ -65,7 +65,7 @@ impl<'a> Output<'a> {
     fn header(&self) -> Option<String> {
         match &self.order.form {
             Form::Table(table, _) => Some(table.header(self.style)),
-            Form::Columns(columns) => Some(columns.header()),
+            Form::Columns(columns, _) => Some(columns.header()),
             Form::Arrays { .. } => Some(Array::header(self.style)),
             Form::Slots => Some(SLOTS_HEADER.into()),
             Form::Json(_) | Form::Long(..) => None,
@@ -94,7 +94,10 @@ impl Listing for Output<'_> {
                 table.add_row(report, row);
                 reasons.lines(row).iter().for_each(|line| report.line(line));
             }),
-            Form::Columns(ref columns) => self.pieces.add(rank, |it| it.line(columns.line(value))),
+            Form::Columns(ref columns, reasons) => self.pieces.add(rank, |report| {
+                report.line(columns.line(value));
+                reasons.lines(row).iter().for_each(|line| report.line(line));
+            }),
             Form::Json(ref columns) => {
                 self.pieces.add(rank, |it| it.stdout += &columns.record(value))
             }

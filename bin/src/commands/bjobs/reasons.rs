@@ -4,7 +4,7 @@ use crate::commands::listing::Row;
 use crate::commands::options::Options;
 
 /// Which reasons are asked for.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Reasons {
     pub pending: Option<Level>,
     pub suspending: bool,

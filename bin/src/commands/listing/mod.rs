@@ -13,7 +13,7 @@ mod style;
 use muster_messages::{JobPage, JobReference, reply, request};
 
 pub use self::pieces::Pieces;
-pub use self::row::Row;
+pub use self::row::{Row, ended};
 pub use self::style::Style;
 use super::client::ClientError;
 use super::report::{Failure, Report};

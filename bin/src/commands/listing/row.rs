@@ -6,8 +6,10 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use bstr::ByteSlice;
+use muster_messages::job_event::Kind;
 use muster_messages::{
-    ElementView, Exception, Extras, HostShare, JobState, JobView, PendingReason, Usage, UsageLimit,
+    ElementView, Exception, Extras, HostShare, JobEvent, JobState, JobView, PendingReason, Usage,
+    UsageLimit,
 };
 
 use super::Style;
@@ -24,6 +26,14 @@ pub(super) fn counted(share: &HostShare) -> String {
     match share.slots {
         0 | 1 => share.host.clone(),
         slots => format!("{slots}*{}", share.host),
+    }
+}
+
+/// How an attempt ended, if `event` is its end.
+pub fn ended(event: &JobEvent) -> Option<&ElementView> {
+    match &event.kind {
+        Some(Kind::Ended(attempt)) => Some(attempt),
+        _ => None,
     }
 }
 

@@ -1,5 +1,7 @@
 //! Which states a listing covers.
 
+use std::collections::HashSet;
+
 use muster_messages::JobQuery;
 use muster_messages::JobState::{self, Done, Exit, Pend, Psusp, Run, Ssusp, Unkwn, Ususp, Zombi};
 
@@ -22,7 +24,9 @@ const CHOICES: [(&[&str], &[JobState], &str); 5] = [
 
 /// What the options ask for. If they pick no state and name no job, the `usual` states.
 pub fn query(options: &Options, usual: &[JobState]) -> Result<JobQuery, Failure> {
-    let Selection { jobs, filter, .. } = Selection::read(options)?;
+    let Selection { mut jobs, filter, .. } = Selection::read(options)?;
+    let mut named = HashSet::new();
+    jobs.retain(|reference| named.insert((reference.job, reference.indices.clone())));
     let chosen = CHOICES.iter().filter(|(names, ..)| options.last_of(names).is_some());
     let chosen: Vec<_> = chosen.flat_map(|(_, states, _)| states.iter().copied()).collect();
     let states = match &chosen[..] {

@@ -258,3 +258,16 @@ fn forms_that_cannot_be_joined_are_refused() {
         assert_eq!(Form::choose(&options, None).err(), Some(Failure::Usage(problem.into())));
     }
 }
+
+#[test]
+fn a_default_format_keeps_the_reasons_and_a_given_one_does_not() {
+    let shown = |line: &[&str]| {
+        let options = COMMAND.syntax.parse(words(line)).unwrap();
+        let form = Form::choose(&options, Some("id stat".into())).unwrap();
+        let (order, style) = (Order::read(&options, form, false).unwrap(), style());
+        answer(Output::new(&order, &style), &[job(7, "a", pending())], &[], &style).stdout
+    };
+    assert_eq!(shown(&[]), "JOBID STAT\n7 PEND\n");
+    assert_eq!(shown(&["-p1"]), "JOBID STAT\n7 PEND\n New job is waiting for scheduling;\n");
+    assert_eq!(shown(&["-p", "-o", "id"]), "JOBID\n7\n");
+}
