@@ -194,7 +194,7 @@ pub const FIELDS: &[Field<Source>] = &[
     field("hrusage", 50, Absent).with_unit(),
     field("min_req_proc", 12, Text(|row| shown(row.job.min_slots))),
     field("max_req_proc", 12, Text(|row| shown(row.job.max_slots))),
-    field("effective_resreq/eresreq", 17, Detail(|row| shown(row.element.effective_requirement.trim_end()))),
+    field("effective_resreq/eresreq", 17, Detail(|row| shown(&row.element.effective_requirement))),
     field("combined_resreq/cresreq", 20, Detail(|row| shown(row.job.combined_requirement.trim_end()))),
     field("network_req", 15, Absent),
     field("filelimit", 10, Limit(|row| row.limit(File))).with_unit(),

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use bstr::{BStr, BString, ByteSlice};
 use nix::unistd::{AccessFlags, access};
 
-use super::files::{MOST_READ, check_size, clean, is_remark, is_utf16};
+use super::files::{self, MOST_READ, check_size, clean, is_remark, is_utf16};
 use super::{command_line, directives};
 use crate::commands::options::{Options, split};
 use crate::commands::report::Failure;
@@ -23,6 +23,7 @@ pub enum Program {
     /// A script that travels with the job.
     Copy { script: Vec<u8>, arguments: Vec<BString> },
     /// An executable script. It runs from where it lies, since it may look for files beside itself.
+    /// `script` is its text, without any binary payload.
     InPlace { path: PathBuf, script: Vec<u8>, arguments: Vec<BString> },
 }
 
@@ -50,11 +51,21 @@ impl Program {
         if !path.is_file() || (!first.contains(&b'/') && is_a_command_elsewhere(path)) {
             return Self::from_words(words);
         }
-        let text = match read_text(path) {
+        let mut text = match read_script(path) {
             Ok(Some(text)) => text,
             Err(error) if !is_executable(path) => return Err(Failure::refused(first, error)),
             _ => return Self::from_words(words),
         };
+        if is_executable(path)
+            && let Some(payload) = text.find_byte(0).filter(|_| !is_utf16(&text))
+        {
+            text.truncate(payload);
+            return Ok(Self::InPlace {
+                path: path.into(),
+                script: text,
+                arguments: arguments.into(),
+            });
+        }
         check_size("Script", &text)?;
         let script = clean(first, &text)?.into_owned();
         if script == text && is_executable(path) {
@@ -78,7 +89,9 @@ impl Program {
     pub fn spooled(self, words: &[BString]) -> Result<Self, Failure> {
         match self {
             Self::Copy { .. } => Ok(self),
-            Self::InPlace { script, arguments, .. } => Self::copy(script, &arguments),
+            Self::InPlace { path, arguments, .. } => {
+                Self::copy(files::read(path.as_os_str().as_bytes().as_bstr())?, &arguments)
+            }
             Self::Command(_) => {
                 // The first word may hold the whole command line.
                 let (first, rest) = words.split_first().ok_or_else(no_command)?;
@@ -86,7 +99,7 @@ impl Program {
                 let (name, more) = first.split_once_str(" ").unwrap_or((first, b""));
                 let more = split(more).map_err(|reason| Failure::refused("-Zs", reason))?;
                 let refusal = |reason: &dyn Display| Failure::refused(name.as_bstr(), reason);
-                let text = read_text(Path::new(OsStr::from_bytes(name)));
+                let text = read_script(Path::new(OsStr::from_bytes(name)));
                 let text = text.map_err(|error| refusal(&error))?;
                 let text = text.ok_or_else(|| refusal(&"Muster spools only scripts"))?;
                 check_size("Script", &text)?;
@@ -162,10 +175,11 @@ fn prompt_for(mut input: impl BufRead, text: &mut Vec<u8>) -> io::Result<usize> 
     }
 }
 
-/// `None` for a binary file, which mostly gives itself away in its first block.
-fn read_text(path: &Path) -> io::Result<Option<Vec<u8>>> {
+/// `None` for a binary file, which mostly gives itself away in its first block. One that begins
+/// with `#!` is a script with a payload, such as an archive that unpacks itself.
+fn read_script(path: &Path) -> io::Result<Option<Vec<u8>>> {
     let mut reader = BufReader::new(File::open(path)?.take(MOST_READ));
-    let is_binary = |text: &[u8]| text.contains(&0) && !is_utf16(text);
+    let is_binary = |text: &[u8]| text.contains(&0) && !is_utf16(text) && !text.starts_with(b"#!");
     if is_binary(reader.fill_buf()?) {
         return Ok(None);
     }
@@ -280,6 +294,21 @@ mod tests {
         assert_eq!(relative().into_script(Path::new(".")), b"./a");
         assert_eq!(relative().on_one_line(), b"./a");
         assert_eq!(relative().into_script(Path::new("/work")), b"/work/a");
+    }
+
+    #[test]
+    fn a_script_with_a_binary_payload_keeps_its_directives() {
+        let directory = tempfile::tempdir().unwrap();
+        let script = b"#!/bin/sh\n#BSUB -H\nexit\n\0\x01";
+        let whole = Program::Copy { script: script.into(), arguments: vec![] };
+        assert_eq!(from_file(directory.path(), script, 0o600, &[]), whole);
+        assert_eq!(from_file(directory.path(), script, 0o700, &[]).spooled(&[]), Ok(whole));
+
+        // Only a copy has a limit of size.
+        let large = [&script[..], &vec![0; MOST_READ as usize]].concat();
+        let program = from_file(directory.path(), &large, 0o700, &[]);
+        assert!(matches!(program, Program::InPlace { .. }));
+        assert!(program.directives().unwrap().has("H"));
     }
 
     #[test]

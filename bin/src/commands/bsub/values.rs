@@ -41,11 +41,19 @@ pub fn slot_range(typed: &BStr) -> Result<(u32, u32), Failure> {
 /// Reads `[hours:]minutes`. Only `-mig` may be zero, which means at once.
 pub fn seconds(options: &Options, name: &str) -> Result<Option<u64>, Failure> {
     let Some(typed) = options.last(name) else { return Ok(None) };
-    if typed.contains(&b'/') {
-        let reason = format!("A host or model in -{name} is not supported by Muster");
-        return Err(Failure::refused(typed, reason));
-    }
-    let seconds = parse_minutes(typed.to_str_lossy().trim()).map(|length| length.as_secs());
+    let length = match typed.split_once_str("/") {
+        None => typed.as_bytes(),
+        // As under `ABS_RUNLIMIT=Y`, no CPU factor scales wall-clock time.
+        Some((length, [_, ..])) if matches!(name, "W" | "We") => length,
+        Some((_, [_, ..])) if name == "c" => {
+            return Err(Failure::refused(
+                typed,
+                "A host or model in -c is not supported by Muster",
+            ));
+        }
+        Some(_) => return Err(bad_time(typed)),
+    };
+    let seconds = parse_minutes(length.to_str_lossy().trim()).map(|length| length.as_secs());
     seconds.filter(|seconds| *seconds > 0 || name == "mig").map(Some).ok_or_else(|| bad_time(typed))
 }
 
@@ -85,6 +93,22 @@ mod tests {
     use jiff::tz::TimeZone;
 
     use super::*;
+
+    #[test]
+    fn a_host_after_a_run_limit_changes_nothing() {
+        let read = |name: &'static str, typed: &str| {
+            let mut options = Options::default();
+            options.push(name, typed.as_bytes().to_vec());
+            seconds(&options, name)
+        };
+        assert_eq!(read("W", "1:30/hostA"), Ok(Some(5400)));
+        assert_eq!(read("We", "3.0/XeonE5"), Ok(Some(180)));
+        for (name, typed) in [("W", "10/"), ("W", "/hostA"), ("wt", "10/hostA")] {
+            assert_eq!(read(name, typed), Err(bad_time(typed.into())));
+        }
+        let reason = "A host or model in -c is not supported by Muster";
+        assert_eq!(read("c", "10/hostA"), Err(Failure::refused("10/hostA", reason)));
+    }
 
     #[test]
     fn a_time_that_has_passed_means_the_next_such_time() {

@@ -113,6 +113,13 @@ fn json_has_lsf_layout_and_succeeds_with_missing_jobs() {
 }
 
 #[test]
+fn the_effective_requirement_keeps_its_last_space_in_json() {
+    let element = ElementView { effective_requirement: "order[r15s:pg] ".into(), ..sampled() };
+    let document = stdout(&["-json", "-o", "eresreq"], &[job(1, "a", element)]);
+    assert!(document.contains(r#""EFFECTIVE_RESREQ":"order[r15s:pg] ""#), "{document}");
+}
+
+#[test]
 fn a_running_job_shows_its_latest_sample() {
     let job = job(1, "a", ElementView { requested_memory_bytes: 12 << 20, ..sampled() });
     assert_eq!(
