@@ -104,7 +104,10 @@ impl Job<'_> {
     ) -> anyhow::Result<ExitCode> {
         self.log_in(surroundings)?;
         let variables = self.environment(surroundings);
-        let shell = Shell::for_environment(&variables);
+        let shell = match self.is_interactive() {
+            true => Shell::for_keyboard(),
+            false => Shell::for_environment(&variables),
+        };
         if let Some(code) = self.run_pre_exec(&shell, &variables, stdio, pen)? {
             pen.tell(Notes { pre_exec_code: Some(code.0), ..Notes::default() });
             return Ok(code);

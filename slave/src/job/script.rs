@@ -28,9 +28,18 @@ pub struct Shell(&'static str);
 impl Shell {
     /// dash drops exported bash functions, so bash runs a job that has any.
     pub fn for_environment(variables: &Variables) -> Self {
+        let needs_bash = variables.keys().any(|name| is_function(name));
+        if needs_bash { Self::bash() } else { Self(SH) }
+    }
+
+    /// After Ctrl-C dash dies, even if its command has handled the key and gone on. bash does not.
+    pub fn for_keyboard() -> Self {
+        Self::bash()
+    }
+
+    fn bash() -> Self {
         let is_sh_bash = || fs::canonicalize(SH).is_ok_and(|program| program.ends_with("bash"));
-        let needs_bash = variables.keys().any(|name| is_function(name)) && !is_sh_bash();
-        Self(if needs_bash && Path::new(BASH).exists() { BASH } else { SH })
+        Self(if Path::new(BASH).exists() && !is_sh_bash() { BASH } else { SH })
     }
 
     pub fn command(&self, line: &[u8]) -> Command {

@@ -84,7 +84,7 @@ fn other_bad_values_are_refused() {
         ("-W soon", "soon: Bad time specification"),
         ("-n 0", "0: Bad argument for option -n"),
         ("-J 'a[0-3]'", "Bad job name"),
-        ("-w 'done(a[*])'", "a[*]: Not supported by Muster in a dependency condition"),
+        ("-w 'done(a[*])'", "a: No matching job found"),
     ]);
 }
 

@@ -61,7 +61,8 @@ fn it_follows_a_job_to_its_end_through_restarts() {
 #[test]
 fn output_is_for_its_owner_and_administrators_and_is_read_as_the_owner() {
     let Some(users) = ordinary_users() else { return };
-    let cluster = Setup::default().hosts(2).shared().start();
+    let cluster =
+        Setup::default().hosts(2).shared().file("lsf.conf", "LSB_STDOUT_DIRECT=Y").start();
     let [ann, bob] = users.each_ref().map(|user| cluster.shell_of(user));
     let job = ann.submit("-m host2 'echo mine; sleep 600'");
     ann.await_text(&format!("out.{job}"));

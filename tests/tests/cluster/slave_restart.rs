@@ -21,7 +21,8 @@ fn start(cluster: &Cluster, last_words: &str) -> GatedJob {
 
 /// Starts jobs that end in every way, and returns each with how it must be shown.
 fn start_every_kind(cluster: &Cluster) -> [(GatedJob, &'static str); 3] {
-    [("exit 0", "DONE - -"), ("exit 7", "EXIT 7 -"), ("kill -9 $$", "EXIT 137 -")]
+    let killed = "EXIT 137 TERM_EXTERNAL_SIGNAL: job killed by a signal external to LSF";
+    [("exit 0", "DONE - -"), ("exit 7", "EXIT 7 -"), ("kill -9 $$", killed)]
         .map(|(last_words, ending)| (start(cluster, last_words), ending))
 }
 

@@ -115,7 +115,9 @@ fn table_row(row: &Row, is_wide: bool) -> String {
 }
 
 fn submission(row: &Row) -> String {
-    phrases::submission(row, Some(&row.job.queue)) + ";"
+    let mut left = row.element.events.iter().map(|event| &event.left_queue);
+    let first = left.find(|queue| !queue.is_empty()).unwrap_or(&row.job.queue);
+    phrases::submission(row, Some(first)) + ";"
 }
 
 fn long(mut writer: Writer) {

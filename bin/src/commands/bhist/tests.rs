@@ -17,7 +17,8 @@ fn bhist(line: &[&str], jobs: &[JobView], missing: &[u64]) -> Report {
 }
 
 fn event(second: i64, user: &str, kind: Kind) -> JobEvent {
-    JobEvent { time: SUBMITTED + second * SECOND, user: user.into(), kind: Some(kind) }
+    let time = SUBMITTED + second * SECOND;
+    JobEvent { time, user: user.into(), kind: Some(kind), ..JobEvent::default() }
 }
 
 fn dispatch(second: i64, requirement: &str) -> JobEvent {

@@ -23,7 +23,10 @@ impl<'a> Leading<'a> {
         if self.repeat_answer(call, &key) {
             return Ok(());
         }
-        let job = self.controlled_job(caller, request.job)?;
+        let job = self.controlled_job(caller, request.job).map_err(|reason| match reason {
+            NO_SUCH_JOB => format!("{}: {reason}", request.job),
+            _ => reason.into(),
+        })?;
         if job.is_finished() {
             return Err(ALREADY_FINISHED.into());
         }

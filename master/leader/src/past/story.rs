@@ -1,12 +1,13 @@
 //! Replays the journal's records of one element.
 
 use std::collections::VecDeque;
+use std::mem;
 
 use muster_messages::job_event::{Dispatched, Kind};
 use muster_messages::{Done, ElementView, JobEvent, JobState, StateTimes};
 use muster_model::{
-    ArrayIndex, Attempt, ClusterConfig, Element, Eviction, IndexSet, Job, Outcome, Past, Requeue,
-    Stamp, Status, Stop, Suspension, Timestamp, UserName,
+    ArrayIndex, Attempt, ClusterConfig, Element, Eviction, IndexSet, Job, Outcome, Past, QueueName,
+    Requeue, Stamp, Status, Stop, Suspension, Timestamp, UserName,
 };
 use muster_state::Control;
 use muster_state::journal::{Event, JournalRecord};
@@ -42,10 +43,9 @@ impl<'a> Story<'a> {
                 self.wait(*hold);
             }
             Event::Modified { by, spec, .. } => {
-                let switched = (spec.queue != self.job.spec.queue).then(|| spec.queue.to_string());
-                self.job.spec = spec.clone();
+                let before = mem::replace(&mut self.job.spec, spec.clone());
                 if self.job.status(self.index).is_some_and(|status| !status.is_finished()) {
-                    self.tell(Some(by), switched.map_or(Kind::Modified(Done {}), Kind::Switched));
+                    self.tell_change(by, &before.queue);
                 }
             }
             Event::Moved { by, position, .. } if self.job.element(self.index).is_none() => {
@@ -194,6 +194,14 @@ impl<'a> Story<'a> {
         (self.at, self.counted) = (now, self.counted.max(now.wall));
     }
 
+    fn tell_change(&mut self, by: &UserName, queue_before: &QueueName) {
+        if self.job.spec.queue == *queue_before {
+            return self.tell(Some(by), Kind::Modified(Done {}));
+        }
+        self.tell(Some(by), Kind::Switched(self.job.spec.queue.to_string()));
+        self.events.back_mut().expect("it was just told").left_queue = queue_before.to_string();
+    }
+
     fn tell(&mut self, by: Option<&UserName>, kind: Kind) {
         if self.events.len() == MOST_EVENTS {
             self.events.pop_front();
@@ -202,6 +210,7 @@ impl<'a> Story<'a> {
             time: self.at.wall.0,
             user: wire::text(&by),
             kind: Some(kind),
+            ..JobEvent::default()
         });
     }
 }
