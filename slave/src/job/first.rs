@@ -115,8 +115,9 @@ impl Job<'_> {
         // Not sooner, since a pre-execution command may be what makes the file.
         let input = self.open_input()?;
         let own = shell.command_for(&self.start.script, &self.file());
+        // The user's commands have run in the job's files by now, so the host is not to blame.
         let mut command = script::behind_starters(own, self, &shell, &variables)
-            .map_err(|error| self.blame_spool(error))?;
+            .context("cannot write the script for a job starter")?;
         command.env_clear().envs(variables);
         stdio.lend(&mut command)?;
         if let Some(input) = input.or(console.map(Joined::begin)) {

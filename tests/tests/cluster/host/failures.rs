@@ -2,7 +2,7 @@
 
 use muster_tests::{Setup, gate, ordinary_users};
 
-use super::{BY_OWNER, site, take_kept_output};
+use super::{BY_OWNER, site, take_kept_output, with_queue};
 
 #[test]
 fn a_host_that_cannot_launch_closes_itself_and_the_jobs_wait() {
@@ -27,6 +27,15 @@ fn a_host_that_cannot_launch_closes_itself_and_the_jobs_wait() {
     let starved = cluster.submit(format!("-J 'b[1-6]' -m {host} -i missing true"));
     assert!(cluster.ending(starved).lines().all(|line| line.starts_with("EXIT - ")));
     cluster.output_of(format!("-m {host} true"));
+}
+
+#[test]
+fn a_job_that_spoils_its_own_files_closes_no_host() {
+    let cluster = with_queue(site(""), "normal", &["JOB_STARTER = env"]).start();
+    let spoiled = cluster.submit("-J 'a[1-4]' -E 'rm -r \"${LSB_JOBFILENAME%/*}\"' true");
+    let endings = cluster.ending(spoiled);
+    assert!(endings.lines().all(|line| line.contains("script for a job starter")), "{endings}");
+    assert_eq!(cluster.output_of("echo open"), "open\n");
 }
 
 /// Opening a FIFO that has no other end hangs, as a dead mount does.
