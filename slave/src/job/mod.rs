@@ -98,13 +98,15 @@ impl<'a> Job<'a> {
         self.extras.interaction() != Interaction::Unspecified
     }
 
-    /// Forks a child that does `work` as the user, outside the job's cgroup and limits. The child
-    /// exits with 0 if that returns true.
+    /// Forks a child that does `work` as the user, outside the job's cgroup and own limits. The
+    /// child exits with 0 if that returns true.
     fn spawn_as_user(&self, pen: &Pen, work: impl FnOnce() -> bool) -> io::Result<Pid> {
         let become_user = || -> anyhow::Result<()> {
             platform::new_session()?;
             let_go(pen)?;
-            self.account()?.assume()?;
+            let account = self.account()?;
+            rlimits::prepare(self.start)?;
+            account.assume()?;
             // NSS modules keep connections open.
             platform::close_descriptors(Some(pen.as_fd()))?;
             self.take_umask();

@@ -61,6 +61,21 @@ fn a_job_does_not_have_the_limits_of_the_daemons() {
     };
     assert_eq!(locked, most_locked);
     assert_eq!(files.parse(), most_files.parse::<u64>().map(|most| most.min(65_536)));
+    assert_eq!(
+        cluster.output_of("-Ep 'ulimit -Sl; ulimit -Sn' true"),
+        format!("{locked}\n{files}\n")
+    );
+}
+
+/// With the usual stack of 8 MiB, Linux passes a program only 2 MiB.
+#[test]
+fn the_commands_around_a_job_get_an_environment_of_megabytes() {
+    let cluster = site("").start();
+    let fill =
+        "ulimit -s 32768; v=$(printf %100000s); for i in $(seq 10 39); do export V$i=\"$v\"; done";
+    let count = "'echo ${#V39}'";
+    let job = cluster.submit_by(format!("{fill}; bsub -o out.%J -E {count} -Ep {count} {count}"));
+    assert_eq!(cluster.output(job), "100000\n".repeat(3));
 }
 
 #[test]
