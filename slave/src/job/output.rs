@@ -1,8 +1,8 @@
 //! Opens the files to which a job writes. All of this runs as the job's user.
 
-use std::fs::{self, DirBuilder, File, Metadata};
+use std::fs::{self, DirBuilder, File, Metadata, Permissions};
 use std::io;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -173,16 +173,27 @@ impl Job<'_> {
 
 fn create_buffer(directory: &Path, stem: &str, extension: &str) -> io::Result<(PathBuf, File)> {
     // It usually exists. A home directory that does not is not ours to make.
-    let _ = DirBuilder::new().mode(0o700).create(directory);
+    if DirBuilder::new().mode(0o700).create(directory).is_ok() {
+        set_mode(directory, 0o700);
+    }
     for number in 1..=MOST_BUFFER_NAMES {
         let suffix = if number == 1 { String::new() } else { format!("-{number}") };
         let path = directory.join(format!("{stem}{suffix}.{extension}"));
         match File::options().append(true).create_new(true).open(&path) {
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
-            created => return Ok((path, created?)),
+            created => {
+                let file = created?;
+                set_mode(&path, 0o600);
+                return Ok((path, file));
+            }
         }
     }
     Err(io::ErrorKind::AlreadyExists.into())
+}
+
+/// The job's umask must neither lock its user out nor let others in. Some mounts have no modes.
+fn set_mode(path: &Path, mode: u32) {
+    let _ = fs::set_permissions(path, Permissions::from_mode(mode));
 }
 
 pub fn append(path: &Path) -> io::Result<File> {

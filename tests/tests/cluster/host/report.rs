@@ -118,6 +118,12 @@ fn keeps_what_it_cannot_deliver(cluster: &Cluster) {
     assert_eq!(kept("-o fine"), None);
     assert_eq!(kept("-o /dev/null"), None);
 
+    for umask in ["000", "177", "777"] {
+        let job = cluster.submit_by(format!("umask {umask}; bsub 'stat -Lc %a /dev/stdout'"));
+        assert_eq!(cluster.ending(job), "DONE - -");
+        assert_eq!(take_kept_output(cluster, job).as_deref(), Some("600\n"), "umask {umask}");
+    }
+
     let job = cluster.submit("-o late/out 'echo early; mkdir late'");
     cluster.output(job);
     assert_eq!(
