@@ -1,7 +1,9 @@
 //! Whose jobs a host runs.
 
-use anyhow::ensure;
+use anyhow::{Context, ensure};
+use muster_messages::Fault;
 
+use super::notes::Blame;
 use crate::settings::Settings;
 
 const ROOT: u32 = 0;
@@ -10,10 +12,10 @@ const ROOT: u32 = 0;
 pub fn check(user: &str, uid: u32, slave_uid: u32, settings: &Settings) -> anyhow::Result<()> {
     let lowest = settings.min_job_uid;
     if slave_uid != ROOT {
-        ensure!(
-            uid == slave_uid,
-            "this host's slave is not run by root, so it cannot run jobs as {user}"
-        );
+        // Unlike the site's rules below, this is one host's trouble: another may run the job.
+        let problem =
+            format!("this host's slave is not run by root, so it cannot run jobs as {user}");
+        (uid == slave_uid).then_some(()).context(Blame(Fault::Account, problem))?;
     } else if uid == ROOT {
         ensure!(
             settings.allow_root,
@@ -31,6 +33,7 @@ pub fn check(user: &str, uid: u32, slave_uid: u32, settings: &Settings) -> anyho
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::job::Notes;
 
     fn admitted(slave_uid: u32, allow_root: bool, min_job_uid: u32) -> Vec<u32> {
         let settings = Settings { allow_root, min_job_uid, ..Settings::default() };
@@ -48,5 +51,14 @@ mod tests {
     #[test]
     fn an_ordinary_users_slave_runs_that_users_jobs_alone() {
         assert_eq!(admitted(33, true, 1000), [33]);
+    }
+
+    #[test]
+    fn a_job_that_a_slave_lacks_the_privilege_for_may_go_elsewhere() {
+        let fault = |uid, slave_uid| {
+            let refusal = check("ann", uid, slave_uid, &Settings::default()).unwrap_err();
+            Notes::of_error(&refusal).fault()
+        };
+        assert_eq!([fault(1000, 33), fault(ROOT, ROOT)], [Fault::Account, Fault::Unspecified]);
     }
 }
