@@ -70,6 +70,9 @@ impl Escalation {
         self.is_ending |= (cause, first) != (Cause::RunLimit, Step::TimeIsUp);
         if first >= self.next {
             (self.next, self.due) = (first, now);
+        } else if first == Step::CpuTimeIsUp {
+            // The long grace after a run limit is no licence to pass this one.
+            self.due = self.due.min(now.saturating_add(self.interval));
         }
     }
 
@@ -194,6 +197,16 @@ mod tests {
     fn the_cpu_limit_warns_for_one_interval() {
         let signals = vec![(0, SIGXCPU), (10, SIGINT), (20, SIGTERM), (30, SIGKILL)];
         assert_eq!(story(None, |it, now| it.end(now, Cause::CpuLimit)), (Cause::CpuLimit, signals));
+    }
+
+    #[test]
+    fn the_cpu_limit_cuts_the_grace_of_the_run_limit_short() {
+        let (_, signals) = story(Some(2), |escalation, now| {
+            if now.as_secs() >= 5 {
+                escalation.end(now, Cause::CpuLimit);
+            }
+        });
+        assert_eq!(signals, [(2, SIGUSR2), (15, SIGINT), (25, SIGTERM), (35, SIGKILL)]);
     }
 
     #[test]
