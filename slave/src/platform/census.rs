@@ -83,8 +83,18 @@ pub(super) fn catches(process: Pid, signal: Signal) -> bool {
     stat.is_ok_and(|stat| has_handler(&stat, signal))
 }
 
+/// Whether it neither handles nor ignores `signal`.
+pub(super) fn takes_default(process: Pid, signal: Signal) -> bool {
+    let stat = Process::new(process.as_raw()).and_then(|process| process.stat());
+    stat.is_ok_and(|stat| !is_in(stat.sigcatch | stat.sigignore, signal))
+}
+
 fn has_handler(stat: &Stat, signal: Signal) -> bool {
-    stat.sigcatch >> (signal as u32 - 1) & 1 == 1
+    is_in(stat.sigcatch, signal)
+}
+
+fn is_in(mask: u64, signal: Signal) -> bool {
+    mask >> (signal as u32 - 1) & 1 == 1
 }
 
 /// A process's memory, with shared pages divided among their users. The kernel walks every page.

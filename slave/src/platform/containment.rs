@@ -107,6 +107,17 @@ impl Containment {
         is_due
     }
 
+    /// Stops the processes that `signal` is meant to stop, since they neither handle nor ignore it.
+    /// The kernel drops it for a group that has no parent in its session, and a job's has none.
+    pub fn stop_unprepared(&self, signal: Signal) {
+        if ![Signal::SIGTSTP, Signal::SIGTTIN, Signal::SIGTTOU].contains(&signal) {
+            return;
+        }
+        for process in self.members().into_iter().filter(|it| census::takes_default(*it, signal)) {
+            let _ = signal::kill(process, Signal::SIGSTOP);
+        }
+    }
+
     /// Stops every process, also those that are forked meanwhile.
     pub fn stop(&self, first: Option<Pid>) {
         self.signal(Signal::SIGSTOP, first);

@@ -44,19 +44,21 @@ impl<'a> Crew<'a> {
         record: &'a Record,
         inbox: &'a Inbox,
         containment: Containment,
-    ) -> io::Result<Self> {
-        Ok(Self {
+        notebook: Notebook,
+        wakeups: Wakeups,
+    ) -> Self {
+        Self {
             job,
             record,
             inbox,
             containment,
-            notebook: Notebook::new()?,
+            notebook,
             first: Pid::this(),
             has_first_ended: true,
             sent: BTreeSet::new(),
             errands: BTreeMap::new(),
-            wakeups: Wakeups::new()?,
-        })
+            wakeups,
+        }
     }
 
     /// Returns whether it has stopped before doing anything, since the attempt is suspended.
@@ -94,7 +96,13 @@ impl<'a> Crew<'a> {
     /// Sends the signal of `control`, or starts its command, which also gets `added`.
     pub fn apply(&mut self, control: &JobControl, added: &[(&'static str, String)]) {
         match &control.action {
-            Some(Action::Signal(name)) => self.signal_by_name(name),
+            Some(Action::Signal(name)) => {
+                // First, since a handler may put the default back before it has done.
+                if let Some(signal) = platform::signal_named(name) {
+                    self.containment.stop_unprepared(signal);
+                }
+                self.signal_by_name(name);
+            }
             Some(Action::Command(line)) => {
                 let census = self.containment.census(None);
                 let own = [("LSB_JOBPIDS", census.processes), ("LSB_JOBPGIDS", census.groups)];

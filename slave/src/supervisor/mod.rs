@@ -22,8 +22,8 @@ use muster_model::{JobId, StartNumber};
 use self::crew::Crew;
 use self::limits::Limits;
 use self::watch::Watch;
-use crate::job::{self, Job, Notes};
-use crate::platform::{self, CgroupParent, Containment, ExitCode, Inbox, Signal};
+use crate::job::{self, Job, Notebook, Notes};
+use crate::platform::{self, CgroupParent, Containment, ExitCode, Inbox, Signal, Wakeups};
 use crate::settings::Settings;
 use crate::spool::{Record, Spool};
 use crate::streams::console;
@@ -95,6 +95,8 @@ fn supervise(host: &Host, number: StartNumber, inbox: &Inbox) -> io::Result<()> 
 
 fn launch(host: &Host, job: &Job, record: &Record, inbox: &Inbox) -> io::Result<AttemptResult> {
     let number = StartNumber(job.start.number);
+    // Before the attempt counts as begun: a host that is out of descriptors must not lose it.
+    let (notebook, wakeups) = (Notebook::new()?, Wakeups::new()?);
     let containment = contain(host, job, record)?;
     let tether = match console::create(&host.spool, job) {
         Ok(tether) => tether,
@@ -104,7 +106,8 @@ fn launch(host: &Host, job: &Job, record: &Record, inbox: &Inbox) -> io::Result<
             return Ok(launch_failure(number, Fault::Host, &problem));
         }
     };
-    let (mut crew, limits) = (Crew::new(job, record, inbox, containment)?, Limits::of(job, None));
+    let mut crew = Crew::new(job, record, inbox, containment, notebook, wakeups);
+    let limits = Limits::of(job, None);
     let is_backed = limits.back_up(&crew.containment);
     let ended = match crew.spawn_first() {
         Ok(is_stopped) => Watch::new(&mut crew, limits, is_backed, is_stopped).until_end().map(Ok),

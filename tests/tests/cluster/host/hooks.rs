@@ -1,6 +1,6 @@
 //! The commands around a job: pre- and post-execution, `eexec`, starters and job controls.
 
-use muster_tests::{Cluster, JobId, Shell, gate, has_ended};
+use muster_tests::{Cluster, JobId, Shell, gate, has_ended, wait_until};
 
 use super::{BY_OWNER, site, with_queue, write_program};
 
@@ -131,6 +131,22 @@ fn job_controls_take_the_place_of_the_signals() {
     await_trace(&cluster, job, "USR1\nUSR2\n");
     cluster.ok(format!("bkill {job}"));
     assert_eq!(cluster.ending(job), format!("EXIT 129 {BY_OWNER}"));
+}
+
+#[test]
+fn a_control_of_tstp_stops_what_does_not_handle_it() {
+    let cluster = with_queue(site(""), "normal", &["JOB_CONTROLS = SUSPEND[SIGTSTP]"]).start();
+    let plain = cluster.submit("'echo $$ >plain; exec sleep 600'");
+    let state = format!("cut -d' ' -f3 /proc/{}/stat", cluster.await_pid("plain"));
+    for (command, expected) in [("bstop", "T\n"), ("bresume", "S\n")] {
+        cluster.ok(format!("{command} {plain}"));
+        cluster.await_output(&state, expected);
+    }
+    let script = "$SIG{TSTP} = sub { mkdir q(handled) }; mkdir q(ready); sleep 600 while 1";
+    let handling = cluster.with("SCRIPT", script).submit("perl -e \"$SCRIPT\"");
+    wait_until("the handler to be set", || cluster.exists("ready"));
+    cluster.ok(format!("bstop {handling}"));
+    wait_until("the handler to run", || cluster.exists("handled"));
 }
 
 #[test]
