@@ -6,7 +6,7 @@ use std::ops::Add;
 use std::time::Duration;
 
 use muster_model::Size;
-use procfs::process::{Process, Stat};
+use procfs::process::{Process, Stat, StatFlags};
 
 use super::{Pid, Signal, tree};
 
@@ -73,7 +73,9 @@ impl Census {
         let size = |keys: &[&str]| Size(tree::sum_of_fields(&status, keys).unwrap_or(0) << 10);
         self.memory += size(&["RssAnon:", "RssShmem:"]);
         self.swap += size(&["VmSwap:"]);
-        self.mapped = self.mapped.max(size(&["RssFile:"]));
+        if !is_still_muster(&stat) {
+            self.mapped = self.mapped.max(size(&["RssFile:"]));
+        }
         Some(())
     }
 }
@@ -87,6 +89,12 @@ pub(super) fn catches(process: Pid, signal: Signal) -> bool {
 pub(super) fn takes_default(process: Pid, signal: Signal) -> bool {
     let stat = Process::new(process.as_raw()).and_then(|process| process.stat());
     stat.is_ok_and(|stat| !is_in(stat.sigcatch | stat.sigignore, signal))
+}
+
+/// Whether it is a child of this process that has yet to run another program.
+fn is_still_muster(stat: &Stat) -> bool {
+    let has_run_nothing = stat.flags & StatFlags::PF_FORKNOEXEC.bits() != 0;
+    has_run_nothing && stat.ppid == Pid::this().as_raw()
 }
 
 fn has_handler(stat: &Stat, signal: Signal) -> bool {

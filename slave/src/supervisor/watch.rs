@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use muster_messages::{Cause, Control};
+use muster_model::Size;
 
 use super::consumption::Consumption;
 use super::crew::Crew;
@@ -21,6 +22,8 @@ const AGE_DIVISOR: u32 = 4;
 const SHORTEST_SAMPLE_PAUSE: Duration = Duration::from_millis(10);
 const LONGEST_SAMPLE_PAUSE: Duration = Duration::from_secs(1);
 const CLOSE_WATCH_PAUSE: Duration = Duration::from_millis(200);
+/// The charge that the kernel refuses may be for a huge page.
+const PAGE_SLACK: Size = Size(2 << 20);
 
 pub struct Watch<'a, 'b> {
     crew: &'b mut Crew<'a>,
@@ -215,10 +218,11 @@ impl<'a, 'b> Watch<'a, 'b> {
         self.next_sample = self.launched.elapsed() + pause;
     }
 
-    /// Ends the job if the kernel has killed any of it at its limit.
+    /// Ends the job if the kernel has killed any of it at its limit, and not for the host's sake.
     fn heed_kernel(&mut self) {
         if let Some((limit, cause)) = self.limits.on_memory().filter(|_| self.is_backed)
             && self.crew.containment.has_run_out_of_memory()
+            && self.crew.containment.peak_charge().is_none_or(|peak| peak + PAGE_SLACK >= limit)
         {
             self.consumption.raise_peak(limit);
             self.escalation.end(self.now(), cause);
