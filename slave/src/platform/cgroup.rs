@@ -146,6 +146,14 @@ impl Cgroup {
         read(["total_rss", "total_shmem"]).or_else(|| read(["anon", "shmem"])).map(Size)
     }
 
+    /// The page cache that it is charged for. That outlasts its processes.
+    pub fn cache(&self) -> Option<Size> {
+        let statistics = fs::read(self.0.join("memory.stat")).ok()?;
+        let read = |key| tree::sum_of_fields(&statistics, &[key]);
+        let unshared = |all, shared| Some(Size(read(all)?.saturating_sub(read(shared)?)));
+        unshared("total_cache", "total_shmem").or_else(|| unshared("file", "shmem"))
+    }
+
     /// The most that it has been charged for at once, page cache included.
     pub fn peak_charge(&self) -> Option<Size> {
         let read = |file| fs::read_to_string(self.0.join(file)).ok()?.trim().parse().ok();
@@ -246,6 +254,7 @@ mod tests {
         let cgroup = Cgroup(directory.path().into());
         let read = |name| fs::read_to_string(directory.path().join(name)).unwrap();
         assert_eq!((cgroup.memory(), cgroup.peak_charge()), (Some(Size(7)), Some(Size(907))));
+        assert_eq!(cgroup.cache(), Some(Size(898)));
         assert!(cgroup.has_run_out_of_memory());
         assert!(cgroup.limit_memory(Some(Size(64)), None) && cgroup.limit_cpus(2));
         assert_eq!([read("memory.max"), read("cpu.max")], ["64", "200000"]);

@@ -61,6 +61,12 @@ impl Containment {
         self.cgroup.as_ref()?.peak_charge().filter(|charge| *charge > Size::ZERO)
     }
 
+    /// The same, less the page cache that the job has brought in and that is still there.
+    pub fn uncached_peak(&self) -> Option<Size> {
+        let cache = self.cgroup.as_ref()?.cache().unwrap_or_default();
+        Some(Size(self.peak_charge()?.0.saturating_sub(cache.0)))
+    }
+
     /// Called by the job's first process.
     pub fn enter(&self) {
         for error in self.cgroups().filter_map(|cgroup| cgroup.enter().err()) {

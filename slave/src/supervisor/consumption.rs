@@ -96,9 +96,9 @@ impl Consumption {
     }
 }
 
-/// What the kernel's two high-water marks say of a peak between samples. Each has page cache in
-/// it: the `largest_process` what it has mapped, and the `charge` what the job was first to read
-/// or write. Where a job maps much, nothing tells the two kinds of memory apart.
+/// What the kernel's two high-water marks say of a peak between samples. Each can have page cache
+/// in it: the `largest_process` what it has mapped, and the `charge` what the job brought in and
+/// then removed. Where a job maps much, nothing tells the two kinds of memory apart.
 fn unsampled_peak(largest_process: Size, mapped: Size, charge: Option<Size>) -> Size {
     if mapped > ORDINARY_MAPPING {
         return Size::ZERO;

@@ -86,7 +86,7 @@ impl<'a, 'b> Watch<'a, 'b> {
             self.follow_suspension()?;
             self.crew.wait(self.pause())?;
         }
-        let (run_time, peak_charge) = (self.run_time(), self.crew.containment.peak_charge());
+        let (run_time, peak_charge) = (self.run_time(), self.crew.containment.uncached_peak());
         Ok(Ended {
             started: self.started,
             status: self.status.unwrap_or_default(),

@@ -82,7 +82,7 @@ fn short_jobs(cluster: &Cluster) {
 
 fn page_cache(cluster: &Cluster) {
     let write = "-M 20 'dd if=/dev/zero of=large bs=1M count=100; cat large >/dev/null; sleep 0.3'";
-    let map = "perl -e 'open F, q(<:mmap), q(large); 1 while read F, $_, 1e5; sleep 1'";
+    let map = "perl -e 'open F, q(<:mmap), q(large); read F, $b, 1e5 for 1..1e3; sleep 1'";
     for job in [write, &format!("-M 20 {map}"), map] {
         let megabytes = reported(cluster, cluster.submit(job), "Max Memory");
         assert!(megabytes < 16.0, "{megabytes} MB for {job}");
