@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::requirement::Allotment;
 use crate::{
-    Amount, AttemptNumber, Elapsed, HostName, Past, Resource, Retries, SignalName, Slots, Stamp,
-    StartNumber, Termination,
+    Amount, AttemptNumber, Elapsed, Holding, HostName, Past, Recall, Resource, Retries, SignalName,
+    Slots, Stamp, StartNumber, Termination,
 };
 
 /// One try at running an element.
@@ -18,6 +18,8 @@ pub struct Attempt {
     pub number: AttemptNumber,
     /// What it holds on each host. Never empty: the first host runs the script.
     pub shares: Vec<Share>,
+    /// The pools of the features that its allotments name.
+    pub holdings: Vec<Holding>,
     /// Its number among the starts on its first host.
     pub start: StartNumber,
     /// When it was dispatched.
@@ -34,6 +36,10 @@ pub struct Attempt {
     pub is_preparing: bool,
     /// Set while the scheduler has it suspended, and may lend its slots.
     pub suspension: Option<Suspension>,
+    /// Set while its tokens are being taken, or have been.
+    pub recall: Option<Recall>,
+    /// Whether it once failed to give its licences back in time. It is not asked again.
+    pub withholds_tokens: bool,
     /// Set while a user has it stopped. It keeps all that it holds.
     pub stop: Option<Stop>,
     /// For how long it was suspended or stopped before.
@@ -75,6 +81,8 @@ pub enum SuspensionCause {
     Load,
     /// An advance reservation needs its slots.
     Reservation,
+    /// Another job takes its tokens.
+    Licence,
 }
 
 /// The order to end an attempt.
@@ -128,6 +136,7 @@ impl Attempt {
         Self {
             number: past.attempt.next(),
             shares,
+            holdings: Vec::new(),
             start,
             started,
             is_backfilled: false,
@@ -136,6 +145,8 @@ impl Attempt {
             never_suspends: false,
             is_preparing: false,
             suspension: None,
+            recall: None,
+            withholds_tokens: false,
             stop: None,
             paused: Duration::ZERO,
             kill: None,
@@ -169,10 +180,29 @@ impl Attempt {
         suspended.into_iter().chain(self.stop.map(|stop| stop.since)).min()
     }
 
+    /// Suspends it, unless it is suspended already. Its tokens are recalled even then.
+    pub fn suspend(&mut self, cause: SuspensionCause, since: Elapsed) {
+        self.suspension.get_or_insert(Suspension { cause, since });
+        if cause == SuspensionCause::Licence {
+            self.recall.get_or_insert(Recall { since, is_released: false });
+        }
+    }
+
+    /// Takes back the promise of the tokens that are recalled.
+    pub fn release(&mut self) {
+        self.recall.iter_mut().for_each(|recall| recall.is_released = true);
+    }
+
+    /// Gives up on the tokens that it has yet to give back.
+    pub fn spare(&mut self) {
+        self.withholds_tokens = true;
+        self.recall.take_if(|recall| !recall.is_released);
+    }
+
     /// Ends the scheduler's suspension.
     pub fn resume(&mut self, now: Elapsed) {
         self.book_pause(now);
-        self.suspension = None;
+        (self.suspension, self.recall) = (None, None);
     }
 
     /// Ends a user's stop.
@@ -232,13 +262,14 @@ impl SuspensionCause {
             Self::Window => "The run windows of the queue are closed",
             Self::Load => "Host load exceeded threshold",
             Self::Reservation => "Job was suspended for an advance reservation",
+            Self::Licence => "Job was preempted by the License Scheduler",
         }
     }
 
     /// The reason of a job that is killed for it.
     pub fn termination(self) -> Termination {
         match self {
-            Self::Preemption | Self::Reservation => Termination::Preemption,
+            Self::Preemption | Self::Reservation | Self::Licence => Termination::Preemption,
             Self::Window => Termination::Window,
             Self::Load => Termination::Load,
         }

@@ -28,6 +28,7 @@ mod resource;
 mod scanner;
 mod spec;
 mod time;
+mod tokens;
 mod units;
 mod usage_limit;
 mod window;
@@ -46,8 +47,8 @@ pub use job::{Cancelled, Element, Job, Place, Standing, Status, Tally, Waiting};
 pub use job_name::{JobName, JobNameError};
 pub use list::{Groups, Item, List, Pattern, fits_wildcard};
 pub use names::{
-    ApplicationName, ClusterName, GroupName, HostName, JobGroupName, NameError, ProjectName,
-    QueueName, ReservationName, ResourceName, ServiceClassName, SignalName, UserName,
+    ApplicationName, ClusterName, DomainName, GroupName, HostName, JobGroupName, NameError,
+    ProjectName, QueueName, ReservationName, ResourceName, ServiceClassName, SignalName, UserName,
 };
 pub use outcome::{Ending, Launch, Outcome, Termination, Usage};
 pub use remarks::{Occasion, Post, PostNumber, Posts, Remark, Remarks};
@@ -58,6 +59,7 @@ pub use spec::{
     ArraySpec, Asked, Demand, JobSpec, Limits, MemoryLimit, OutputFile, Program, ReservationUse,
 };
 pub use time::{Elapsed, Stamp, Timestamp, hours, parse_minutes};
-pub use units::{Amount, Number, Size, SizeUnit, Slots, decimal};
+pub use tokens::{Holding, PoolUse, Recall, TokenUse};
+pub use units::{Amount, Number, Size, SizeUnit, Slots, Tokens, decimal};
 pub use usage_limit::UsageLimit;
 pub use window::{WeekTime, Window, WindowError, Windows, Zone};

@@ -95,6 +95,10 @@ name! {
     ResourceName, "resource", identifier
 }
 name! {
+    /// A service domain: some licence servers.
+    DomainName, "service domain", word
+}
+name! {
     /// A cluster.
     ClusterName, "cluster", word
 }

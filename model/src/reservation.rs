@@ -1,4 +1,4 @@
-//! Advance reservations: slots that are set aside for some users at some times.
+//! Advance reservations: slots and tokens that are set aside for some users at some times.
 
 use std::collections::BTreeMap;
 use std::iter;
@@ -6,7 +6,10 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{HostName, List, ReservationName, Slots, Timestamp, UserName, Windows, Zone};
+use crate::{
+    HostName, List, ReservationName, ResourceName, Slots, Timestamp, Tokens, UserName, Windows,
+    Zone,
+};
 
 /// What `brsvadd` makes.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -20,8 +23,10 @@ pub struct Reservation {
     pub creator: UserName,
     /// Who may use it. `None` for a system reservation, which keeps all jobs off its hosts.
     pub users: Option<List<UserName>>,
-    /// Its slots on each host.
+    /// Its slots on each host. With none, its jobs take slots as any others do.
     pub hosts: BTreeMap<HostName, Slots>,
+    /// Its tokens, from the first pool of each feature.
+    pub tokens: BTreeMap<ResourceName, Tokens>,
     /// When it is active.
     pub schedule: Schedule,
     /// `-o`: its jobs carry on as ordinary ones when it ends, rather than being killed.

@@ -66,6 +66,10 @@ amount! {
     /// A number of job slots.
     Slots(u32)
 }
+amount! {
+    /// A number of licences of one feature.
+    Tokens(u32)
+}
 
 amount! {
     /// An amount of whatever is being counted. See [`Resource::amount`](crate::Resource::amount).

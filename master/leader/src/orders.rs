@@ -73,6 +73,7 @@ pub(crate) fn control(job: &Job, attempt: &Attempt) -> Control {
         requeues: attempt.kill.is_some_and(|kill| kill.requeues()),
         termination: text(&termination.map(|kill| kill.termination.text())),
         amendment: is_amended(job).then(|| amendment(&job.spec)),
+        recall: attempt.recall.map_or(0, |_| attempt.preemptions),
     }
 }
 
@@ -110,7 +111,7 @@ fn causes(attempt: &Attempt) -> impl Iterator<Item = SuspensionCause> {
     let suspended = attempt.suspension.map(|suspension| match suspension.cause {
         Cause::Window => SuspensionCause::Window,
         Cause::Load => SuspensionCause::Load,
-        Cause::Preemption | Cause::Reservation => SuspensionCause::Preemption,
+        Cause::Preemption | Cause::Reservation | Cause::Licence => SuspensionCause::Preemption,
     });
     stopped.into_iter().chain(suspended)
 }

@@ -214,7 +214,8 @@ impl<'a> Slice<'a> {
             ..Consumption::default()
         };
         let is_backfilled = self.passes_an_earmark(wish, &draft);
-        let placement = Placement { element, shares: draft.shares, is_backfilled };
+        let placement =
+            Placement { element, shares: draft.shares, holdings: Vec::new(), is_backfilled };
         self.decisions.push(self.farm.start(wish.spec.clone(), placement));
         *self.started.entry(element.job).or_default() += 1;
         self.move_past(element, &wish.spec);

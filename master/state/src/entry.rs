@@ -5,10 +5,10 @@ use std::sync::Arc;
 use bstr::BString;
 use muster_model::requirement::Allotment;
 use muster_model::{
-    Amendment, BlobId, ConfigVersion, Configuration, Elapsed, ElementId, Eviction, HostName,
-    Incarnation, IndexSet, JobGroupName, JobId, JobSpec, KeyFingerprint, Outcome, Post, PostNumber,
-    Remark, Requeue, Revision, Share, SignalName, Stamp, Standing, StartNumber, SuspensionCause,
-    Term, Termination, UserName,
+    Amendment, BlobId, ConfigVersion, Configuration, Elapsed, ElementId, Eviction, Holding,
+    HostName, Incarnation, IndexSet, JobGroupName, JobId, JobSpec, KeyFingerprint, Outcome,
+    PoolUse, Post, PostNumber, Remark, Requeue, Revision, Share, SignalName, Stamp, Standing,
+    StartNumber, SuspensionCause, Term, Termination, UserName,
 };
 use serde::{Deserialize, Serialize};
 
@@ -130,6 +130,8 @@ pub enum Command {
         /// Where that puts the job, for the answer.
         position: u64,
     },
+    /// Writes into the journal how the pools of tokens are used.
+    Tokens(Vec<PoolUse>),
     /// Starts, stops and resumes attempts.
     Plan(Plan),
     /// Ends attempts.
@@ -318,6 +320,10 @@ pub enum Decision {
     },
     /// Lets a suspended one run on.
     Resume(ElementId),
+    /// Takes back the promise of a suspended one's recalled tokens.
+    Release(ElementId),
+    /// Gives up on the recalled tokens that one still has.
+    Spare(ElementId),
     /// Kills one.
     End(ElementId, Termination),
 }
@@ -330,6 +336,8 @@ pub struct Placement {
     pub element: ElementId,
     /// What it takes on each host, the first host first.
     pub shares: Vec<Share>,
+    /// The pools that it takes tokens from.
+    pub holdings: Vec<Holding>,
     /// Whether it passes a job for which some of that is earmarked.
     pub is_backfilled: bool,
 }

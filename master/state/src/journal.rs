@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use muster_model::{
     ArrayIndex, Attempt, ConfigVersion, ElementId, Eviction, HostName, IndexSet, JobId, JobSpec,
-    Outcome, Post, PostNumber, ProjectName, QueueName, Requeue, Stamp, SuspensionCause, Timestamp,
-    UserName,
+    Outcome, PoolUse, Post, PostNumber, ProjectName, QueueName, Requeue, Stamp, SuspensionCause,
+    Timestamp, UserName,
 };
 use serde::{Deserialize, Serialize};
 
@@ -61,6 +61,8 @@ pub enum Event {
     Cancelled { job: JobId, indices: IndexSet, user: UserName, outcome: Outcome },
     /// A configuration came into force.
     Configured { version: ConfigVersion, by: Option<UserName> },
+    /// How the pools of tokens are used. That holds until the next such record.
+    Tokens(Vec<PoolUse>),
     /// A host joined.
     Joined { host: HostName },
     /// A host was shut out.
@@ -88,6 +90,7 @@ impl Event {
             Self::Controlled { selected, .. } => Some(part(selected)),
             Self::Administered(_)
             | Self::Configured { .. }
+            | Self::Tokens(_)
             | Self::Joined { .. }
             | Self::Revoked { .. } => None,
         }

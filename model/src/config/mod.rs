@@ -5,6 +5,7 @@ mod fairshare;
 mod guarantees;
 mod handling;
 mod hosts;
+mod licences;
 mod limits;
 mod parameters;
 mod preemption;
@@ -22,6 +23,7 @@ pub use self::fairshare::*;
 pub use self::guarantees::*;
 pub use self::handling::*;
 pub use self::hosts::*;
+pub use self::licences::*;
 pub use self::limits::*;
 pub use self::parameters::*;
 pub use self::preemption::*;
@@ -88,6 +90,8 @@ pub struct ClusterConfig {
     pub guarantees: Vec<Guarantee>,
     /// Who may make advance reservations, besides administrators.
     pub reservation_rights: Vec<ReservationRight>,
+    /// `lsf.licensescheduler`.
+    pub licences: Licences,
 }
 
 /// One `ResourceReservation` section.
@@ -122,6 +126,7 @@ impl ClusterConfig {
             service_classes: Vec::new(),
             guarantees: Vec::new(),
             reservation_rights: Vec::new(),
+            licences: Licences::default(),
         }
     }
 

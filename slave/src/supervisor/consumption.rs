@@ -58,6 +58,7 @@ impl Consumption {
     pub fn publish(&self, crew: &Crew, census: &Census, run_time: Duration) {
         let listed = |all: &BTreeSet<u32>| all.iter().copied().take(MOST_LISTED).collect();
         let sample = Sample {
+            age_milliseconds: 0,
             memory_bytes: census.memory.0,
             swap_bytes: census.swap.0,
             threads: census.threads,

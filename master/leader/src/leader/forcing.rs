@@ -38,8 +38,12 @@ impl Leading<'_> {
         }?;
         let hosts = asked.hosts.iter().map(|name| self.reachable_host(name));
         let shares = shares(job, &hosts.collect::<Result<Vec<_>, _>>()?)?;
-        let placement =
-            Placement { element: ElementId { job: job.id, index }, shares, is_backfilled: false };
+        let placement = Placement {
+            element: ElementId { job: job.id, index },
+            shares,
+            holdings: Vec::new(),
+            is_backfilled: false,
+        };
         let (amendment, never_suspends) = (job.amendment, asked.never_suspends);
         self.commit(call, Command::Force { request, amendment, placement, never_suspends });
         Ok(())

@@ -88,6 +88,7 @@ impl<'a> Booking<'a> {
             return Err("A reservation is either for users or for the system".into());
         }
         let empty = Reservation {
+            tokens: Default::default(),
             name: self.name(name, users.as_ref())?,
             description: terms::description(&terms)?.unwrap_or_default(),
             creator: self.caller.user.clone(),

@@ -68,6 +68,7 @@ pub(super) fn of_suspension(cause: SuspensionCause) -> &'static str {
         SuspensionCause::Window => "It goes on where it stopped, once the queue's hours begin.",
         SuspensionCause::Load => "It goes on where it stopped, once the host is less busy.",
         SuspensionCause::Reservation => "It goes on where it stopped, once the slots are free.",
+        SuspensionCause::Licence => "It goes on where it stopped, once its tokens are free.",
     }
 }
 

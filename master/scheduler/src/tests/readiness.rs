@@ -59,7 +59,12 @@ fn a_stopped_job_keeps_its_slot_and_a_forced_one_takes_one_too_many() {
     assert_eq!(cluster.schedule(), NOTHING);
 
     let (request, shares) = (cluster.test.request("root"), vec![Share::new(named("a"), Slots(1))]);
-    let placement = Placement { element: element(JobId(3), 0), shares, is_backfilled: false };
+    let placement = Placement {
+        element: element(JobId(3), 0),
+        shares,
+        holdings: Vec::new(),
+        is_backfilled: false,
+    };
     cluster.test.apply(Command::Force {
         request,
         amendment: Default::default(),

@@ -9,6 +9,7 @@ use super::cluster::{Cluster, NOTHING, licence, minutes};
 /// `slots` on the host `a`, between these minutes.
 pub(super) fn reservation(slots: u32, start: u64, end: u64) -> Reservation {
     Reservation {
+        tokens: Default::default(),
         name: named("r"),
         description: String::new(),
         creator: named("root"),

@@ -29,6 +29,8 @@ impl Applying<'_> {
                     self.evict(element, cause, eviction)
                 }
                 Decision::Resume(element) => self.resume(element),
+                Decision::Release(element) => self.instruct(element, Attempt::release),
+                Decision::Spare(element) => self.instruct(element, Attempt::spare),
                 Decision::End(element, termination) => {
                     self.instruct(element, |attempt| attempt.end(termination));
                 }
@@ -90,12 +92,13 @@ impl Applying<'_> {
         by: Option<UserName>,
         never_suspends: bool,
     ) -> Option<()> {
-        let Placement { element, shares, is_backfilled } = placement;
+        let Placement { element, shares, holdings, is_backfilled } = placement;
         let job = self.state.jobs.get(element.job)?;
         let past = self.state.jobs.past(element);
         let host = self.state.hosts.joined.get_mut(&shares.first()?.host)?;
         host.last_start = host.last_start.next();
         let attempt = Attempt {
+            holdings,
             is_backfilled,
             never_suspends,
             is_preparing: job.spec.has_pre_exec,
@@ -131,15 +134,19 @@ impl Applying<'_> {
 
     fn evict(&mut self, element: ElementId, cause: SuspensionCause, eviction: Eviction) {
         let Some(attempt) = self.state.jobs.attempt(element) else { return };
-        if attempt.kill.is_some() || (eviction == Eviction::Suspend && attempt.suspension.is_some())
-        {
+        let is_suspended = match cause {
+            SuspensionCause::Licence => attempt.recall.is_some(),
+            _ => attempt.suspension.is_some(),
+        };
+        if attempt.kill.is_some() || (eviction == Eviction::Suspend && is_suspended) {
             return;
         }
+        let is_preempted = matches!(cause, SuspensionCause::Preemption | SuspensionCause::Licence);
         let since = self.at.elapsed;
         self.instruct(element, |attempt| {
-            attempt.preemptions += u32::from(cause == SuspensionCause::Preemption);
+            attempt.preemptions += u32::from(is_preempted);
             if eviction == Eviction::Suspend {
-                attempt.suspension = Some(Suspension { cause, since });
+                attempt.suspend(cause, since);
             } else {
                 let then =
                     if eviction == Eviction::Requeue { AfterKill::Pend } else { AfterKill::Exit };

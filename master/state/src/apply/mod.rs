@@ -72,6 +72,10 @@ impl Applying<'_> {
             Command::Move { request, standings, position } => {
                 self.once(request.clone(), |it| Some(it.reorder(request.user, standings, position)))
             }
+            Command::Tokens(pools) => {
+                self.journal(Event::Tokens(pools));
+                Verdict::Done
+            }
             Command::Plan(plan) => self.follow(term, plan),
             Command::End { host, incarnation, ends } => self.end(&host, &incarnation, ends),
             Command::Join { host, key } => self.join(host, key),

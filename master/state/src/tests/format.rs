@@ -35,6 +35,7 @@ fn elaborate_job() -> JobSpec {
 
 fn administer(test: &mut TestState) {
     let reservation = Reservation {
+        tokens: [(named("sim"), muster_model::Tokens(2))].into(),
         name: named("ann#0"),
         description: "tape-out".into(),
         creator: named("root"),

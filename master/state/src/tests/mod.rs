@@ -15,7 +15,8 @@ use crate::{Act, Command, Decision, Placement};
 
 fn on(element: ElementId, hosts: &[(&str, u32)]) -> Placement {
     let share = |&(host, slots)| Share::new(named(host), Slots(slots));
-    Placement { element, shares: hosts.iter().map(share).collect(), is_backfilled: false }
+    let shares = hosts.iter().map(share).collect();
+    Placement { element, shares, holdings: Vec::new(), is_backfilled: false }
 }
 
 fn preempt(element: ElementId, eviction: Eviction) -> Vec<Decision> {

@@ -40,6 +40,7 @@ fn sampled() -> ElementView {
     ElementView {
         launch: launch("/home/ann/w"),
         sample: Some(Sample {
+            age_milliseconds: 0,
             memory_bytes: 2 << 20,
             swap_bytes: 238 << 20,
             threads: 4,
