@@ -83,7 +83,7 @@ pub struct TokenPool {
     /// What says how many there are.
     pub source: TokenSource,
     /// How much of that this cluster may use.
-    pub portion: Portion,
+    pub portion: TokenPortion,
     /// Each comes after its parent. With none, as in cluster mode, any job may have tokens.
     pub accounts: Vec<TokenAccount>,
     /// `MUSTER_SHARE_BY = USER`: the accounts are users', and `default` stands for each other user.
@@ -110,7 +110,7 @@ pub enum TokenSource {
 /// What `WORKLOAD_DISTRIBUTION` and `CLUSTER_DISTRIBUTION` leave of the licences that are issued.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Portion {
+pub struct TokenPortion {
     /// `LSF` out of `LSF` and `NON_LSF`.
     pub workload: Fraction,
     /// This cluster's shares, out of those of all clusters.
@@ -255,7 +255,7 @@ impl TokenPool {
             feature,
             domains: vec![domain],
             source,
-            portion: Portion { workload: Fraction(1, 1), cluster: Fraction(1, 1), most: None },
+            portion: TokenPortion { workload: Fraction(1, 1), cluster: Fraction(1, 1), most: None },
             accounts: Vec::new(),
             is_by_user: false,
             ownership: Ownership::Tokens,
@@ -300,7 +300,7 @@ impl Default for RecallTerms {
     }
 }
 
-impl Portion {
+impl TokenPortion {
     /// The most that the cluster may have of `issued`.
     pub fn of(self, issued: Tokens) -> Tokens {
         let most = self.cluster.of(self.workload.of(issued));
