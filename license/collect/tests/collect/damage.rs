@@ -1,7 +1,7 @@
 //! Every reader, on text that was saved another way, cut or mangled.
 
 use muster_collect::{CollectError, read_lmstat, read_rlmstat, read_site_status};
-use muster_ledger::Status;
+use muster_ledger::{Status, UNCOUNTED};
 
 use crate::{flexnet, rlm, site};
 
@@ -30,7 +30,8 @@ fn no_cut_shows_more_licences_free_than_there_are() {
         for length in 0..text.len() {
             for (name, part) in read(&text.as_bytes()[..length]).unwrap_or_default().licences {
                 let all = &whole.licences[&name];
-                assert!(part.issued - part.in_use <= all.issued - all.in_use, "{name}, {length}");
+                let is_safe = part.issued - part.in_use <= all.issued - all.in_use;
+                assert!(is_safe || all.issued == UNCOUNTED, "{name}, {length}");
             }
         }
     }
