@@ -10,7 +10,7 @@ use crate::LsfConf;
 use crate::homes::Homes;
 use crate::problem::Report;
 use crate::sources::{Sources, list_directory};
-use crate::support::CLUSTERS;
+use crate::support::{CLUSTERS, FEATURE};
 use crate::syntax::directives::Expander;
 use crate::syntax::sections::Sections;
 use crate::syntax::values;
@@ -54,6 +54,11 @@ impl Layout {
     /// Where `lsf.shared` is looked for.
     pub fn shared_files(&self) -> impl Iterator<Item = PathBuf> {
         self.confdirs.iter().map(|confdir| confdir.join(CLUSTERS.file))
+    }
+
+    /// Where `lsf.licensescheduler` is looked for.
+    pub fn licence_files(&self) -> impl Iterator<Item = PathBuf> {
+        self.confdirs.iter().chain([&self.envdir]).map(|directory| directory.join(FEATURE.file))
     }
 
     /// Where `lsf.cluster.<name>` is looked for.

@@ -105,6 +105,7 @@ impl Site<'_> {
             lsb_resources: batch(&support::LIMIT),
             lsb_applications: batch(&support::APPLICATION),
             lsb_serviceclasses: batch(&support::SERVICE_CLASS),
+            lsf_licensescheduler: opener.first(&support::FEATURE, layout.licence_files(), report),
         };
         Some((name, files))
     }

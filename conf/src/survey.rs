@@ -8,7 +8,7 @@ use muster_model::ClusterName;
 use crate::layout::{Layout, cluster_file, configdir};
 use crate::problem::{Place, Report};
 use crate::sources::list_directory;
-use crate::support::{CLUSTER_HOSTS, CLUSTERS, LSF_CONF, NEEDLESS_FILES, SCOPES};
+use crate::support::{CLUSTER_HOSTS, CLUSTERS, FEATURE, LSF_CONF, NEEDLESS_FILES, SCOPES};
 use crate::syntax::record::Record;
 
 /// Refuses a directory that `lsf.conf` names in vain, whose files would all seem to be absent.
@@ -77,7 +77,7 @@ fn home_of(name: &str, layout: &Layout, cluster: &ClusterName) -> Option<PathBuf
     let confdir = &layout.confdirs[0];
     if name.starts_with(CLUSTER_HOSTS.file) {
         Some(cluster_file(confdir, cluster))
-    } else if name == CLUSTERS.file {
+    } else if name == CLUSTERS.file || name == FEATURE.file {
         Some(confdir.join(name))
     } else if name == LSF_CONF.file {
         Some(layout.envdir.join(name))

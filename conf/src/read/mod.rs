@@ -9,6 +9,7 @@ mod handling;
 mod host_policies;
 mod hosts;
 mod jobs;
+mod licences;
 mod limits;
 mod lists;
 mod parameters;
@@ -27,6 +28,7 @@ use std::time::Duration;
 
 use muster_model::{ClusterConfig, ClusterName, QueueName, ResourceKind};
 
+use self::budget::Budget;
 use self::formulas::Formulas;
 use self::hosts::Hosts;
 use self::users::Users;
@@ -47,6 +49,7 @@ pub struct Files {
     pub lsb_resources: Sections,
     pub lsb_applications: Sections,
     pub lsb_serviceclasses: Sections,
+    pub lsf_licensescheduler: Sections,
 }
 
 /// What the files mean.
@@ -64,6 +67,8 @@ struct Draft<'a> {
     users: Users<'a>,
     hosts: Hosts<'a>,
     formulas: Formulas,
+    /// For the accounts of all pools of tokens.
+    accounts: Budget,
     /// Known before the queues are read, since they name each other.
     queue_names: BTreeSet<QueueName>,
 }
@@ -82,13 +87,15 @@ pub fn cluster(
 
     parameters::read_lsf_conf(lsf_conf, &mut draft.cluster, report);
     resources::read_definitions(&files.lsf_shared, &mut draft.cluster, report);
-    for file in [&mut files.lsf_cluster, &mut files.lsb_hosts, &mut files.lsb_queues] {
-        file.site_indices = site_indices(&draft.cluster);
-    }
+    files.lsf_cluster.site_indices = site_indices(&draft.cluster);
     parameters::read_lsb_params(&lsb_params, &mut draft.cluster, report);
     hosts::read(&files, &mut draft, report);
     users::read(&files, &mut draft, report);
     resources::read_map(&files.lsf_cluster, &mut draft, report);
+    licences::read(lsf_conf, &files.lsf_licensescheduler, &mut draft, report);
+    for file in [&mut files.lsb_hosts, &mut files.lsb_queues] {
+        file.site_indices = site_indices(&draft.cluster);
+    }
     resources::read_methods(&files.lsb_resources, &mut draft.cluster, report);
 
     host_policies::read(&files.lsb_hosts, &mut draft, report);
@@ -111,13 +118,14 @@ impl<'a> Draft<'a> {
             users: Users::new(lookups),
             hosts: Hosts::new(lookups),
             formulas: Formulas::default(),
+            accounts: licences::budget(),
             queue_names: BTreeSet::new(),
         }
     }
 
     fn finish(self, refresh: Duration) -> Meaning {
-        let Self { mut cluster, users, hosts, formulas, .. } = self;
-        let budgets = [&users.groups.budget, &hosts.groups.budget, &formulas.budget];
+        let Self { mut cluster, users, hosts, formulas, accounts, .. } = self;
+        let budgets = [&users.groups.budget, &hosts.groups.budget, &formulas.budget, &accounts];
         let is_too_large = budgets.iter().any(|budget| budget.is_spent());
         let has_looked_up = users.groups.has_looked_up || hosts.groups.has_looked_up;
         cluster.users.groups = users.groups.lists;

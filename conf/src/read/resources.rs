@@ -51,10 +51,16 @@ pub fn read_definitions(lsf_shared: &Sections, cluster: &mut ClusterConfig, repo
 
 /// `name`, if `lsf.shared` could add it.
 pub fn new_name(name: &str, cluster: &ClusterConfig) -> Result<ResourceName, String> {
+    if cluster.resources.contains_key(name) {
+        return Err("an earlier row defines it".into());
+    }
+    site_name(name)
+}
+
+/// `name`, if a site's resource may have it.
+pub fn site_name(name: &str) -> Result<ResourceName, String> {
     if RESERVED.contains(&name) || Resource::built_in(name).is_some() {
         Err("this name is built in".into())
-    } else if cluster.resources.contains_key(name) {
-        Err("an earlier row defines it".into())
     } else {
         name.parse().map_err(|_| "expected letters, digits and _, and no digit first".into())
     }

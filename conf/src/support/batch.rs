@@ -2,9 +2,7 @@
 
 use super::Form::{Either, Lines, Table};
 use super::Support::{Guard, Honoured, Needless, Only, Unsupported};
-use super::{INDICES, Scope, Support, YES};
-
-type Row = (Support, &'static str);
+use super::{INDICES, Row, Scope, YES};
 
 const FACTORS: Row = (
     Honoured,

@@ -4,6 +4,7 @@
 
 mod batch;
 mod cluster;
+mod licences;
 #[cfg(test)]
 mod tests;
 
@@ -13,6 +14,7 @@ use muster_model::{Resource, fits_wildcard};
 
 pub(crate) use self::batch::*;
 pub(crate) use self::cluster::*;
+pub(crate) use self::licences::*;
 use crate::problem::Grade;
 
 /// What Muster does with something that it knows.
@@ -39,8 +41,10 @@ pub struct Scope {
     pub section: &'static str,
     pub(crate) form: Form,
     /// Keywords or columns in upper case, parted by blanks. A `*` stands for any text.
-    keywords: &'static [(Support, &'static str)],
+    keywords: &'static [Row],
 }
+
+type Row = (Support, &'static str);
 
 /// How a section is written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -90,7 +94,7 @@ pub const UNSUPPORTED_SECTIONS: [(&str, &str); 6] = [
 ];
 
 /// Every kind of section.
-pub static SCOPES: [&Scope; 23] = [
+pub static SCOPES: [&Scope; 30] = [
     &LSF_CONF,
     &CLUSTERS,
     &HOST_TYPES,
@@ -114,6 +118,13 @@ pub static SCOPES: [&Scope; 23] = [
     &APPLICATION,
     &SERVICE_CLASS,
     &MODULES,
+    &LICENCE_PARAMETERS,
+    &LICENCE_CLUSTERS,
+    &SERVICE_DOMAIN,
+    &LICENCE_PROJECTS,
+    &PROJECT_GROUP,
+    &FEATURE,
+    &FEATURE_GROUP,
 ];
 
 impl Scope {

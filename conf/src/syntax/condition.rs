@@ -35,10 +35,17 @@ pub enum Condition {
     Any(Vec<Condition>),
 }
 
+/// What day 0 of a window is.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum DayZero {
+    Sunday,
+    EveryDay,
+}
+
 impl Condition {
     /// Reads a condition. A window that names no zone is in `local`.
-    pub fn parse(text: &str, local: &TimeZone) -> Result<Self, String> {
-        let mut parser = Parser { rest: text, local };
+    pub fn parse(text: &str, local: &TimeZone, day_zero: DayZero) -> Result<Self, String> {
+        let mut parser = Parser { rest: text, local, day_zero };
         let condition = parser.any(0)?;
         match parser.rest.trim() {
             "" => Ok(condition),
@@ -104,6 +111,7 @@ fn instant(moment: Timestamp) -> jiff::Timestamp {
 struct Parser<'a> {
     rest: &'a str,
     local: &'a TimeZone,
+    day_zero: DayZero,
 }
 
 impl Parser<'_> {
@@ -152,8 +160,11 @@ impl Parser<'_> {
         if words.is_empty() {
             return Err("time() needs a window".into());
         }
-        let window =
-            |word: &str| word.parse().map_err(|error| format!("{}: {error}", excerpt(word)));
+        let window = |word: &str| {
+            let daily = without_day_zero(word).filter(|_| self.day_zero == DayZero::EveryDay);
+            let window = daily.as_deref().unwrap_or(word).parse();
+            window.map_err(|error| format!("{}: {error}", excerpt(word)))
+        };
         Ok(Condition::Time(words.into_iter().map(window).collect::<Result<_, _>>()?, zone))
     }
 
@@ -179,12 +190,19 @@ impl Parser<'_> {
     }
 }
 
+/// The times of `window`, if both its ends are on day 0.
+fn without_day_zero(window: &str) -> Option<String> {
+    let (start, end) = window.split_once('-')?;
+    let [start, end] = [start, end].map(|it| it.strip_prefix("0:").filter(|it| it.contains(':')));
+    Some(format!("{}-{}", start?, end?))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
     fn in_chicago(text: &str) -> Result<Condition, String> {
-        Condition::parse(text, &TimeZone::posix("CST6CDT,M3.2.0,M11.1.0").unwrap())
+        Condition::parse(text, &TimeZone::posix("CST6CDT,M3.2.0,M11.1.0").unwrap(), DayZero::Sunday)
     }
 
     fn at(text: &str) -> Timestamp {

@@ -7,12 +7,13 @@ use jiff::tz::TimeZone;
 use muster_model::Timestamp;
 use muster_model::bounds::NESTING;
 
-use super::condition::Condition;
+use super::condition::{Condition, DayZero};
 use super::lines::{self, Directive, Line};
 use super::values::unquoted;
 use crate::homes::Homes;
 use crate::problem::{Place, Report, excerpt};
 use crate::sources::Sources;
+use crate::support::FEATURE;
 
 /// The most files that may be open inside each other.
 const INCLUDE_DEPTH: usize = 16;
@@ -119,7 +120,9 @@ impl Expander {
     }
 
     fn test(&mut self, line: &Line) -> Result<bool, String> {
-        let condition = Condition::parse(&line.text.to_str_lossy(), &TimeZone::system())?;
+        let is_for_licences = self.open.first().is_some_and(|file| file.ends_with(FEATURE.file));
+        let day_zero = if is_for_licences { DayZero::EveryDay } else { DayZero::Sunday };
+        let condition = Condition::parse(&line.text.to_str_lossy(), &TimeZone::system(), day_zero)?;
         let windows: usize = self.conditions.iter().map(Condition::windows).sum();
         if windows + condition.windows() > TOTAL_WINDOWS {
             return Err(format!("the conditions pass the limit of {TOTAL_WINDOWS} windows"));

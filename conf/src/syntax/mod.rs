@@ -7,6 +7,7 @@ pub mod brackets;
 pub mod condition;
 pub mod directives;
 pub mod lines;
+pub mod parentheses;
 pub mod pattern;
 pub mod record;
 pub mod sections;

@@ -104,7 +104,7 @@ fn row(
     }
 }
 
-/// The words of a row, and what stands in each outermost pair of parentheses.
+/// The words of a row, and what stands in each outermost pair of parentheses or double quotes.
 fn cells(mut rest: &[u8], columns: usize) -> Option<Vec<&[u8]>> {
     let mut cells = Vec::new();
     while let Some(first) = rest.first() {
@@ -114,6 +114,7 @@ fn cells(mut rest: &[u8], columns: usize) -> Option<Vec<&[u8]>> {
                 let close = closing(rest)?;
                 (rest[1..close].trim_ascii(), &rest[close + 1..])
             }
+            b'"' if let Some(parts) = rest[1..].split_once_str("\"") => parts,
             _ => match rest.split_at(word_end(rest)?) {
                 // Real files leave out the parentheses around a last cell such as `[a] [b c]`.
                 ([.., b']'], [.., b']']) if cells.len() + 1 == columns => (rest, &b""[..]),
@@ -153,6 +154,8 @@ mod tests {
     fn a_cell_is_a_word_or_a_group() {
         let expected: [&[u8]; 5] = [b"n[1-2]", b"15/", b"[a, 2] (b)", b"", b"-"];
         assert_eq!(cells(b"n[1-2]\t15/ ( [a, 2] (b))( ) -", 5).unwrap(), expected);
+        let expected: [&[u8]; 3] = [b"a (b", b"", b"\"c"];
+        assert_eq!(cells(br#""a (b" "" "c"#, 3).unwrap(), expected);
         assert_eq!(cells(b"a (b", 2), None);
         assert_eq!(cells(b"a b)", 2), None);
         assert_eq!(cells(b"a [b", 2), None);
