@@ -67,7 +67,7 @@ struct Draft<'a> {
     users: Users<'a>,
     hosts: Hosts<'a>,
     formulas: Formulas,
-    /// For the accounts of all pools of tokens.
+    /// For all pools of tokens, with their accounts.
     accounts: Budget,
     /// Known before the queues are read, since they name each other.
     queue_names: BTreeSet<QueueName>,

@@ -4,8 +4,14 @@ use std::collections::BTreeSet;
 
 use crate::problem::excerpt;
 
+/// The most pairs of parentheses in one value.
+const MOST_LISTS: usize = 1000;
+
 /// Each word of `a(...) b(...)`, which may be empty, with what stands in its parentheses.
 pub fn lists<'a>(text: &'a str, shape: &str) -> Result<Vec<(&'a str, &'a str)>, String> {
+    if text.matches(')').count() > MOST_LISTS {
+        return Err(format!("the lists in parentheses pass the limit of {MOST_LISTS}"));
+    }
     let list = |piece: &'a str| {
         let parts = piece.strip_suffix(')').and_then(|piece| piece.split_once('('));
         let parts = parts.map(|(word, inside)| (word.trim(), inside.trim()));

@@ -8,6 +8,7 @@ mod guarantees;
 mod handling;
 mod hosts;
 mod layouts;
+mod licences;
 mod limits;
 mod parameters;
 mod policies;

@@ -13,14 +13,14 @@ use crate::syntax::record::Notes;
 use crate::syntax::values::{self, count};
 
 /// The most accounts in one pool.
-pub const MOST_ACCOUNTS: usize = 10_000;
+const MOST_ACCOUNTS: usize = 10_000;
 
 /// What an account takes in a log entry, besides its name.
 const ACCOUNT_BYTES: usize = 64;
 
-/// For the accounts of all pools together.
+/// For all pools together, with their accounts.
 pub fn budget() -> Budget {
-    Budget::mebibytes(16, "the accounts of all features")
+    Budget::mebibytes(16, "the pools and projects of all features")
 }
 
 /// The priority of each project that `Projects` lists.

@@ -25,6 +25,13 @@ const MOST_LICENCES: usize = 256;
 /// The domain of a plain count that names none.
 const LOCAL: &str = "local";
 
+/// What a pool takes in a log entry for each of its domains, besides names and accounts.
+const POOL_BYTES: usize = 512;
+
+/// The keywords that mean nothing beside `CLUSTER_DISTRIBUTION`.
+const BY_PROJECT: [&str; 5] =
+    ["DISTRIBUTION", "NON_SHARED_DISTRIBUTION", "GROUP", "GROUP_DISTRIBUTION", "SERVICE_DOMAINS"];
+
 /// What the rest of the file tells each feature.
 pub struct Features<'a> {
     pub cluster: ClusterName,
@@ -62,6 +69,7 @@ impl Features<'_> {
         let mut pools = self.divided(&feature, report).unwrap_or_default();
         if !feature.plain.is_served() && pools.iter().flat_map(|pool| &pool.domains).count() > 1 {
             report.error(&record.place, "a feature with MUSTER_TOKENS has only one domain");
+            return Vec::new();
         }
         portions::read_workloads(record, &mut pools, report);
         pools.into_iter().map(|pool| terms.impose(pool)).collect()
@@ -74,8 +82,12 @@ impl Features<'_> {
             ["DISTRIBUTION", "GROUP_DISTRIBUTION", "CLUSTER_DISTRIBUTION"]
                 .map(|keyword| record.get(keyword).is_some());
         if by_cluster && (terms.is_cluster_mode || !(by_project || by_tree)) {
+            for keyword in BY_PROJECT {
+                record.warn_of(keyword, "CLUSTER_DISTRIBUTION counts instead; ignored", report);
+            }
             return self.by_cluster(feature, report);
         }
+        record.warn_of("CLUSTER_DISTRIBUTION", "it needs CLUSTER_MODE=Y; ignored", report);
         if by_project && by_tree {
             let message = "it cannot stand beside DISTRIBUTION, so the feature is ignored";
             record.warn_of("GROUP_DISTRIBUTION", message, report);
@@ -102,12 +114,14 @@ impl Features<'_> {
         Some(pools)
     }
 
-    fn by_cluster(&self, feature: &Feature, report: &mut Report) -> Option<Vec<TokenPool>> {
+    fn by_cluster(&mut self, feature: &Feature, report: &mut Report) -> Option<Vec<TokenPool>> {
         feature.record.read_noting("CLUSTER_DISTRIBUTION", report, |text, notes| {
             let mut portions = portions::of_clusters(text, &self.cluster, notes)?;
             portions.retain(|(domain, _)| self.knows(domain, feature, notes));
-            let pool = |(domain, portion)| TokenPool { portion, ..feature.pool(vec![domain]) };
-            Ok(portions.into_iter().map(pool).collect())
+            let pool = |(domain, portion)| {
+                Ok(TokenPool { portion, ..feature.pool(vec![domain], self.budget)? })
+            };
+            portions.into_iter().map(pool).collect()
         })
     }
 
@@ -121,7 +135,7 @@ impl Features<'_> {
                 }
                 accounts.iter_mut().for_each(|it| it.priority = self.projects.priority(&it.name));
                 if self.knows(&domain, feature, notes) {
-                    pools.push(TokenPool { accounts, ..feature.pool(vec![domain]) });
+                    pools.push(TokenPool { accounts, ..feature.pool(vec![domain], self.budget)? });
                 }
             }
             Ok(pools)
@@ -143,7 +157,9 @@ impl Features<'_> {
         let everyone = "default".parse().ok().filter(|_| feature.terms.is_by_user);
         let equal = || everyone.map(|name| TokenAccount::new(name, 1)).into_iter().collect();
         let domains = self.pooled_domains(feature, report).filter(|it| !it.is_empty())?;
-        Some(TokenPool { accounts: tree.unwrap_or_else(equal), ..feature.pool(domains) })
+        let pool = feature.pool(domains, self.budget);
+        let pool = pool.map_err(|cause| report.error(&feature.record.place, cause)).ok()?;
+        Some(TokenPool { accounts: tree.unwrap_or_else(equal), ..pool })
     }
 
     fn pooled_domains(&self, feature: &Feature, report: &mut Report) -> Option<Vec<DomainName>> {
@@ -179,8 +195,13 @@ impl Features<'_> {
 }
 
 impl Feature<'_> {
-    fn pool(&self, domains: Vec<DomainName>) -> TokenPool {
-        TokenPool { domains, ..self.plain.clone() }
+    fn pool(&self, domains: Vec<DomainName>, budget: &mut Budget) -> Result<TokenPool, String> {
+        let names = match &self.plain.source {
+            TokenSource::Served(licences) => licences.iter().map(|it| it.len() + 1).sum(),
+            TokenSource::Counted(_) => 0,
+        };
+        budget.spend((POOL_BYTES + names).saturating_mul(domains.len()))?;
+        Ok(TokenPool { domains, ..self.plain.clone() })
     }
 }
 

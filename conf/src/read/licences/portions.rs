@@ -8,8 +8,7 @@ use crate::syntax::record::{Notes, Record};
 use crate::syntax::values::{self, count};
 
 /// All of them.
-pub const WHOLE: Portion =
-    Portion { workload: Fraction(1, 1), cluster: Fraction(1, 1), most: None };
+const WHOLE: Portion = Portion { workload: Fraction(1, 1), cluster: Fraction(1, 1), most: None };
 
 /// Whether `LOCAL_TO` names `cluster`.
 pub fn is_local(text: &str, cluster: &ClusterName) -> Result<bool, String> {
