@@ -25,12 +25,16 @@ const STOPPING_PATIENCE: Duration = Duration::from_millis(500);
 const STOPPING_PAUSE: Duration = Duration::from_millis(1);
 /// How often the attempts whose commands have yet to begin are looked at.
 const LAUNCH_PAUSE: Duration = Duration::from_millis(200);
+/// The same for those that have yet to stop for a recall.
+const RECALL_PAUSE: Duration = Duration::from_millis(20);
 
 /// What the leader should hear of at once.
 pub enum News {
     Results(Vec<AttemptResult>),
     /// The command of an attempt has begun.
     Launch,
+    /// An attempt has stopped for a recall of its tokens.
+    Stop,
 }
 
 /// Every attempt that has no result.
@@ -47,6 +51,8 @@ pub struct Attempts {
     /// Those whose commands had not begun at the last look.
     unlaunched: BTreeSet<StartNumber>,
     next_look: Instant,
+    /// The recall for which each had not stopped at the last look.
+    recalled: BTreeMap<StartNumber, u32>,
     /// Only where jobs' CPUs are limited, and no quota can do it.
     affinity: Option<Affinity>,
     containment: String,
@@ -67,6 +73,7 @@ impl Attempts {
         let mut attempts = Self {
             unlaunched: BTreeSet::new(),
             next_look: Instant::now(),
+            recalled: BTreeMap::new(),
             affinity: binds.then(|| Affinity::new(platform::own_cpus(), std::process::id())),
             containment: CgroupParent::summary(cgroups.as_ref(), settings.limits_cpus),
             launcher: Launcher::new(&spool, settings),
@@ -94,6 +101,7 @@ impl Attempts {
         }
         // In this order, or a supervisor could write its result and go between the two looks.
         if let Some(lifeline) = Lifeline::adopt(&self.spool.lifeline(number))? {
+            self.await_stop(&record.control().unwrap_or_default());
             self.watch(number, record, lifeline, 1);
         } else if let Some(result) = record.result()? {
             self.results.push(result);
@@ -130,6 +138,7 @@ impl Attempts {
 
     pub fn control(&mut self, control: &Control) -> io::Result<()> {
         let number = StartNumber(control.start);
+        self.await_stop(control);
         let Some(running) = self.running.get(&number) else {
             return Ok(());
         };
@@ -155,6 +164,14 @@ impl Attempts {
             }
         }
         Ok(())
+    }
+
+    fn await_stop(&mut self, control: &Control) {
+        let number = StartNumber(control.start);
+        match control.recall {
+            0 => self.recalled.remove(&number),
+            recall => self.recalled.insert(number, recall),
+        };
     }
 
     /// Has every attempt killed at once, or never launched.
@@ -198,7 +215,7 @@ impl Attempts {
         self.running.iter().filter_map(usage).collect()
     }
 
-    /// Launches what is waiting, and returns all the results there are, or else a launch.
+    /// Launches what is waiting, and returns all the results there are, or else other news.
     /// Dropping the future loses nothing.
     pub async fn next_news(&mut self) -> News {
         loop {
@@ -208,6 +225,9 @@ impl Attempts {
             self.launch_waiting();
             if !self.results.is_empty() {
                 return News::Results(mem::take(&mut self.results));
+            }
+            if self.finds_stop() {
+                return News::Stop;
             }
             if self.finds_launch() {
                 return News::Launch;
@@ -222,9 +242,20 @@ impl Attempts {
                     self.on_cut(number.expect("waiting on a lifeline does not panic"));
                 }
                 () = look, if !self.unlaunched.is_empty() => {}
+                () = tokio::time::sleep(RECALL_PAUSE), if !self.recalled.is_empty() => {}
                 else => std::future::pending().await,
             }
         }
+    }
+
+    fn finds_stop(&mut self) -> bool {
+        self.recalled.retain(|number, _| self.running.contains_key(number));
+        let before = self.recalled.len();
+        self.recalled.retain(|number, recall| {
+            let progress = self.running[number].record.progress().unwrap_or_default();
+            progress.stopped_for_recall < *recall
+        });
+        self.recalled.len() < before
     }
 
     fn finds_launch(&mut self) -> bool {

@@ -159,6 +159,7 @@ impl Daemon {
                 news = self.attempts.next_news() => self.step(match news {
                     News::Results(results) => Event::Ended(results),
                     News::Launch => Event::LoadChanged,
+                    News::Stop => Event::Stopped,
                 }),
                 () = self.elims.changed() => self.step(Event::LoadChanged),
                 () = sleep_until(self.began + Duration::from_millis(wake_at.0)) => self.step(Event::Tick),

@@ -16,7 +16,7 @@ use muster_messages::{
 };
 use muster_model::{Elapsed, Epoch, Incarnation, StartNumber, Term, bounds};
 
-/// The shortest time between two reports of the load.
+/// The shortest time between two reports of the load, unless another job waits for one.
 const LOAD_PAUSE: Duration = Duration::from_secs(1);
 
 /// What the spool held when the slave started.
@@ -43,6 +43,8 @@ pub enum Event {
     Ended(Vec<AttemptResult>),
     /// The load has news that should not wait for the heartbeat.
     LoadChanged,
+    /// An attempt has stopped for a recall. Its tokens lie idle until a load says so.
+    Stopped,
     /// Time has passed. It is needed at [`Bookkeeping::wake_at`], and harmless at any other time.
     Tick,
 }
@@ -87,7 +89,8 @@ pub struct Bookkeeping {
     unsent: BTreeSet<StartNumber>,
     newest_leader: (Epoch, Term),
     link: Link,
-    has_load_changed: bool,
+    /// From the last report of the load to the next.
+    load_pause: Duration,
     /// The resources and the role that the ELIMs were last given.
     sampling: Option<(BTreeSet<String>, bool)>,
 }
@@ -105,7 +108,7 @@ impl Bookkeeping {
             unsent: BTreeSet::new(),
             newest_leader: Default::default(),
             link: Link::Down,
-            has_load_changed: false,
+            load_pause: bounds::HEARTBEAT,
             sampling: None,
         }
     }
@@ -114,7 +117,7 @@ impl Bookkeeping {
     pub fn hello(&mut self, facts: HostFacts, load: Load) -> Hello {
         self.link = Link::Greeted;
         self.unsent.clear();
-        self.has_load_changed = false;
+        self.load_pause = bounds::HEARTBEAT;
         Hello {
             incarnation: self.incarnation.0.clone(),
             facts: Some(facts),
@@ -132,7 +135,8 @@ impl Bookkeeping {
             Event::Orders(orders) => actions = self.on_orders(now, orders),
             Event::Disconnected => self.link = Link::Down,
             Event::Ended(results) => results.into_iter().for_each(|result| self.on_end(result)),
-            Event::LoadChanged => self.has_load_changed = true,
+            Event::LoadChanged => self.load_pause = self.load_pause.min(LOAD_PAUSE),
+            Event::Stopped => self.load_pause = Duration::ZERO,
             Event::Tick => {}
         }
         actions.extend(self.results_to_send());
@@ -142,9 +146,8 @@ impl Bookkeeping {
 
     /// When time alone next calls for an action.
     pub fn wake_at(&self) -> Option<Elapsed> {
-        let pause = if self.has_load_changed { LOAD_PAUSE } else { bounds::HEARTBEAT };
         match self.link {
-            Link::Up { load_sent } => Some(load_sent + pause),
+            Link::Up { load_sent } => Some(load_sent + self.load_pause),
             Link::Down | Link::Greeted => None,
         }
     }
@@ -222,7 +225,7 @@ impl Bookkeeping {
     fn heartbeat(&mut self, now: Elapsed) -> Option<Action> {
         (self.wake_at()? <= now).then(|| {
             self.link = Link::Up { load_sent: now };
-            self.has_load_changed = false;
+            self.load_pause = bounds::HEARTBEAT;
             Action::SendLoad
         })
     }

@@ -134,6 +134,18 @@ fn a_changed_load_goes_at_once_but_no_more_than_once_a_second() {
 }
 
 #[test]
+fn a_stop_for_a_recall_is_reported_as_soon_as_there_is_a_link() {
+    let mut books = connected(1, &[1], &[]);
+    assert_eq!(books.step(NOW, Event::Stopped), [Action::SendLoad]);
+    assert_eq!(books.wake_at(), Some(NOW + bounds::HEARTBEAT));
+
+    hello(&mut books);
+    assert_eq!(books.step(NOW, Event::Stopped), []);
+    assert_eq!(books.step(NOW, Event::LoadChanged), []);
+    assert_eq!(books.step(NOW, Event::Orders(orders())), [Action::SendLoad]);
+}
+
+#[test]
 fn a_result_is_kept_until_it_is_forgotten() {
     let mut books = connected(3, &[1, 2, 3], &[]);
     assert_eq!(books.step(NOW, ended(&[2, 1])), [sent(&[1, 2])]);

@@ -21,8 +21,11 @@ pub const DEFAULT_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 /// Linux runs no program that has a variable of more than 128 KiB.
 pub const LONGEST_VALUE_BYTES: usize = 100_000;
 
+/// With a feature's name after it, it lists the servers from which the job has its tokens.
+const LICENCE_SERVERS: &str = "LS_LICENSE_SERVER_";
+
 /// These describe one job or terminal, so they are wrong in a job that another job submitted.
-const STALE_PREFIXES: [&str; 2] = ["LSB_SUB_", "LSB_DJOB_"];
+const STALE_PREFIXES: [&str; 3] = ["LSB_SUB_", "LSB_DJOB_", LICENCE_SERVERS];
 const STALE_NAMES: [&str; 21] = [
     "LSB_AFFINITY_HOSTFILE",
     "LSB_APPLICATION_NAME",
@@ -75,6 +78,7 @@ pub fn of_job(job: &Job, surroundings: &Surroundings, inherited: &[u8]) -> Varia
     let mut variables: Variables = iter::once(("PATH".into(), DEFAULT_PATH.into()))
         .chain(inherited)
         .chain(own.concat().into_iter().map(|(name, value)| (name.into(), value)))
+        .chain(licence_servers(start))
         .collect();
     let (path, bindir) = (variables.entry("PATH".into()).or_default(), &job.settings.bindir);
     if !bindir.is_empty() && path.as_bytes().split_str(":").next() != Some(bindir) {
@@ -139,6 +143,11 @@ fn allocation(start: &Start) -> Own {
     variables
 }
 
+fn licence_servers(start: &Start) -> impl Iterator<Item = (OsString, OsString)> {
+    let fitting = start.licence_servers.iter().filter(|it| it.value.len() <= LONGEST_VALUE_BYTES);
+    fitting.map(|it| (format!("{LICENCE_SERVERS}{}", it.name).into(), text(&it.value)))
+}
+
 fn places(job: &Job, surroundings: &Surroundings) -> Own {
     let (file, files) = (job.file(), job.start.files.clone().unwrap_or_default());
     let host_file = paths::host_file(&file);
@@ -191,7 +200,7 @@ fn bytes(value: &[u8]) -> OsString {
 #[cfg(test)]
 mod tests {
     use jiff::tz::TimeZone;
-    use muster_messages::HostShare;
+    use muster_messages::{HostShare, SiteValue};
 
     use super::*;
     use crate::settings::Settings;
@@ -238,6 +247,16 @@ mod tests {
         assert_eq!(value(&start, b"LSB_JOBINDEX_END"), None);
         assert_eq!(value(&start, b"LSB_SUB_X"), None);
         assert_eq!(value(&start, b"LSB_DEFAULTQUEUE").unwrap(), b"q");
+    }
+
+    #[test]
+    fn a_job_knows_the_servers_of_its_own_licences_only() {
+        let start = Start {
+            licence_servers: vec![SiteValue { name: "vcs".into(), value: "1@a:2@b".into() }],
+            ..inheriting(b"LS_LICENSE_SERVER_vcs=old\0LS_LICENSE_SERVER_lint=old\0")
+        };
+        assert_eq!(value(&start, b"LS_LICENSE_SERVER_vcs").unwrap(), b"1@a:2@b");
+        assert_eq!(value(&start, b"LS_LICENSE_SERVER_lint"), None);
     }
 
     #[test]

@@ -41,6 +41,8 @@ pub struct Census {
     pub groups: BTreeSet<u32>,
     /// Whether any has a handler for TSTP.
     pub catches_stop: bool,
+    /// Whether any is not stopped.
+    pub is_running: bool,
 }
 
 impl Census {
@@ -69,6 +71,7 @@ impl Census {
         self.groups.insert(stat.pgrp.unsigned_abs());
         self.threads += u32::try_from(stat.num_threads).unwrap_or_default();
         self.catches_stop |= has_handler(&stat, Signal::SIGTSTP);
+        self.is_running |= !matches!(stat.state, 'T' | 't');
         let status = fs::read(format!("/proc/{process}/status")).ok()?;
         let size = |keys: &[&str]| Size(tree::sum_of_fields(&status, keys).unwrap_or(0) << 10);
         self.memory += size(&["RssAnon:", "RssShmem:"]);

@@ -3,6 +3,7 @@
 mod accounts;
 mod census;
 mod cgroup;
+mod clock;
 mod consoles;
 mod containment;
 mod gauge;
@@ -19,6 +20,7 @@ mod tree;
 pub use accounts::{Account, caller_uid, own_uid, user_name};
 pub use census::{Census, CpuTime};
 pub use cgroup::CgroupParent;
+pub use clock::since_boot;
 pub use consoles::{
     fork_orphan, receive_files, send_files, set_name, signal_descendants, signal_foreground,
 };

@@ -16,7 +16,7 @@ use muster_messages::{AttemptResult, AttemptUsage, Cause, Control, Launch, Messa
 use muster_model::Size;
 
 use crate::job::Outputs;
-use crate::platform::ProcessId;
+use crate::platform::{self, ProcessId};
 use crate::supervisor::milliseconds;
 
 /// Bytes that hold a two-byte length and then a value. A length of zero means that there is none.
@@ -170,11 +170,11 @@ impl Record {
 
     /// The usage and the sample of a running attempt.
     pub fn progress(&self) -> io::Result<AttemptUsage> {
-        Ok(self.read_checked(PROGRESS)?.unwrap_or_default())
+        swap_age_and_moment(self.read_checked(PROGRESS)?.unwrap_or_default())
     }
 
-    pub fn set_progress(&self, progress: &AttemptUsage) -> io::Result<()> {
-        self.write_checked(PROGRESS, progress)
+    pub fn set_progress(&self, progress: AttemptUsage) -> io::Result<()> {
+        self.write_checked(PROGRESS, &swap_age_and_moment(progress)?)
     }
 
     /// `None` until the job's own command has begun.
@@ -244,6 +244,15 @@ impl Record {
         self.0.read_exact_at(&mut bytes, offset)?;
         Ok(bytes)
     }
+}
+
+/// A sample ages while it is stored, so the record has the moment at which it was taken instead.
+fn swap_age_and_moment(mut progress: AttemptUsage) -> io::Result<AttemptUsage> {
+    if let Some(sample) = &mut progress.sample {
+        let now = milliseconds(platform::since_boot()?);
+        sample.age_milliseconds = now.saturating_sub(sample.age_milliseconds);
+    }
+    Ok(progress)
 }
 
 /// FNV-1a, which unlike the standard hasher is the same in every release.

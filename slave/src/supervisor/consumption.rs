@@ -55,7 +55,13 @@ impl Consumption {
         self.peak_memory = self.peak_memory.max(size);
     }
 
-    pub fn publish(&self, crew: &Crew, census: &Census, run_time: Duration) {
+    pub fn publish(
+        &self,
+        crew: &Crew,
+        census: &Census,
+        run_time: Duration,
+        stopped_for_recall: u32,
+    ) {
         let listed = |all: &BTreeSet<u32>| all.iter().copied().take(MOST_LISTED).collect();
         let sample = Sample {
             age_milliseconds: 0,
@@ -67,7 +73,8 @@ impl Consumption {
         };
         let (usage, sample) = (Some(self.usage(run_time)), Some(sample));
         let reserved = Size(crew.job.start.reserved_memory_bytes);
-        let _ = crew.record.set_progress(&AttemptUsage { usage, sample, ..Default::default() });
+        let progress = AttemptUsage { usage, sample, stopped_for_recall, ..Default::default() };
+        let _ = crew.record.set_progress(progress);
         let _ = crew.record.set_cpu_time(self.cpu.total);
         let _ = crew.record.set_reserved_memory_in_use(census.memory.min(reserved));
     }

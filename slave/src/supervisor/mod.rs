@@ -6,6 +6,7 @@ mod crew;
 mod escalation;
 mod limits;
 mod outcome;
+mod recall;
 mod run_clock;
 mod suspension;
 mod watch;

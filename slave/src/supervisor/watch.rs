@@ -13,8 +13,9 @@ use super::crew::Crew;
 use super::escalation::{Escalation, Step};
 use super::limits::{Limits, Warning};
 use super::outcome::{self, Ended};
+use super::recall::Recalls;
 use super::run_clock::RunClock;
-use super::suspension::Suspension;
+use super::suspension::{Suspension, is_for_licences};
 use crate::platform::{self, Message, Reaped, Signal};
 
 /// The pause between samples is a share of the job's age, so that short jobs are seen too.
@@ -42,6 +43,7 @@ pub struct Watch<'a, 'b> {
     /// Whether the last step of that was the site's control.
     is_terminating: bool,
     suspension: Suspension,
+    recalls: Recalls,
     consumption: Consumption,
     status: Option<ExitStatus>,
     has_pre_exec_timed_out: bool,
@@ -69,6 +71,7 @@ impl<'a, 'b> Watch<'a, 'b> {
             escalation: Escalation::new(Duration::from_secs(job.start.terminate_interval_seconds)),
             is_terminating: false,
             suspension: if is_stopped { Suspension::Held } else { Suspension::None },
+            recalls: Recalls::default(),
             consumption: Consumption::default(),
             status: None,
             has_pre_exec_timed_out: false,
@@ -206,7 +209,7 @@ impl<'a, 'b> Watch<'a, 'b> {
         }
         let census = self.crew.containment.census(self.limits.on_memory().map(|(size, _)| size));
         self.consumption.add(&census, age);
-        self.consumption.publish(self.crew, &census, self.run_time());
+        self.consumption.publish(self.crew, &census, self.run_time(), self.recalls.obeyed);
         let other = || self.limits.other_passed(&census, self.consumption.cpu_time());
         let passed = self.limits.memory_passed(&census).or_else(|| self.begun_at.and(other()));
         passed.into_iter().for_each(|cause| self.escalation.end(self.now(), cause));
@@ -250,8 +253,10 @@ impl<'a, 'b> Watch<'a, 'b> {
     /// It comes after [`Self::escalate`], so that a job that is killed wakes to find the signal.
     fn follow_suspension(&mut self) -> io::Result<()> {
         let is_ending = self.escalation.is_ending();
+        let is_recalled = self.control.suspended && is_for_licences(&self.control.causes);
+        let is_busy = |crew: &Crew| crew.is_controlling() && !is_recalled;
         // One command at a time, or a resumption could overtake its suspension.
-        if self.crew.is_controlling() && !is_ending {
+        if is_busy(self.crew) && !is_ending {
             return Ok(());
         }
         if self.crew.record.is_suspended()? && !is_ending {
@@ -262,9 +267,13 @@ impl<'a, 'b> Watch<'a, 'b> {
             self.clock.resume(self.launched.elapsed());
             self.suspension.resume(self.crew, is_ending);
         }
-        let is_under_way = self.suspension.wait().is_some() || self.crew.is_controlling();
+        let is_under_way = self.suspension.wait().is_some() || is_busy(self.crew);
+        let is_stopped = self.suspension.is_suspended() && !is_under_way;
         // Without this, a launch only waits a little longer.
-        let _ = self.crew.record.set_stopped(self.suspension.is_suspended() && !is_under_way);
+        let _ = self.crew.record.set_stopped(is_stopped);
+        if self.recalls.follow(self.crew, if is_stopped { self.control.recall } else { 0 }) {
+            self.next_sample = Duration::ZERO;
+        }
         Ok(())
     }
 
@@ -305,7 +314,11 @@ impl<'a, 'b> Watch<'a, 'b> {
         let step = Some(self.escalation.due().saturating_sub(self.now()));
         let on_clock = [step, warning, self.until_run_limit(), self.until_pre_exec_timeout()];
         let on_clock = on_clock.into_iter().filter(|_| !self.clock.is_suspended());
-        let waits = on_clock.chain([self.suspension.wait(), self.limits.until_deadline()]);
+        let waits = on_clock.chain([
+            self.suspension.wait(),
+            self.recalls.wait(),
+            self.limits.until_deadline(),
+        ]);
         // What is past has been acted on, or will be at the next sample.
         let until_sample = self.next_sample.saturating_sub(self.launched.elapsed());
         waits.flatten().filter(|wait| !wait.is_zero()).fold(until_sample, Duration::min)

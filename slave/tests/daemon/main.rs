@@ -6,6 +6,7 @@ mod elims;
 mod host;
 mod leader;
 mod load;
+mod recall;
 mod suspension;
 
 use std::path::Path;
@@ -54,6 +55,6 @@ fn run_tests() -> ExitCode {
             Ok(())
         })
     };
-    let trials = [elims::TESTS, load::TESTS, suspension::TESTS].concat();
+    let trials = [elims::TESTS, load::TESTS, recall::TESTS, suspension::TESTS].concat();
     libtest_mimic::run(&Arguments::from_args(), trials.iter().map(trial).collect()).exit_code()
 }

@@ -19,19 +19,19 @@ crate::tests![
     a_victim_is_stopped_before_its_preemptor_runs,
 ];
 
-fn control(start: u64, suspended: bool) -> Control {
+pub fn control(start: u64, suspended: bool) -> Control {
     Control { start, suspended, ..Control::default() }
 }
 
-fn order(host: &Host, starts: Vec<Start>, control: Control) {
+pub fn order(host: &Host, starts: Vec<Start>, control: Control) {
     host.leader.order(Orders { starts, controls: vec![control], ..Orders::default() });
 }
 
-fn is_stopped(process: Pid) -> bool {
+pub fn is_stopped(process: Pid) -> bool {
     Process::new(process.as_raw()).unwrap().stat().unwrap().state == 'T'
 }
 
-fn await_stopped(processes: &[Pid], wanted: bool) {
+pub fn await_stopped(processes: &[Pid], wanted: bool) {
     let what = format!("{processes:?} to be stopped: {wanted}");
     wait_until(&what, || processes.iter().all(|process| is_stopped(*process) == wanted));
 }
