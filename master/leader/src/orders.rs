@@ -1,12 +1,15 @@
 //! What a slave is told of an attempt.
 
+use std::collections::BTreeSet;
+
 use bstr::BString;
 use muster_messages::{
-    Amendment, Control, Extras, Hooks, JobControl, Signal, Start, SuspensionCause, job_control,
+    Amendment, Control, Extras, Hooks, JobControl, Signal, SiteValue, Start, SuspensionCause,
+    job_control,
 };
 use muster_model::{
     AfterKill, ArrayIndex, Attempt, ClusterConfig, ExitCodes, Handling, Handlings, Job, JobSpec,
-    Resource, UsageLimit,
+    Licences, Resource, ResourceName, UsageLimit,
 };
 
 use crate::wire::{self, seconds, text};
@@ -54,12 +57,13 @@ pub(crate) fn start(
         group: text(&spec.group),
         application: text(&spec.application),
         requested_memory_bytes: wire::requested_memory(attempt),
+        licence_servers: licence_servers(attempt, &config.licences),
         ..Start::default()
     }
 }
 
 /// All that has been asked of `attempt`.
-pub(crate) fn control(job: &Job, attempt: &Attempt) -> Control {
+pub(crate) fn control(job: &Job, attempt: &Attempt, config: &ClusterConfig) -> Control {
     let signals = attempt.signals.iter();
     let signals = signals.map(|it| Signal { number: it.number, name: it.name.to_string() });
     let termination = attempt.kill.filter(|kill| kill.then != AfterKill::Done);
@@ -68,7 +72,7 @@ pub(crate) fn control(job: &Job, attempt: &Attempt) -> Control {
         kill: attempt.kill.is_some(),
         signals: signals.collect(),
         suspended: attempt.paused_since().is_some(),
-        causes: causes(attempt).map(Into::into).collect(),
+        causes: causes(attempt, &config.licences).into_iter().map(Into::into).collect(),
         forces: false,
         requeues: attempt.kill.is_some_and(|kill| kill.requeues()),
         termination: text(&termination.map(|kill| kill.termination.text())),
@@ -102,7 +106,7 @@ fn amendment(job: &JobSpec) -> Amendment {
     }
 }
 
-fn causes(attempt: &Attempt) -> impl Iterator<Item = SuspensionCause> {
+fn causes(attempt: &Attempt, licences: &Licences) -> BTreeSet<SuspensionCause> {
     use muster_model::SuspensionCause as Cause;
     let stopped = attempt.stop.map(|stop| match stop.is_by_owner {
         true => SuspensionCause::Owner,
@@ -113,7 +117,26 @@ fn causes(attempt: &Attempt) -> impl Iterator<Item = SuspensionCause> {
         Cause::Load => SuspensionCause::Load,
         Cause::Preemption | Cause::Reservation | Cause::Licence => SuspensionCause::Preemption,
     });
-    stopped.into_iter().chain(suspended)
+    let recalled = attempt.recall.map(|_| match licences.eviction.uses_job_controls {
+        true => SuspensionCause::Preemption,
+        false => SuspensionCause::Licence,
+    });
+    stopped.into_iter().chain(suspended).chain(recalled).collect()
+}
+
+/// Parted by colons, as the vendors' libraries take them. A plain count has none.
+fn licence_servers(attempt: &Attempt, licences: &Licences) -> Vec<SiteValue> {
+    let allotments = attempt.shares.iter().flat_map(|share| &share.allotments);
+    let features: BTreeSet<_> =
+        allotments.filter_map(|it| licences.feature(&it.resource)).collect();
+    let listed = |feature: &ResourceName| {
+        let pool = &licences.pools[licences.pool_held(feature, &attempt.holdings)?];
+        let servers = licences.servers(pool).map(|(_, server)| server.as_str());
+        let servers: Vec<_> = servers.filter(|server| !server.is_empty()).collect();
+        (!servers.is_empty())
+            .then(|| SiteValue { name: feature.to_string(), value: servers.join(":") })
+    };
+    features.into_iter().filter_map(listed).collect()
 }
 
 fn extras(job: &JobSpec, handlings: Handlings) -> Extras {

@@ -225,3 +225,26 @@ fn a_bad_live_file_does_not_keep_a_cluster_down() {
     cluster.output_of("-q new true");
     assert_eq!(pids(), started);
 }
+
+#[test]
+fn a_sites_licence_features_are_admitted_and_reload_online() {
+    let feature = |projects| {
+        let body = format!("NAME = vcs\nMUSTER_TOKENS = 2\nDISTRIBUTION = local({projects})");
+        format!("Begin Feature\n{body}\nEnd Feature\n")
+    };
+    let cluster = Setup::default()
+        .file("lsf.conf", "LSF_LIC_SCHED_STRICT_PROJECT_NAME=Y")
+        .file("lsf.licensescheduler", &feature("cpu 1"))
+        .start();
+    let job = cluster.submit("-H -Lp cpu -R 'rusage[vcs=1]' true");
+    let reason = "gpu: The feature <vcs> has no such license project";
+    let refusal = Ran::refusal(&format!("{reason}. Job not submitted."));
+    assert_eq!(cluster.run("bsub -Lp gpu -R 'rusage[vcs=1]' true"), refusal);
+    assert!(cluster.run(format!("bmod -Lp gpu {job}")).stderr.starts_with(reason));
+
+    let envdir = cluster.ok("printf %s \"$LSF_ENVDIR\"");
+    cluster.write(format!("{envdir}/lsf.licensescheduler"), feature("cpu 1 gpu 1"));
+    cluster.ok("badmin reconfig");
+    cluster.ok(format!("bmod -Lp gpu {job}"));
+    assert_eq!(cluster.fields(job, "licproject"), "gpu");
+}

@@ -5,6 +5,7 @@
 
 mod demand;
 mod extras;
+mod licences;
 mod limits;
 mod modification;
 mod options;
@@ -44,7 +45,9 @@ impl<'a> Admission<'a> {
         let first = queues.first().ok_or("The cluster has no default queue")?;
         let mut spec = self.plain(first.name.clone())?;
         self.lay_over(&mut spec)?;
-        Ok(self.entry(request, self.settle(spec, &queues, None)?))
+        let spec = self.settle(spec, &queues, None)?;
+        self.check_licence_project(&spec)?;
+        Ok(self.entry(request, spec))
     }
 
     /// A job with no options.

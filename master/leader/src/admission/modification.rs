@@ -23,6 +23,11 @@ impl Admission<'_> {
         let spec = self.settle(changed, &self.queues(present)?, Some(&job.spec.queue))?;
         self.check_attempts(job, &spec)?;
         let asks_anew = has_started && spec.asked.requirements != job.spec.asked.requirements;
+        if !has_started {
+            self.check_licence_project(&spec)?;
+        } else if asks_anew || spec.queue != job.spec.queue {
+            self.check_same_tokens(&job.spec, &spec)?;
+        }
         Ok(Modify {
             job: job.id,
             replaces: job.amendment,

@@ -244,7 +244,7 @@ impl Leading<'_> {
             session.sent = *start;
         }
         let control = |start: StartNumber| match find(start) {
-            Some((job, attempt)) => orders::control(job, attempt),
+            Some((job, attempt)) => orders::control(job, attempt, self.config()),
             None => orders::removal(start.0),
         };
         orders.controls = mem::take(&mut session.controls).into_iter().map(control).collect();

@@ -4,6 +4,7 @@ mod administration;
 mod admission;
 mod hosts;
 mod jobs;
+mod licence_terms;
 mod messages;
 mod modification;
 mod orders;
