@@ -1,6 +1,6 @@
 //! How much of a domain's licences is this cluster's.
 
-use muster_model::{ClusterName, DomainName, Fraction, Portion, TokenPool, Tokens};
+use muster_model::{ClusterName, DomainName, Fraction, TokenPool, TokenPortion, Tokens};
 
 use crate::problem::Report;
 use crate::syntax::parentheses::{named_lists, pairs};
@@ -8,7 +8,8 @@ use crate::syntax::record::{Notes, Record};
 use crate::syntax::values::{self, count};
 
 /// All of them.
-const WHOLE: Portion = Portion { workload: Fraction(1, 1), cluster: Fraction(1, 1), most: None };
+const WHOLE: TokenPortion =
+    TokenPortion { workload: Fraction(1, 1), cluster: Fraction(1, 1), most: None };
 
 /// Whether `LOCAL_TO` names `cluster`.
 pub fn is_local(text: &str, cluster: &ClusterName) -> Result<bool, String> {
@@ -25,7 +26,7 @@ pub fn of_clusters(
     text: &str,
     cluster: &ClusterName,
     notes: &mut Notes,
-) -> Result<Vec<(DomainName, Portion)>, String> {
+) -> Result<Vec<(DomainName, TokenPortion)>, String> {
     const SHAPE: &str = "domain(cluster shares[/min[/max]] ...)";
     let portion = |(domain, inside): (&str, &str)| {
         let (mut own, mut all, mut most) = (0, 0_u32, None);
@@ -46,7 +47,7 @@ pub fn of_clusters(
             notes
                 .warn(format!("this cluster, {cluster}, has no shares, so {domain} gives it none"));
         }
-        Ok((domain, Portion { cluster: Fraction(own, all.max(1)), most, ..WHOLE }))
+        Ok((domain, TokenPortion { cluster: Fraction(own, all.max(1)), most, ..WHOLE }))
     };
     named_lists(text, SHAPE)?.into_iter().map(portion).collect()
 }
