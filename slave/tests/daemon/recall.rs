@@ -35,7 +35,9 @@ fn launch(host: &Host, handler: &str, hooks: Hooks) -> Pid {
     host.await_pid("pid")
 }
 
+/// A control that runs in the job's directory.
 fn command(line: &str) -> Option<JobControl> {
+    let line = format!(r#"cd "$LS_SUBCWD"; {line}"#);
     Some(JobControl { action: Some(Action::Command(line.into())) })
 }
 
