@@ -42,3 +42,6 @@ pub const ANSWER_RETENTION: Duration = Duration::from_secs(2 * LONGEST_RETRY.as_
 
 /// How often a slave reports its load, which also shows that it is alive.
 pub const HEARTBEAT: Duration = Duration::from_secs(5);
+
+/// The most processes of one attempt that a slave lists.
+pub const SAMPLED_PROCESSES: usize = 256;

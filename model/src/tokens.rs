@@ -1,6 +1,7 @@
 //! Licence tokens, as attempts hold them and as the journal records their use.
 
 use std::fmt;
+use std::ops::AddAssign;
 
 use serde::{Deserialize, Serialize};
 
@@ -68,6 +69,15 @@ impl Attempt {
     pub fn declared(&self, feature: &ResourceName) -> Tokens {
         let feature = Resource::Site(feature.clone());
         self.shares.iter().map(|share| Tokens::of(&feature, share.allotted(&feature))).sum()
+    }
+}
+
+impl AddAssign for TokenUse {
+    fn add_assign(&mut self, other: Self) {
+        self.checked_out += other.checked_out;
+        self.promised += other.promised;
+        self.undeclared += other.undeclared;
+        self.wanted += other.wanted;
     }
 }
 

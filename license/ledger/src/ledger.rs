@@ -2,7 +2,7 @@
 //!
 //! All of it is soft state. A new leader has an empty ledger, and so no served token to give.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use muster_model::{
     Elapsed, ElementId, Licences, ResourceName, TokenPool, TokenSource, Tokens,
@@ -21,6 +21,8 @@ pub struct Ledger {
     counts: BTreeMap<ResourceName, BTreeMap<Server, Count>>,
     /// Why the latest poll of a server failed.
     failures: BTreeMap<Server, String>,
+    /// The features that each attempt has had checked out, so that its end concerns no others.
+    features: BTreeMap<ElementId, BTreeSet<ResourceName>>,
 }
 
 /// One good poll.
@@ -84,12 +86,20 @@ impl Ledger {
     }
 
     /// Takes in that an attempt has ended. Unless its processes are known to be gone, what it had
-    /// checked out is outside until a poll shows otherwise.
-    pub fn depart(&mut self, licences: &Licences, element: ElementId, is_gone: bool) {
-        for (feature, counts) in &mut self.counts {
+    /// checked out is outside until a poll shows otherwise. Returns the features concerned.
+    pub fn depart(
+        &mut self,
+        licences: &Licences,
+        element: ElementId,
+        is_gone: bool,
+    ) -> BTreeSet<ResourceName> {
+        let features = self.features.remove(&element).unwrap_or_default();
+        for feature in &features {
             let is_freed = is_gone && licences.pools_of(feature).all(|(_, it)| it.reuses_at_once);
-            counts.values_mut().for_each(|count| count.depart(element, is_freed));
+            let counts = self.counts.get_mut(feature).into_iter().flat_map(BTreeMap::values_mut);
+            counts.for_each(|count| count.depart(element, is_freed));
         }
+        features
     }
 
     /// Forgets the servers and features that `licences` no longer has.
@@ -128,11 +138,6 @@ impl Ledger {
     /// What `element` has checked out from `pool`.
     pub fn checked_out(&self, pool: &TokenPool, element: ElementId) -> Tokens {
         self.counts(pool).filter_map(|(_, count)| count.checked_out.get(&element)).copied().sum()
-    }
-
-    /// The attempts that have anything checked out from `pool`. One may come twice.
-    pub fn holders<'a>(&'a self, pool: &'a TokenPool) -> impl Iterator<Item = ElementId> {
-        self.counts(pool).flat_map(|(_, count)| count.checked_out.keys().copied())
     }
 
     /// The checkouts from `pool` of the attempts that have not ended.
@@ -178,6 +183,9 @@ impl Ledger {
             (earlier, absence) => {
                 let mut count = Count::new(pool, &listed, poll, earlier.as_deref());
                 count.absence = absence;
+                for element in count.checked_out.keys() {
+                    self.features.entry(*element).or_default().insert(pool.feature.clone());
+                }
                 counts.insert(poll.server.clone(), count);
             }
         }

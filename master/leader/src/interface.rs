@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use muster_ledger::{Checkout, Server, Status};
 use muster_messages::{Hello, Orders, RelayedRequest, Reply, Report};
-use muster_model::{BlobId, Configuration, HostName, KeyFingerprint, Program, Term};
+use muster_model::{BlobId, Configuration, Elapsed, HostName, KeyFingerprint, Program, ServiceDomain, Term};
 use muster_state::store::Write;
 use muster_state::{Entry, State};
 
@@ -66,6 +67,8 @@ pub enum Event {
     Gone(CallId),
     /// The end of the [`Action::Load`] of this term.
     Loaded(Term, Reading),
+    /// The end of an [`Action::Poll`]: what the server said, or why it said nothing.
+    Polled(PollId, Result<Status, String>),
     /// Needed after each batch of other events, and a few times a second.
     Tick,
 }
@@ -98,6 +101,30 @@ pub enum Action {
     CloseAll,
     /// Reads the configuration.
     Load(Term, ConfigSource),
+    /// Asks a licence server of this domain what it has.
+    Poll(PollId, Box<ServiceDomain>),
+    /// Takes checkouts away from stopped jobs. The next poll shows what came of it.
+    Remove(Box<Removal>),
+}
+
+/// Names one poll of one licence server.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct PollId {
+    /// Which server.
+    pub server: Server,
+    pub(crate) term: Term,
+    pub(crate) began: Elapsed,
+}
+
+/// What is to be removed from one licence server.
+#[derive(Debug)]
+pub struct Removal {
+    /// How to speak to it.
+    pub domain: ServiceDomain,
+    /// Where it is.
+    pub address: String,
+    /// Each with the server's name for its licence.
+    pub checkouts: Vec<(String, Checkout)>,
 }
 
 /// Orders that still lack their scripts and environments, which are on disk.

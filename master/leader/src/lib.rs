@@ -30,7 +30,7 @@ mod wire;
 mod tests;
 
 pub use interface::{
-    Action, Blobs, CallId, Closing, ConfigSource, Dispatch, Event, HostProof, MasterName, Reading,
+    Action, Blobs, CallId, Closing, ConfigSource, Dispatch, Event, HostProof, MasterName, PollId, Reading, Removal,
 };
 pub use master::Master;
 pub use past::Inquiry;

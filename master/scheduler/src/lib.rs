@@ -10,11 +10,14 @@
 //! Three words are kept apart. An *allotment* is what `rusage` sets aside for an attempt. An
 //! *earmark* is what is kept for a pending job. A *reservation* is what `brsvadd` makes.
 //!
-//! All that the [`Scheduler`] keeps is derived from the state, the hosts' load and the time.
+//! All that the [`Scheduler`] keeps is derived from the state, the hosts' load, the polls of
+//! the licence servers and the time.
 
 mod admit;
+mod books;
 mod dependencies;
 mod farm;
+mod licences;
 mod order;
 mod pass;
 mod place;
@@ -29,10 +32,11 @@ mod timeline;
 mod tests;
 
 pub use farm::{Loads, Sharing, master_host, reporter};
+pub use licences::Return;
 pub use pass::Budget;
-pub use reason::{Obstacle, Reason};
+pub use reason::{Obstacle, Reason, Scarcity};
 pub use room::Earmark;
 pub use scheduler::Scheduler;
 pub use survey::{
-    AccountLine, Closure, CounterLine, HostSurvey, Prediction, SharedPool, Shortage, Survey, Why,
+    AccountLine, Closure, CounterLine, HostSurvey, PoolSurvey, Prediction, SharedPool, Shortage, Survey, TokenAccountLine, TokenHolder, Why,
 };

@@ -5,17 +5,19 @@ use std::cmp::Reverse;
 use muster_model::{ElementId, Eviction, QueueConfig, SuspensionCause, Termination};
 use muster_state::Decision;
 
-use crate::farm::{Drawn, Farm, Host, HostId, HostValues, Tenant, Tenure};
-use crate::timeline::{Outlook, Row, Stock, Window};
+use crate::books::Books;
+use crate::farm::{Draft, Drawn, Farm, Host, HostId, HostValues, Tenant, Tenure};
+use crate::timeline::{Outlook, Row, Stock, Tally, Window};
 
 /// An attempt has its place already, so it yields to no earmark: one might be waiting for it to end.
-const RESUMING: Window = Window { outlook: Outlook::Resuming, earmarks: 0, ..Window::PRESENT };
+pub(crate) const RESUMING: Window = Window { outlook: Outlook::Resuming, earmarks: 0, ..Window::PRESENT };
 
 /// Looks at one attempt or load that has changed, and says whether there was one. When a window or
 /// a reservation turns, the farm is made anew, and so all have changed.
-pub(crate) fn police(farm: &mut Farm, decisions: &mut Vec<Decision>) -> bool {
+pub(crate) fn police(farm: &mut Farm, books: &Books, decisions: &mut Vec<Decision>) -> bool {
     if let Some(element) = farm.unpoliced.elements.pop_first() {
         decisions.extend(enforce_calendar(farm, element));
+        decisions.extend(follow_recall(farm, books, element));
     } else if let Some(name) = farm.unpoliced.hosts.pop_first() {
         decisions.extend(farm.hosts.named(&name).map(|it| it.id).and_then(|it| relieve(farm, it)));
     } else {
@@ -27,6 +29,7 @@ pub(crate) fn police(farm: &mut Farm, decisions: &mut Vec<Decision>) -> bool {
 /// Whether nothing but a lack of room could keep a suspended attempt from resuming.
 pub(crate) fn is_due_to_resume(farm: &Farm, element: ElementId) -> bool {
     let tenant = farm.tenants.all.get(&element).filter(|tenant| tenant.attempt.kill.is_none());
+    let tenant = tenant.filter(|tenant| !tenant.is_giving_back());
     let Some((tenant, suspension)) = tenant.and_then(|it| Some((it, it.attempt.suspension?)))
     else {
         return false;
@@ -42,17 +45,30 @@ pub(crate) fn is_due_to_resume(farm: &Farm, element: ElementId) -> bool {
         && tenant.hosts.iter().all(|host| is_ready(&farm.hosts[*host]))
 }
 
-/// Resumes an attempt that is due to, or says what it lacks.
-pub(crate) fn resume(farm: &mut Farm, element: ElementId) -> Result<Decision, Vec<(Stock, Drawn)>> {
+/// Resumes an attempt that is due to, and lacks nothing.
+pub(crate) fn resume(farm: &mut Farm, element: ElementId) -> Decision {
     let tenant = &farm.tenants.all[&element];
-    let lacks = lacks(farm, tenant);
-    if !lacks.is_empty() {
-        return Err(lacks);
-    }
     if tenant.attempt.suspension.is_some_and(|it| it.cause == SuspensionCause::Load) {
         tenant.hosts.clone().into_iter().for_each(|host| note_act(farm, host));
     }
-    Ok(farm.resume(element))
+    farm.resume(element)
+}
+
+/// A victim's promise ends once a poll has begun after it stopped, since it can then check out
+/// nothing that the polls do not show. One that takes too long is left alone for good.
+fn follow_recall(farm: &mut Farm, books: &Books, element: ElementId) -> Option<Decision> {
+    let tenant = farm.tenants.all.get(&element).filter(|tenant| tenant.attempt.kill.is_none())?;
+    let recall = tenant.attempt.recall.filter(|_| tenant.is_giving_back())?;
+    let is_polled = |stopped| {
+        let pools = tenant.stakes.iter().map(|stake| stake.grant.pool);
+        let mut served = pools.filter(|pool| farm.terms(*pool).is_served());
+        served.all(|pool| farm.pools.get(pool).supply.as_of > Some(stopped))
+    };
+    if !recall.is_released && books.stopped(element, &tenant.attempt).is_some_and(is_polled) {
+        return Some(farm.release(element));
+    }
+    let deadline = farm.recall_deadline(&tenant.attempt, &tenant.stakes)?;
+    (deadline <= farm.now.elapsed).then(|| farm.spare(element))
 }
 
 fn enforce_calendar(farm: &mut Farm, element: ElementId) -> Option<Decision> {
@@ -134,24 +150,39 @@ fn note_act(farm: &mut Farm, host: HostId) {
     farm.hosts.update(host, |host| host.last_load_act = Some(now));
 }
 
-/// What it lent or gave back and is not there again.
-pub(crate) fn lacks(farm: &Farm, tenant: &Tenant) -> Vec<(Stock, Drawn)> {
+/// What it lent or gave back, and must have again in order to resume.
+pub(crate) fn arrears(farm: &Farm, tenant: &Tenant) -> Draft {
     let allowances = farm.allowances(&tenant.spec, &RESUMING);
     let mut draft = farm.redraft(&tenant.asker, &tenant.attempt, &tenant.hosts, &allowances);
     for kept in tenant.claims.iter().filter(|claim| !claim.is_lent) {
-        draft.drawn.remove(&kept.stock);
+        match draft.drawn.get_mut(&kept.stock) {
+            Some(drawn) if kept.stock.row.pool().is_some() && drawn.amount > kept.amount => {
+                drawn.amount -= kept.amount;
+            }
+            _ => _ = draft.drawn.remove(&kept.stock),
+        }
     }
-    let is_lacking = |(stock, drawn): &(Stock, Drawn)| {
+    draft
+}
+
+/// The part of its `arrears` that is not there.
+pub(crate) fn lacks(farm: &Farm, arrears: &Draft) -> Vec<(Stock, Drawn)> {
+    let is_lacking = |(stock, drawn): &(&Stock, &Drawn)| {
         // A host or a limit that has shrunk stops no attempt, so it may have all that it started with.
-        let own = if matches!(stock.row, Row::Resource(_)) { 0 } else { drawn.claimed() };
+        let own = match stock.row {
+            Row::Tokens(_, Tally::Barred) => return false,
+            Row::Resource(_) | Row::Tokens(_, Tally::All | Tally::Unbooked) => 0,
+            _ => drawn.claimed(),
+        };
         drawn.claimed() > drawn.capacity.max(own).saturating_sub(farm.taken(stock, &RESUMING))
     };
-    draft.drawn.into_iter().filter(is_lacking).collect()
+    arrears.drawn.iter().filter(is_lacking).map(|(stock, it)| (stock.clone(), *it)).collect()
 }
 
 /// Whether it has its place back, and lacks only what it gave back and can gather again.
 pub(crate) fn is_nearly_resumed(tenant: &Tenant, lacks: &[(Stock, Drawn)]) -> bool {
     lacks.iter().all(|(stock, drawn)| {
-        drawn.claimed() <= drawn.capacity && tenant.claims.iter().all(|held| held.stock != *stock)
+        let is_lent = tenant.claims.iter().any(|held| held.is_lent && held.stock == *stock);
+        drawn.claimed() <= drawn.capacity && !is_lent
     })
 }

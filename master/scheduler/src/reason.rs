@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use muster_model::{Counted, Limit, Origin, RequeueCause, Resource};
+use muster_model::{Counted, Limit, Origin, ProjectName, RequeueCause, Resource, ResourceName};
 
 /// One cause of waiting.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -62,6 +62,23 @@ pub enum Obstacle {
     TooFewSlots,
     TooFewSlotsOnOneHost,
     TooFewHosts,
+    TokensReturning,
+    Tokens(ResourceName, Scarcity),
+}
+
+/// Why a job cannot have the tokens of a feature.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[expect(missing_docs, reason = "`Display` says what each means")]
+pub enum Scarcity {
+    Unknown,
+    NoAccount,
+    Limit(ProjectName),
+    TooFew,
+    InUse,
+    Earmarked,
+    NotShared,
+    Booked,
+    BookingFull,
 }
 
 impl Obstacle {
@@ -77,6 +94,11 @@ impl Obstacle {
             self,
             Held | BeginTime | DependencyUnmet | DependencyImpossible | ArrayLimit | JobGroupLimit
         )
+    }
+
+    /// The feature whose tokens it is about.
+    pub(crate) fn feature(&self) -> Option<Resource> {
+        if let Self::Tokens(feature, _) = self { Some(Resource::Site(feature.clone())) } else { None }
     }
 
     /// That `limit` allows only `most`.
@@ -181,6 +203,24 @@ impl fmt::Display for Obstacle {
                 "Not enough processors to meet the job's spanning requirement"
             }
             Self::TooFewHosts => "Not enough hosts to meet the job's spanning requirement",
+            Self::TokensReturning => "Waiting for preempted jobs to give their licences back",
+            Self::Tokens(feature, why) => return write!(formatter, "Licence ({feature}): {why}"),
+        })
+    }
+}
+
+impl fmt::Display for Scarcity {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::Unknown => "no licence server has answered yet",
+            Self::NoAccount => "the job's licence project or user has no share",
+            Self::Limit(account) => return write!(formatter, "<{account}> has reached its limit"),
+            Self::TooFew => "there are fewer tokens than the job asks for",
+            Self::InUse => "too many tokens are in use",
+            Self::Earmarked => "the free tokens are kept for another job",
+            Self::NotShared => "the free tokens are not shared by their owners",
+            Self::Booked => "the free tokens are held by an advance reservation",
+            Self::BookingFull => "the advance reservation's tokens are in use",
         })
     }
 }

@@ -9,6 +9,7 @@ use muster_model::{Elapsed, HostName, IndexSet, Job, JobId, Stamp, Timestamp};
 use muster_state::{Change, Decision, State};
 
 use crate::admit::{Allowance, Entering};
+use crate::books::Books;
 use crate::farm::Farm;
 use crate::order::{Buckets, Shape};
 use crate::pass::{Outcome, Pass, Slice};
@@ -19,12 +20,13 @@ use crate::{Budget, Earmark, Loads, Reason, Survey};
 pub struct Scheduler {
     pub(crate) buckets: Buckets,
     /// `None` when it has to be made anew.
-    farm: Option<Farm>,
+    pub(crate) farm: Option<Farm>,
+    pub(crate) books: Books,
     pass: Option<Pass>,
     /// Of the latest pass that was finished.
     outcome: Outcome,
     /// Whether anything has happened since the latest pass began.
-    has_news: bool,
+    pub(crate) has_news: bool,
     /// The jobs that have changed since then.
     progressed: BTreeSet<JobId>,
     /// Those that had changed before, and that no pass has yet got to.
@@ -41,7 +43,12 @@ impl Scheduler {
     /// A scheduler for `state`. It must then see each of its changes.
     pub fn new(state: &State) -> Self {
         let waiting = state.jobs().from(JobId(0)).filter(|job| !job.waiting.pending.is_empty());
-        Self { unreviewed: waiting.map(|job| job.id).collect(), has_news: true, ..Self::default() }
+        Self {
+            unreviewed: waiting.map(|job| job.id).collect(),
+            books: Books { opened: state.elapsed(), ..Books::default() },
+            has_news: true,
+            ..Self::default()
+        }
     }
 
     /// Takes in one change that led to `state`.
@@ -50,8 +57,13 @@ impl Scheduler {
         self.buckets.dependencies.observe(state, change);
         match change {
             Change::Configured => {
-                *self = Self { outcome: mem::take(&mut self.outcome), ..Self::new(state) }
+                let (mut outcome, mut books) = (mem::take(&mut self.outcome), mem::take(&mut self.books));
+                // The pools may have moved.
+                outcome.earmarks.values_mut().for_each(|earmark| earmark.scope.pools.clear());
+                state.config().into_iter().for_each(|config| books.ledger.keep_to(&config.licences));
+                *self = Self { outcome, books, ..Self::new(state) }
             }
+            Change::Journalled(record) => return self.observe_record(state, record),
             Change::Reserved(_) => (self.farm, self.pass) = (None, None),
             Change::Host(host) => {
                 self.give_up_pass_if(|farm| !farm.has_facts_of(state, host));
@@ -123,6 +135,7 @@ impl Scheduler {
         let mut slice = Slice {
             state,
             farm,
+            books: &self.books,
             buckets: &mut self.buckets,
             pass,
             earlier: &mut self.outcome,
@@ -166,6 +179,7 @@ impl Scheduler {
         Survey {
             state,
             farm,
+            ledger: &self.books.ledger,
             buckets: &self.buckets,
             outcome: &self.outcome,
             reasons: &mut self.reasons,
@@ -178,9 +192,9 @@ impl Scheduler {
 
     fn refresh(&mut self, state: &State, loads: &Loads, now: Stamp) {
         match self.farm.as_mut().filter(|farm| farm.is_sound(state, now)) {
-            Some(farm) => farm.refresh(state, loads, now),
+            Some(farm) => farm.refresh(state, loads, &self.books, now),
             None => {
-                self.farm = Farm::new(state, loads, now);
+                self.farm = Farm::new(state, loads, &self.books, now);
                 self.reasons.clear();
                 self.has_news = true;
             }
@@ -201,7 +215,7 @@ impl Scheduler {
     fn end_pass(&mut self, outcome: Outcome) {
         let expiry = |earmark: &Earmark| {
             let queue = self.farm.as_ref()?.queue(&earmark.payer.queue)?;
-            Some(earmark.since + queue.earmarking?.longest)
+            earmark.scope.has_slots.then_some(earmark.since + queue.earmarking?.longest)
         };
         self.alarms.extend(outcome.earmarks.values().filter_map(expiry).min());
         self.has_news |= !outcome.resting.is_empty();

@@ -8,9 +8,10 @@ use std::ops::Bound::{Excluded, Included};
 use std::ops::Range;
 use std::time::Duration;
 
+use muster_ledger::AccountId;
 use muster_model::{Elapsed, ReservationName, Resource};
 
-use crate::farm::{CounterId, HostId};
+use crate::farm::{CounterId, HostId, PoolId};
 
 /// The end of what has no known end.
 pub(crate) const NEVER: Elapsed = Elapsed(u64::MAX);
@@ -39,6 +40,27 @@ pub(crate) enum Row {
     Guaranteed(usize),
     /// What the jobs of one of its owners hold of it, or those of nobody.
     Owned(usize, Option<usize>),
+    /// Whole licence tokens.
+    Tokens(PoolId, Tally),
+}
+
+/// Whose tokens of a pool are counted.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Tally {
+    All,
+    /// All again, in a pool with a booking. See [`Row::Unreserved`].
+    Unbooked,
+    Booked(ReservationName),
+    /// Those of an account, and of all below it.
+    Account(AccountId),
+    /// Those of jobs that have no account in a pool that is divided. There are none to be had.
+    Barred,
+}
+
+impl Row {
+    pub(crate) fn pool(&self) -> Option<PoolId> {
+        if let Self::Tokens(pool, _) = self { Some(*pool) } else { None }
+    }
 }
 
 /// Where a stock is.

@@ -12,7 +12,7 @@ use tokio::sync::mpsc::UnboundedSender;
 
 use crate::calls::Answer;
 use crate::mailbox::{Inbox, Mailbox};
-use crate::{bridge, configuration, replica_thread};
+use crate::{bridge, configuration, licences, replica_thread};
 
 /// The longest time between two of the master's ticks.
 const IDLE_TICK: Duration = Duration::from_millis(200);
@@ -32,6 +32,7 @@ pub(crate) struct Core {
     pub(crate) own: Mailbox<Letter>,
     pub(crate) replica: Mailbox<replica_thread::Letter>,
     pub(crate) calls: HashMap<CallId, UnboundedSender<Answer>>,
+    pub(crate) collectors: licences::Collectors,
     pub(crate) began: Instant,
 }
 
@@ -82,6 +83,13 @@ impl Core {
                     own.post(Letter::Event(Event::Loaded(term, loaded)));
                 });
             }
+            Action::Poll(poll, domain) => {
+                let (own, address) = (self.own.clone(), poll.server.address.clone());
+                self.collectors.poll_aside(*domain, address, move |answer| {
+                    own.post(Letter::Event(Event::Polled(poll.clone(), answer)));
+                });
+            }
+            Action::Remove(removal) => licences::remove_aside(*removal),
         }
     }
 

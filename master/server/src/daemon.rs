@@ -102,6 +102,7 @@ fn start(
         own: core.clone(),
         replica: replica.clone(),
         calls: HashMap::new(),
+        collectors: Default::default(),
         began: Instant::now(),
     };
     let stop = core.clone();

@@ -11,6 +11,7 @@ mod calls;
 mod configuration;
 mod core_thread;
 mod daemon;
+mod licences;
 mod mailbox;
 mod peers;
 mod replica_thread;

@@ -61,7 +61,7 @@ pub enum Event {
     Cancelled { job: JobId, indices: IndexSet, user: UserName, outcome: Outcome },
     /// A configuration came into force.
     Configured { version: ConfigVersion, by: Option<UserName> },
-    /// How the pools of tokens are used. That holds until the next such record.
+    /// How some pools of tokens are used. That holds for each until a later record has it.
     Tokens(Vec<PoolUse>),
     /// A host joined.
     Joined { host: HostName },

@@ -211,14 +211,6 @@ impl Licences {
         self.pools_of(name).next().map(|_| name)
     }
 
-    /// The position of the pool from which an attempt with these `holdings` has `feature`. That is
-    /// the first if it was forced, or its own pool has since left the files.
-    pub fn pool_held(&self, feature: &ResourceName, holdings: &[Holding]) -> Option<usize> {
-        let mut pools = self.pools_of(feature);
-        let named = self.pools_of(feature).find(|(_, pool)| holdings.contains(&pool.holding()));
-        named.or_else(|| pools.next()).map(|(position, _)| position)
-    }
-
     /// The servers of `pool`, each with its domain. A plain count has none.
     pub fn servers<'a>(
         &'a self,

@@ -7,13 +7,12 @@ use std::io;
 use std::time::Duration;
 
 use muster_messages::{AttemptUsage, Sample, Usage};
-use muster_model::Size;
+use muster_model::{Size, bounds};
 
 use super::crew::Crew;
 use super::milliseconds;
 use crate::platform::{self, Census, CpuTime};
 
-const MOST_LISTED: usize = 256;
 /// Programs and libraries map about this much. A process that maps more is reading files that way.
 const ORDINARY_MAPPING: Size = Size(32 << 20);
 
@@ -62,7 +61,7 @@ impl Consumption {
         run_time: Duration,
         stopped_for_recall: u32,
     ) {
-        let listed = |all: &BTreeSet<u32>| all.iter().copied().take(MOST_LISTED).collect();
+        let listed = |all: &BTreeSet<u32>| all.iter().copied().take(bounds::SAMPLED_PROCESSES).collect();
         let sample = Sample {
             age_milliseconds: 0,
             memory_bytes: census.memory.0,

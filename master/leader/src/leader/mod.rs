@@ -14,6 +14,8 @@ mod joining;
 mod listing;
 mod modifying;
 mod moving;
+mod metering;
+mod polling;
 mod posting;
 mod proposals;
 mod requests;
@@ -21,6 +23,7 @@ mod reserving;
 mod sampling;
 mod sessions;
 mod submitting;
+mod suspects;
 mod tickets;
 mod tidying;
 mod viewing;
@@ -41,6 +44,8 @@ use self::ending::Streaks;
 use self::expiring::Expiries;
 use self::greeting::Greeting;
 use self::listing::Listing;
+use self::metering::Metering;
+use self::polling::Polling;
 use self::proposals::{Proposals, Purpose};
 use self::sampling::Reporters;
 use self::sessions::Sessions;
@@ -76,6 +81,8 @@ pub(crate) struct Leader {
     watchers: Watchers,
     configuring: Configuring,
     tidying: Tidying,
+    polling: Polling,
+    metering: Metering,
 }
 
 /// What an open call is waiting for. A handler takes it out, and puts it back if it goes on.
@@ -133,6 +140,8 @@ impl Leader {
             watchers: Watchers::default(),
             configuring: Configuring::default(),
             tidying: Tidying::new(state.elapsed()),
+            polling: Polling::default(),
+            metering: Metering::new(state.elapsed()),
         }
     }
 
@@ -170,6 +179,7 @@ impl<'a> Leading<'a> {
             Event::Report(call, report) => self.on_report(call, report),
             Event::Gone(call) => self.forget(call),
             Event::Loaded(term, loaded) if term == self.leader.term => self.on_loaded(loaded),
+            Event::Polled(poll, answer) => self.on_polled(&poll, answer),
             Event::Tick => self.on_tick(),
             Event::Loaded(..)
             | Event::Committed { .. }
@@ -186,6 +196,7 @@ impl<'a> Leading<'a> {
             self.leader.watchers.observe(change);
             self.leader.expiries.observe(self.state, change, self.now);
             self.tell_slaves(change);
+            self.tell_polls(change);
         }
         match self.leader.proposals.settle_oldest() {
             Purpose::Answer(call) => self.on_answered(call, verdict),
@@ -210,6 +221,8 @@ impl<'a> Leading<'a> {
         self.review_reporters();
         self.send_orders();
         self.schedule();
+        self.poll_if_due();
+        self.meter_if_due();
         self.expire_if_due();
         self.answer_waits();
         self.call_the_roll();

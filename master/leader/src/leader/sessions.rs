@@ -70,6 +70,11 @@ impl Sessions {
         usages.get(usages.binary_search_by_key(&attempt.start.0, |usage| usage.start).ok()?)
     }
 
+    /// When the latest load of `host` came.
+    pub(super) fn heard(&self, host: &HostName) -> Option<Elapsed> {
+        self.heard.get(host).copied()
+    }
+
     /// A new leader counts from its election, which gives every slave time to find it.
     pub(super) fn silence(&self, host: &HostName, now: Elapsed) -> Duration {
         now.since(self.heard.get(host).copied().unwrap_or(self.elected))
@@ -136,6 +141,7 @@ impl Leading<'_> {
         load.usages.retain(|usage| holding.attempts.contains_key(&StartNumber(usage.start)));
         load.usages.sort_by_key(|usage| usage.start);
         self.note_prepared(host, &load.usages);
+        self.note_stopped(host, &load.usages);
         let sessions = &mut self.leader.sessions;
         sessions.heard.insert(host.clone(), self.now.elapsed);
         sessions.loads.insert(host.clone(), figures);
@@ -150,6 +156,14 @@ impl Leading<'_> {
         let starts: Vec<_> = begun.filter(is_news).collect();
         if !starts.is_empty() {
             self.propose(Command::Prepared { host: host.clone(), starts }, Purpose::Upkeep);
+        }
+    }
+
+    fn note_stopped(&mut self, host: &HostName, usages: &[AttemptUsage]) {
+        let attempts = &self.state.hosts().holding(host).attempts;
+        for usage in usages.iter().filter(|usage| usage.stopped_for_recall > 0) {
+            let element = attempts[&StartNumber(usage.start)];
+            self.leader.scheduler.observe_stop(element, usage.stopped_for_recall, self.now.elapsed);
         }
     }
 

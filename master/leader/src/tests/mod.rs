@@ -5,6 +5,7 @@ mod admission;
 mod hosts;
 mod jobs;
 mod licence_terms;
+mod licences;
 mod messages;
 mod modification;
 mod orders;
@@ -32,7 +33,7 @@ use muster_state::testing::{KEY, config};
 use muster_state::{Entry, State};
 
 use self::messages::{every_job, hello, reconfigure, show, submit};
-use crate::{Action, CallId, ConfigSource, Event, HostProof, Inquiry, Master, MasterName, Reading};
+use crate::{Action, CallId, ConfigSource, Event, HostProof, Inquiry, Master, MasterName, PollId, Reading, Removal};
 
 const NOTHING: [&str; 0] = [];
 
@@ -43,6 +44,8 @@ struct Cluster {
     uncommitted: Vec<(Term, Entry)>,
     unconfirmed: Option<u64>,
     loads: Vec<ConfigSource>,
+    polls: Vec<PollId>,
+    removals: Vec<Removal>,
     writes: Vec<Write>,
     unread: BTreeMap<CallId, Vec<String>>,
     samplings: Vec<(CallId, Sampling)>,
@@ -78,6 +81,8 @@ impl Cluster {
             uncommitted: Vec::new(),
             unconfirmed: None,
             loads: Vec::new(),
+            polls: Vec::new(),
+            removals: Vec::new(),
             writes: Vec::new(),
             unread: BTreeMap::new(),
             samplings: Vec::new(),
@@ -125,6 +130,8 @@ impl Cluster {
                 }
                 Action::Confirm(number) => self.unconfirmed = Some(number),
                 Action::Load(_, source) => self.loads.push(source),
+                Action::Poll(poll, _) => self.polls.push(poll),
+                Action::Remove(removal) => self.removals.push(*removal),
                 Action::Inquire(_, inquiry) => self.inquiry = Some(inquiry),
                 Action::CloseAll => {
                     self.unread.values_mut().for_each(|it| it.push("deposed".into()))

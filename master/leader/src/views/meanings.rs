@@ -15,6 +15,7 @@ const MEANINGS: &[(Obstacle, &str)] = &[
         "It exited with a code that requeues it, and is tried again.",
     ),
     (Requeued(RequeueCause::PreExec), "It is tried again shortly. \"bhist -l\" shows each try."),
+    (TokensReturning, "It starts as soon as a poll shows them free. \"blstat\" shows the tokens."),
     (BeginTime, "It was submitted with -b. \"bmod -bn\" lets it start now."),
     (JobGroupLimit, "Its job group, or one above it, has a limit. \"bjgroup\" shows them."),
     (Avoided, "It keeps off them until \"bmod\" or \"bswitch\" changes it."),

@@ -10,8 +10,8 @@ use muster_model::{
 };
 use muster_state::State;
 
-use super::HostId;
-use crate::timeline::{Promise, Purpose, Row, Stock, Timeline};
+use super::{Farm, HostId};
+use crate::timeline::{Promise, Purpose, Row, Stock, Tally, Timeline};
 
 /// A job that is longer than this meets every recurring reservation within it.
 const HORIZON: Duration = Duration::from_hours(8 * 24);
@@ -73,14 +73,10 @@ impl Calendar {
     /// Books the slots that are reserved on a host, and says whether any are.
     pub(super) fn book(&self, name: &HostName, host: HostId, timeline: &mut Timeline) -> bool {
         let mut is_booked = false;
-        for Booked { reservation, times } in self.reservations.values() {
+        for booked @ Booked { reservation, .. } in self.reservations.values() {
             let Some(slots) = reservation.hosts.get(name) else { continue };
             let amount = if reservation.users.is_some() { slots.0 } else { u32::MAX }.into();
-            for time in times {
-                let time = self.made.elapsed_at(time.start)..self.made.elapsed_at(time.end);
-                let booking = Promise { purpose: Purpose::Booking, time, amount };
-                timeline.promise(Stock::on(Row::Unreserved, host), booking);
-            }
+            self.promise(booked, &Stock::on(Row::Unreserved, host), amount, timeline);
             is_booked = true;
         }
         is_booked
@@ -89,6 +85,11 @@ impl Calendar {
     /// The reservation that `job` names, unless it is over.
     pub(crate) fn reservation(&self, job: &JobSpec) -> Option<&Arc<Reservation>> {
         Some(&self.reservations.get(&job.reservation.as_ref()?.name)?.reservation)
+    }
+
+    /// The same, if it has slots and not only tokens.
+    pub(crate) fn slot_reservation(&self, job: &JobSpec) -> Option<&Arc<Reservation>> {
+        self.reservation(job).filter(|reservation| !reservation.hosts.is_empty())
     }
 
     pub(crate) fn tenure(&self, job: &JobSpec) -> Tenure {
@@ -110,5 +111,25 @@ impl Calendar {
 
     fn is_active(&self, booked: &Booked) -> bool {
         booked.times[0].start <= self.made.wall
+    }
+
+    fn promise(&self, booked: &Booked, stock: &Stock, amount: u64, timeline: &mut Timeline) {
+        for time in &booked.times {
+            let time = self.made.elapsed_at(time.start)..self.made.elapsed_at(time.end);
+            timeline.promise(stock.clone(), Promise { purpose: Purpose::Booking, time, amount });
+        }
+    }
+}
+
+impl Farm {
+    pub(super) fn book_tokens(&mut self) {
+        for booked in self.calendar.reservations.values() {
+            for (feature, tokens) in &booked.reservation.tokens {
+                let Some(&pool) = self.pools.named(feature).first() else { continue };
+                let stock = Stock::tokens(pool, Tally::Unbooked);
+                self.calendar.promise(booked, &stock, (*tokens).into(), &mut self.timeline);
+                self.pools.get_mut(pool).is_booked = true;
+            }
+        }
     }
 }

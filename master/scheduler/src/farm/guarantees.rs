@@ -52,7 +52,8 @@ impl Farm {
     /// have anything that is free.
     pub(crate) fn allowances(&self, job: &JobSpec, window: &Window) -> Vec<Option<u64>> {
         let is_exempt = || {
-            matches!(self.calendar.tenure(job), Tenure::Within)
+            let has_slots = self.calendar.slot_reservation(job).is_some();
+            (has_slots && matches!(self.calendar.tenure(job), Tenure::Within))
                 || window.outlook == Outlook::Ever
                 || self.queue(&job.queue).is_some_and(|queue| queue.ignores_guarantees)
         };

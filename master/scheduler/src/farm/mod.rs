@@ -3,11 +3,14 @@
 mod accounts;
 mod calendar;
 mod draft;
+mod grants;
 mod guarantees;
 mod hosts;
 mod meters;
 mod needs;
+mod pools;
 mod resources;
+mod stakes;
 mod tenants;
 mod values;
 
@@ -24,12 +27,16 @@ use muster_state::State;
 pub use self::accounts::Sharing;
 pub(crate) use self::calendar::Tenure;
 pub(crate) use self::draft::{Draft, Drawn};
+pub(crate) use self::grants::{Grant, Want};
 pub(crate) use self::hosts::{Host, HostId};
 pub(crate) use self::meters::CounterId;
 pub(crate) use self::needs::{Asker, Asking, Need, Rule};
+pub(crate) use self::pools::PoolId;
 pub use self::resources::{master_host, reporter};
+pub(crate) use self::stakes::Stake;
 pub(crate) use self::tenants::Tenant;
 pub(crate) use self::values::HostValues;
+use crate::books::Books;
 use crate::order::Lane;
 use crate::place::Candidates;
 use crate::room::Promised;
@@ -56,6 +63,7 @@ pub(crate) struct Farm {
     pub(crate) meters: meters::Meters,
     pub(crate) candidates: Candidates,
     pub(crate) guarantees: guarantees::Guarantees,
+    pub(crate) pools: pools::Pools,
     /// By the position of the queue.
     pub(crate) lanes: Vec<Lane>,
     pub(crate) promised: Promised,
@@ -77,7 +85,7 @@ pub(crate) struct Changed {
 
 impl Farm {
     /// `None` before the first configuration.
-    pub(crate) fn new(state: &State, loads: &Loads, now: Stamp) -> Option<Self> {
+    pub(crate) fn new(state: &State, loads: &Loads, books: &Books, now: Stamp) -> Option<Self> {
         let configuration = state.configuration()?.clone();
         let config = &configuration.cluster;
         let running = state.hosts().iter().flat_map(|(it, _)| &state.hosts().holding(it).attempts);
@@ -94,6 +102,7 @@ impl Farm {
             meters: meters::Meters::new(config),
             candidates: Candidates::default(),
             guarantees: guarantees::Guarantees::default(),
+            pools: pools::Pools::new(&config.licences, books, now.elapsed),
             lanes: config.queues.iter().map(|queue| Lane::of(queue, config)).collect(),
             promised: Promised::default(),
             stale,
@@ -104,7 +113,8 @@ impl Farm {
             work: Cell::new(0),
             configuration,
         };
-        farm.refresh(state, loads, now);
+        farm.book_tokens();
+        farm.refresh(state, loads, books, now);
         Some(farm)
     }
 
@@ -133,10 +143,11 @@ impl Farm {
         }
     }
 
-    pub(crate) fn refresh(&mut self, state: &State, loads: &Loads, now: Stamp) {
+    pub(crate) fn refresh(&mut self, state: &State, loads: &Loads, books: &Books, now: Stamp) {
         self.now = now;
         let Changed { hosts, mut elements } = mem::take(&mut self.stale);
         elements.extend(self.tenants.due(now.elapsed));
+        elements.extend(self.read_pools(&books.ledger));
         if !hosts.is_empty() {
             self.shared = resources::SharedValues::new(self.config(), loads);
             hosts.iter().for_each(|name| self.read_host(state, loads, name));

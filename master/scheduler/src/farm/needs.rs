@@ -4,9 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use muster_model::requirement::{Allotment, Per};
-use muster_model::{Amount, Counted, JobSpec, Reservation, Resource, ServiceClassName};
+use muster_model::{Amount, Attempt, Counted, JobSpec, Reservation, Resource, ServiceClassName};
 
-use super::{CounterId, Farm, Host, Tenure, guarantees};
+use super::{CounterId, Farm, Grant, Host, Tenure, guarantees};
 use crate::timeline::{Outlook, Row, Stock};
 
 /// What about a job decides its needs.
@@ -16,6 +16,7 @@ pub(crate) struct Asker {
     service_class: Option<ServiceClassName>,
     pub(crate) reservation: Option<Arc<Reservation>>,
     is_exclusive: bool,
+    pub(crate) grants: Vec<Grant>,
 }
 
 /// One share that is being thought of.
@@ -57,13 +58,17 @@ pub(crate) enum Rule {
 }
 
 impl Farm {
-    pub(crate) fn asker(&mut self, job: &JobSpec, is_running: bool) -> Asker {
-        let is_within = !is_running || matches!(self.calendar.tenure(job), Tenure::Within);
+    pub(crate) fn asker(&mut self, job: &JobSpec, attempt: Option<&Attempt>) -> Asker {
+        let is_within = attempt.is_none() || matches!(self.calendar.tenure(job), Tenure::Within);
         Asker {
             counters: self.meters.of(job, &self.configuration.cluster),
             service_class: job.service_class.clone(),
-            reservation: self.calendar.reservation(job).filter(|_| is_within).cloned(),
+            reservation: self.calendar.slot_reservation(job).filter(|_| is_within).cloned(),
             is_exclusive: job.demand.is_exclusive,
+            grants: match attempt {
+                Some(attempt) => self.grants(job, attempt),
+                None => self.offer_grants(job),
+            },
         }
     }
 
@@ -73,6 +78,7 @@ impl Farm {
         let slots = asking.host.into_iter().flat_map(move |host| slot_needs(asking.asker, host));
         slots
             .chain(asking.allotments.iter().filter_map(move |it| self.resource_need(asking, it)))
+            .chain(asking.allotments.iter().flat_map(move |it| self.token_needs(asking, it)))
             .chain(asking.asker.counters.iter().filter_map(move |it| self.limit_need(asking, *it)))
             .chain(guarantees.flat_map(move |(host, it)| self.guarantee_needs(asking, host, it)))
             .filter(|need| need.amount > 0)
@@ -90,6 +96,9 @@ impl Farm {
         match row {
             Row::Slots | Row::Unreserved | Row::Reserved(_) => Counted::Slots,
             Row::Resource(resource) => Counted::Resource(resource.clone()),
+            Row::Tokens(pool, _) => {
+                Counted::Resource(Resource::Site(self.terms(*pool).feature.clone()))
+            }
             Row::Counter(id) => self.meters.get(*id).counted.clone(),
             Row::Guaranteed(it) | Row::Owned(it, _) => {
                 self.config().guarantees[*it].counted.clone()
@@ -98,7 +107,8 @@ impl Farm {
     }
 
     fn resource_need(&self, asking: Asking, allotment: &Allotment) -> Option<Need> {
-        let (stock, capacity) = self.supply(&allotment.resource, asking.host, asking.outlook)?;
+        let resource = Some(&allotment.resource).filter(|it| self.pools.of(it).is_empty())?;
+        let (stock, capacity) = self.supply(resource, asking.host, asking.outlook)?;
         let (Amount(amount), _) = allotment.after(asking.run);
         Some(Need { stock, capacity, amount, rule: Rule::For(allotment.per) })
     }

@@ -55,7 +55,7 @@ impl SharedValues {
 
 impl Farm {
     pub(crate) fn pool_value(&self, name: &ResourceName, pool: usize) -> Option<&Value> {
-        self.shared.0.get(name)?[pool].as_ref()
+        self.pools.value(name).or_else(|| self.shared.0.get(name)?[pool].as_ref())
     }
 
     /// Given no host, `None` unless every host that has the resource draws on the same pool.
@@ -64,6 +64,9 @@ impl Farm {
         name: &ResourceName,
         host: Option<&'a Host>,
     ) -> Option<Source<'a>> {
+        if let Some(value) = self.pools.value(name) {
+            return Some(Source { column: Column::Pool(0), value: Some(value), is_measured: true });
+        }
         let resource = self.config().resources.get(name);
         let pools = resource.map_or(&[][..], |resource| &resource.pools);
         let position = match host {

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use muster_model::{
-    Attempt, Counted, Elapsed, ElementId, Eviction, JobSpec, Past, Share, StartNumber, Suspension,
+    Attempt, Counted, Elapsed, ElementId, Eviction, JobSpec, Past, Share, StartNumber,
     SuspensionCause, Termination,
 };
 use muster_state::{Decision, Placement, State};
 
 use super::accounts::Charge;
-use super::{Asker, Asking, Draft, Farm, HostId};
+use super::{Asker, Asking, Draft, Farm, HostId, Stake};
 use crate::timeline::{Claim, INSTANT, NEVER, Outlook, Row};
 
 /// An attempt, as the state has it or as this pass has decided that it will be.
@@ -25,6 +25,7 @@ pub(crate) struct Tenant {
     /// The host of each share.
     pub(crate) hosts: Vec<HostId>,
     pub(crate) asker: Asker,
+    pub(crate) stakes: Vec<Stake>,
     pub(super) charge: Charge,
     /// When its claims change by themselves.
     review: Elapsed,
@@ -91,7 +92,7 @@ impl Farm {
     pub(crate) fn start(&mut self, spec: Arc<JobSpec>, placement: Placement) -> Decision {
         let (shares, is_backfilled) = (placement.shares.clone(), placement.is_backfilled);
         let fresh = Attempt::after(&Past::default(), shares, StartNumber::default(), self.now);
-        let attempt = Attempt { is_backfilled, ..fresh };
+        let attempt = Attempt { is_backfilled, holdings: placement.holdings.clone(), ..fresh };
         self.stale.elements.insert(placement.element);
         self.settle(placement.element, spec, attempt);
         Decision::Start(placement)
@@ -105,7 +106,7 @@ impl Farm {
     ) -> Decision {
         let since = self.now.elapsed;
         self.instruct(element, |attempt| match eviction {
-            Eviction::Suspend => attempt.suspension = Some(Suspension { cause, since }),
+            Eviction::Suspend => attempt.suspend(cause, since),
             _ => attempt.end(cause.termination()),
         });
         Decision::Evict { element, cause, eviction }
@@ -115,6 +116,16 @@ impl Farm {
         let now = self.now.elapsed;
         self.instruct(element, |attempt| attempt.resume(now));
         Decision::Resume(element)
+    }
+
+    pub(crate) fn release(&mut self, element: ElementId) -> Decision {
+        self.instruct(element, Attempt::release);
+        Decision::Release(element)
+    }
+
+    pub(crate) fn spare(&mut self, element: ElementId) -> Decision {
+        self.instruct(element, Attempt::spare);
+        Decision::Spare(element)
     }
 
     pub(crate) fn end(&mut self, element: ElementId, termination: Termination) -> Decision {
@@ -144,6 +155,8 @@ impl Farm {
         let is_freed = self.fate(row, SuspensionCause::Preemption) != Fate::Kept;
         match (row, self.counted(row)) {
             (Row::Counter(_), _) => is_freed,
+            // Only a recall takes them.
+            (Row::Tokens(..), _) => false,
             (_, Counted::Resource(resource)) => {
                 self.config().parameters.preemption.resources.contains(&resource)
                     && (is_freed || eviction != Eviction::Suspend)
@@ -153,7 +166,8 @@ impl Farm {
     }
 
     fn fate(&self, row: &Row, cause: SuspensionCause) -> Fate {
-        let (config, is_preempted) = (self.config(), cause == SuspensionCause::Preemption);
+        let config = self.config();
+        let is_preempted = matches!(cause, SuspensionCause::Preemption | SuspensionCause::Licence);
         match (row, self.counted(row)) {
             (Row::Counter(id), _) if is_preempted && self.meters.get(*id).forgives_preempted() => {
                 Fate::GivenBack
@@ -178,11 +192,15 @@ impl Farm {
 
     fn settle(&mut self, element: ElementId, spec: Arc<JobSpec>, attempt: Attempt) {
         let hosts: Vec<_> = attempt.shares.iter().map(|it| self.host_of_share(&it.host)).collect();
-        let asker = self.asker(&spec, true);
-        let claims = self.claims(&self.redraft(&asker, &attempt, &hosts, &[]), &attempt);
+        let asker = self.asker(&spec, Some(&attempt));
+        let running = self.redraft(&asker, &attempt, &hosts, &[]);
+        let stakes = self.stakes(element, (&spec, &attempt), &asker, &running);
+        let claims = self.claims(&running, &attempt, &stakes);
         let (until, review) = self.prospects(&spec, &attempt);
+        let review = review.min(self.token_review(&attempt, &stakes).unwrap_or(NEVER));
         let charge = self.charge(&spec, &attempt);
-        let tenant = Tenant { spec, attempt, claims, until, hosts, asker, charge, review };
+        let tenant = Tenant { spec, attempt, claims, until, hosts, asker, stakes, charge, review };
+        self.pools.enter(element, &tenant);
         self.timeline.hold(&tenant.claims, until);
         self.accounts.add(&tenant.charge);
         for (share, host) in tenant.attempt.shares.iter().zip(&tenant.hosts) {
@@ -203,6 +221,7 @@ impl Farm {
         self.tenants.reviews.remove(&(tenant.review, element));
         self.timeline.release(&tenant.claims, tenant.until);
         self.accounts.remove(&tenant.charge);
+        self.pools.leave(element, &tenant);
         for (share, host) in tenant.attempt.shares.iter().zip(&tenant.hosts) {
             self.hosts.update(*host, |host| {
                 host.tenants
@@ -213,7 +232,7 @@ impl Farm {
         Some(tenant)
     }
 
-    fn claims(&self, draft: &Draft, attempt: &Attempt) -> Vec<Claim> {
+    fn claims(&self, draft: &Draft, attempt: &Attempt, stakes: &[Stake]) -> Vec<Claim> {
         let fate = |claim: &Claim| {
             attempt.suspension.map_or(Fate::Kept, |it| self.fate(&claim.stock.row, it.cause))
         };
@@ -221,7 +240,8 @@ impl Farm {
             Fate::GivenBack => None,
             fate => Some(Claim { is_lent: fate == Fate::Lent, ..claim }),
         };
-        draft.claims().filter_map(held).collect()
+        let others = draft.claims().filter(|claim| claim.stock.row.pool().is_none());
+        others.filter_map(held).chain(self.token_claims(stakes)).collect()
     }
 
     /// When `attempt` is due to end, and when that or its allotments next change.

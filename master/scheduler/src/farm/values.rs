@@ -66,7 +66,7 @@ impl<'a> HostValues<'a> {
 
     pub(crate) fn allotted(&self, resource: &Resource) -> f64 {
         let supply = self.farm.supply(resource, Some(self.host), Outlook::Now);
-        resource.value(Amount(supply.map_or(0, |(stock, _)| self.farm.timeline.held(&stock))))
+        resource.value(supply.map_or(Amount::ZERO, |(stock, _)| self.farm.allotted(&stock)))
     }
 
     /// Nothing that Muster does will change the values of a host that runs nothing.
@@ -86,7 +86,7 @@ impl<'a> HostValues<'a> {
         }
         let Some(value) = value else { return Reading::Absent };
         let stock = Stock { row: Row::Resource(resource.clone()), column };
-        let held = Amount(self.farm.timeline.held(&stock));
+        let held = self.farm.allotted(&stock);
         Reading::Is(match self.farm.supply(resource, Some(self.host), Outlook::Now) {
             _ if !self.counts_allotments => value,
             _ if self.farm.config().is_increasing(resource) => value + resource.value(held),

@@ -77,6 +77,11 @@ impl Buckets {
         self.tickets.iter().filter_map(|(shape, tickets)| Some((shape, *tickets.first()?)))
     }
 
+    /// The jobs of one bucket.
+    pub(crate) fn jobs(&self, shape: &Shape) -> impl Iterator<Item = JobId> {
+        self.tickets.get(shape).into_iter().flatten().map(|ticket| ticket.job)
+    }
+
     /// The job that follows `ticket` in its bucket.
     pub(super) fn after(&self, shape: &Shape, ticket: Ticket) -> Option<Ticket> {
         self.tickets.get(shape)?.range((Bound::Excluded(ticket), Bound::Unbounded)).next().copied()

@@ -3,9 +3,11 @@
 //! Queues go by priority. At each priority the jobs that wait for their victims come first, then
 //! the suspended attempts, then the jobs that had an earmark in the last pass, and then the blocks
 //! of pending jobs, in file order. A queue with fairshare or a formula is a block of its own, and
-//! the others together are one.
+//! the others together are one. Where tokens are scarce, a job may have to lend its turn: see
+//! [`Contest`].
 
 mod buckets;
+mod contest;
 mod lane;
 mod ticket;
 mod tree;
@@ -19,6 +21,7 @@ use muster_model::{Account, Consumption, Elapsed, ElementId, Factors, JobId, Que
 use muster_state::State;
 
 pub(crate) use self::buckets::Buckets;
+pub(crate) use self::contest::{Claimant, Contest, Rival};
 pub(crate) use self::lane::Lane;
 pub(crate) use self::ticket::{Shape, Ticket, Waiter};
 pub(crate) use self::tree::Branch;
@@ -34,10 +37,13 @@ pub(crate) struct Turn {
 }
 
 /// Who is next.
+#[derive(Debug)]
 pub(crate) enum Next {
     Suspended(ElementId),
-    /// One element of a job to which the last pass promised something.
-    Promised(JobId),
+    /// One element that was waiting for its victims in the last pass.
+    Handover(JobId),
+    /// A job that had an earmark then, at this level.
+    Earmarked(JobId, u32),
     /// [`Order::settle`] must follow. With a partition, the job may use only that one's hosts.
     Pending(Turn, Option<usize>),
 }
@@ -90,31 +96,34 @@ impl Turn {
 
 impl Order {
     pub(crate) fn new(farm: &Farm, buckets: &Buckets, earlier: &Outcome) -> Self {
-        let config = farm.config();
-        let lane = |queue: &QueueName| {
-            farm.queue_position(queue).map(|it| (farm.lanes[it], &config.queues[it]))
-        };
-        let level = |queue: &QueueName| Reverse(lane(queue).map_or(0, |(lane, _)| lane.level));
-        let mut steps = BTreeMap::<_, Vec<_>>::new();
+        let level = |queue: &QueueName| farm.queue_position(queue).map_or(0, |it| farm.lanes[it].level);
+        let mut order = Self::of(farm, buckets.heads());
+        let mut add = |level, step| _ = order.steps.insert((Reverse(level), step), Vec::new());
         for element in &farm.tenants.suspended {
             let tenant = &farm.tenants.all[element];
-            let step = Step::Suspended(tenant.attempt.started.elapsed, *element);
-            steps.insert((level(&tenant.spec.queue), step), Vec::new());
+            add(level(&tenant.spec.queue), Step::Suspended(tenant.attempt.started.elapsed, *element));
         }
         for (job, count) in &earlier.handovers {
             let Some(shape) = buckets.shape_of(*job) else { continue };
-            steps.extend(
-                (0..*count).map(|it| ((level(&shape.queue), Step::Handover(*job, it)), Vec::new())),
-            );
+            // An owner may have taken its tokens from any queue.
+            let has_tokens = !farm.features(&shape.demand).is_empty();
+            let level = if has_tokens { u32::MAX } else { level(&shape.queue) };
+            (0..*count).for_each(|it| add(level, Step::Handover(*job, it)));
         }
         for (job, earmark) in &earlier.earmarks {
-            steps.insert(
-                (level(&earmark.payer.queue), Step::Earmarked(earmark.position, *job)),
-                Vec::new(),
-            );
+            let own = level(&earmark.payer.queue);
+            let level = if earmark.scope.has_slots { own } else { earmark.level };
+            add(level, Step::Earmarked(earmark.position, *job));
         }
-        for (shape, ticket) in buckets.heads() {
-            let Some((lane, queue)) = lane(&shape.queue) else { continue };
+        order
+    }
+
+    /// That of just these buckets.
+    fn of<'a>(farm: &Farm, heads: impl Iterator<Item = (&'a Arc<Shape>, Ticket)>) -> Self {
+        let mut steps = BTreeMap::<_, Vec<_>>::new();
+        for (shape, ticket) in heads {
+            let Some(position) = farm.queue_position(&shape.queue) else { continue };
+            let (lane, queue) = (farm.lanes[position], &farm.config().queues[position]);
             let turn = Turn {
                 queue_priority: queue.priority,
                 ticket: Reverse(ticket),
@@ -140,8 +149,9 @@ impl Order {
             }
             match self.steps.pop_first()? {
                 ((_, Step::Suspended(_, element)), _) => return Some(Next::Suspended(element)),
-                ((_, Step::Handover(job, _) | Step::Earmarked(_, job)), _) => {
-                    return Some(Next::Promised(job));
+                ((_, Step::Handover(job, _)), _) => return Some(Next::Handover(job)),
+                ((Reverse(level), Step::Earmarked(_, job)), _) => {
+                    return Some(Next::Earmarked(job, level));
                 }
                 // Made only now, so that it is charged with all that the pass has done so far.
                 ((_, Step::Block(queue, reach)), turns) => {

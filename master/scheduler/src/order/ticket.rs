@@ -40,7 +40,8 @@ pub(crate) struct Shape {
     application: Option<ApplicationName>,
     reservation: Option<ReservationUse>,
     job_group: Option<JobGroupName>,
-    demand: Demand,
+    pub(crate) licence_project: Option<ProjectName>,
+    pub(crate) demand: Demand,
 }
 
 /// A pending job at one moment.
@@ -92,6 +93,7 @@ impl<'a> Waiter<'a> {
             application: spec.application.clone(),
             reservation: spec.reservation.clone(),
             job_group: spec.extras().job_group.clone(),
+            licence_project: spec.extras().licence_project.clone(),
             demand: spec.demand.clone(),
         }
     }

@@ -15,7 +15,7 @@ use muster_model::{Slots, Threshold};
 pub(crate) use self::fit::{Offer, Offers, Reach, fit};
 pub(crate) use self::wish::{Candidates, Choice, Piece, Wish};
 use crate::Obstacle;
-use crate::farm::{Asking, Draft, Drawn, Farm, Host, HostValues, Need, Rule};
+use crate::farm::{Asking, Draft, Drawn, Farm, Host, HostValues, Need, Rule, Want};
 use crate::timeline::{Column, INSTANT, Outlook, Row, Stock, Window};
 
 /// Asks what hosts could give to one wish in one window.
@@ -76,6 +76,11 @@ impl<'a> Search<'a> {
             draft.take(self.farm, self.asking(None, piece.part), *slots.start());
         }
         draft
+    }
+
+    /// What `draft` takes of each pool of tokens.
+    pub(crate) fn wants(&self, draft: &Draft) -> Vec<Want> {
+        self.farm.wants(draft, &self.window)
     }
 
     pub(crate) fn is_gate_open(&self, choice: Choice) -> bool {

@@ -25,6 +25,8 @@ pub(crate) struct Wish {
     pub(crate) partition: Option<usize>,
     /// A job that has waited with an earmark need not wait for `JOB_ACCEPT_INTERVAL` too.
     pub(crate) has_earmark: bool,
+    /// The level of the job whose turn it has been given.
+    pub(crate) lent_level: u32,
     pub(super) counts_hosts: bool,
     queue: usize,
     /// For each partition, whether its owner has a share there.
@@ -70,10 +72,11 @@ impl Wish {
         let mut wish = Self {
             spec: spec.clone(),
             partitions: partitions.collect(),
-            asker: farm.asker(spec, false),
+            asker: farm.asker(spec, None),
             waited,
             partition: None,
             has_earmark: false,
+            lent_level: 0,
             counts_hosts: false,
             queue,
             candidates: Vec::new(),
@@ -92,7 +95,16 @@ impl Wish {
     }
 
     pub(crate) fn level(&self, farm: &Farm) -> u32 {
-        farm.lanes[self.queue].level
+        farm.lanes[self.queue].level.max(self.lent_level)
+    }
+
+    /// Whether it is served before its queue's turn.
+    pub(crate) fn is_early(&self, farm: &Farm) -> bool {
+        self.lent_level > farm.lanes[self.queue].level
+    }
+
+    pub(crate) fn reserves_resources(&self, farm: &Farm) -> bool {
+        self.queue(farm).earmarking.is_some_and(|it| it.covers_resources)
     }
 
     /// The alternatives that it may try, in order.

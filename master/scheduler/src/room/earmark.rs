@@ -3,12 +3,12 @@
 //! Each pass makes the earmarks anew, so they follow whatever has happened. A job keeps to the hosts
 //! that it had, or what came free on them would go to others each time that it moved.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use muster_model::{Consumption, Counted, Elapsed, HostName, JobId, Share, Slots};
 use muster_state::Payer;
 
-use crate::farm::{Draft, Farm, Host};
+use crate::farm::{Draft, Farm, Host, PoolId};
 use crate::place::{Offer, Offers, Reach, Search, Wish, fit};
 use crate::timeline::{Claim, NEVER, Outlook, Row, Stock};
 
@@ -26,28 +26,56 @@ pub struct Earmark {
     /// When it began to gather.
     pub since: Elapsed,
     pub(crate) position: usize,
+    /// The priority at which its job is served.
+    pub(crate) level: u32,
+    pub(crate) scope: Scope,
+}
+
+/// What an earmark keeps.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Scope {
+    /// Slots, and whatever else its queue reserves.
+    pub(crate) has_slots: bool,
+    /// The tokens of these.
+    pub(crate) pools: BTreeSet<PoolId>,
 }
 
 pub(crate) type Earmarks = BTreeMap<JobId, Earmark>;
 
-/// Makes the next earmark of the pass. `None` if the job could not start even once all others end.
-pub(crate) fn earmark(farm: &mut Farm, wish: &Wish, earlier: Option<&Earmark>) -> Option<Earmark> {
+/// When a job is to start, if that is known, and what it is to take.
+pub(crate) type Prospect = (Option<Elapsed>, Draft);
+
+/// `None` if the job could not start even once all others end.
+pub(crate) fn prospect(farm: &Farm, wish: &Wish, earlier: Option<&Earmark>) -> Option<Prospect> {
     let shares = earlier.map_or(&[][..], |earlier| &earlier.shares);
     let planned = earliest(farm, wish, shares).map(|(start, draft)| (Some(start), draft));
-    let (start, draft) = planned.or_else(|| Some((None, gather(farm, wish, shares)?)))?;
+    planned.or_else(|| Some((None, gather(farm, wish, shares)?)))
+}
+
+/// Makes the next earmark of the pass.
+pub(crate) fn earmark(
+    farm: &mut Farm,
+    wish: &Wish,
+    (start, draft): Prospect,
+    scope: Scope,
+    earlier: Option<&Earmark>,
+) -> Earmark {
+    let claims: Vec<_> = draft.claims().filter(|claim| scope.keeps(farm, wish, claim)).collect();
+    let earlier = earlier.filter(|earlier| earlier.scope.has_slots == scope.has_slots);
     let earmark = Earmark {
         payer: Payer::new(&wish.spec, &draft.shares, farm.config()),
-        gathered: gathered(farm, wish, &draft),
-        shares: draft.shares.clone(),
+        gathered: if scope.has_slots { gathered(farm, wish, &draft) } else { BTreeMap::new() },
+        shares: draft.shares,
         start,
         since: earlier.map_or(farm.now.elapsed, |earlier| earlier.since),
         position: farm.promised.count(),
+        level: wish.level(farm),
+        scope,
     };
-    let claims: Vec<_> = draft.claims().filter(|claim| is_kept(farm, wish, claim)).collect();
     let end = start.zip(wish.spec.limits.run).map_or(NEVER, |(start, limit)| start + limit);
     farm.earmark(wish, claims.into_iter(), start.unwrap_or(farm.now.elapsed)..end);
     farm.charge_pledge(earmark.payer.clone(), earmark.consumption());
-    Some(earmark)
+    earmark
 }
 
 /// The first time after now at which the job has room, if attempts end when they are due.
@@ -90,10 +118,15 @@ fn gathered(farm: &Farm, wish: &Wish, draft: &Draft) -> BTreeMap<HostName, Slots
     hosts_of(farm, &draft.shares).map(idle).filter(|(_, slots)| *slots > Slots::ZERO).collect()
 }
 
-/// `SLOT_RESERVE` keeps no memory or other resource.
-fn is_kept(farm: &Farm, wish: &Wish, claim: &Claim) -> bool {
-    let is_resource = matches!(farm.counted(&claim.stock.row), Counted::Resource(_));
-    !is_resource || wish.queue(farm).earmarking.is_some_and(|it| it.covers_resources)
+impl Scope {
+    /// `SLOT_RESERVE` keeps no memory or other resource.
+    fn keeps(&self, farm: &Farm, wish: &Wish, claim: &Claim) -> bool {
+        match (claim.stock.row.pool(), farm.counted(&claim.stock.row)) {
+            (Some(pool), _) => self.pools.contains(&pool),
+            (None, Counted::Resource(_)) => self.has_slots && wish.reserves_resources(farm),
+            (None, _) => self.has_slots,
+        }
+    }
 }
 
 impl Earmark {

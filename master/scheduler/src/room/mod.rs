@@ -1,22 +1,24 @@
 //! The fourth stage: if not now, when, or in whose place?
 
+mod borrowers;
 mod earmark;
 mod preempt;
 mod victims;
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use muster_model::{Consumption, Counted, Elapsed, ElementId};
 use muster_state::Payer;
 
 pub use self::earmark::Earmark;
-pub(crate) use self::earmark::{Earmarks, earliest, earmark};
-pub(crate) use self::preempt::preempt;
+pub(crate) use self::earmark::{Earmarks, Scope, earliest, earmark, prospect};
+pub(crate) use self::preempt::{Preemption, preempt};
 pub(crate) use self::victims::Prey;
-use crate::farm::{Farm, Tenant};
+use crate::farm::{Draft, Farm, PoolId, Tenant};
 use crate::place::Wish;
-use crate::timeline::{Claim, NEVER, Promise, Purpose, Stock};
+use crate::timeline::{Claim, NEVER, Promise, Purpose, Row, Stock, Tally};
 
 /// What the latest pass has promised to pending jobs, in order.
 #[derive(Debug, Default)]
@@ -59,13 +61,17 @@ impl Farm {
         self.pledge(Purpose::Handover, claims, self.now.elapsed..NEVER);
     }
 
-    /// Gathers for a suspended attempt what it needs in order to resume.
-    pub(crate) fn recall(&mut self, element: ElementId) {
+    /// Gathers for a suspended attempt its `arrears`, but tokens only from `pools`.
+    pub(crate) fn recall(&mut self, element: ElementId, arrears: &Draft, pools: &BTreeSet<PoolId>) {
         let tenant = &self.tenants.all[&element];
         let lent: Vec<_> = tenant.claims.iter().filter(|claim| claim.is_lent).cloned().collect();
-        let running = self.redraft(&tenant.asker, &tenant.attempt, &tenant.hosts, &[]);
-        let is_missing = |claim: &Claim| tenant.claims.iter().all(|held| held.stock != claim.stock);
-        let missing: Vec<_> = running.claims().filter(is_missing).collect();
+        let is_missing = |claim: &Claim| match &claim.stock.row {
+            // Its account would seem to hold them, and so to borrow.
+            Row::Tokens(_, Tally::Account(_)) => false,
+            Row::Tokens(pool, _) => pools.contains(pool),
+            _ => lent.iter().all(|held| held.stock != claim.stock),
+        };
+        let missing: Vec<_> = arrears.claims().filter(is_missing).collect();
         self.pledge(Purpose::Recall, lent.into_iter(), self.now.elapsed..NEVER);
         self.hand_over(missing.into_iter());
     }

@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 
-use muster_model::{ElementId, Eviction, Number, Slots};
+use muster_model::{ElementId, Eviction, Number, Slots, SuspensionCause};
 
 use super::victims::{Class, Field, Prey, Victim};
 use crate::farm::{Draft, Farm, HostId};
@@ -20,8 +20,8 @@ const WIDTHS: [usize; 3] = [8, 256, usize::MAX];
 /// A way to make room.
 pub(crate) struct Preemption {
     pub(crate) draft: Draft,
-    pub(crate) victims: Vec<(ElementId, Eviction)>,
-    /// Whether the job must wait for attempts to end.
+    pub(crate) victims: Vec<(ElementId, SuspensionCause, Eviction)>,
+    /// Whether the job must wait for attempts to end, or to give their tokens back.
     pub(crate) waits: bool,
     /// The class of the dearest victim, their number, and their slots.
     cost: (Class, usize, Slots),
@@ -46,7 +46,7 @@ pub(crate) fn preempt(farm: &mut Farm, wish: &Wish, prey: &Prey) -> Option<Preem
         best = best.into_iter().chain(found).min_by_key(|it| it.cost);
         let is_good_enough = best.as_ref().is_some_and(|best| {
             let (class, count, _) = best.cost;
-            let is_cheap = Some(class) <= prey.cheapest() && (count <= 1 || width > WIDTHS[0]);
+            let is_cheap = class <= prey.cheapest() && (count <= 1 || width > WIDTHS[0]);
             count == 0 || (is_cheap && !field.leaves_slack)
         });
         // A wider try is dear, and every pass would make it again for a job that can never fit.
@@ -174,7 +174,14 @@ impl<'a> Trial<'a> {
                 None => spared.iter().for_each(|victim| self.set(*victim, true)),
             }
         }
-        Some(self.outcome(draft))
+        self.is_sparing(&draft).then(|| self.outcome(draft))
+    }
+
+    /// An owner is owed its tokens and not slots, so it stops no more borrowers than it needs tokens.
+    fn is_sparing(&self, draft: &Draft) -> bool {
+        let lifted = self.victims.iter().zip(&self.is_lifted).filter(|(_, is)| **is);
+        let borrowers = lifted.filter(|(victim, _)| victim.class == Class::Borrowing).count();
+        borrowers as u64 <= self.search().wants(draft).iter().map(|want| want.tokens).sum()
     }
 
     fn outcome(&self, draft: Draft) -> Preemption {
@@ -184,8 +191,11 @@ impl<'a> Trial<'a> {
         let slots =
             running.clone().map(|it| self.farm.tenants.all[&it.element].attempt.slots()).sum();
         let dearest = lifted.clone().map(|victim| victim.class).max().unwrap_or(Class::Suspended);
-        let victims: Vec<_> = running.map(|victim| (victim.element, victim.eviction)).collect();
-        let waits = lifted.clone().any(|victim| victim.eviction != Eviction::Suspend);
+        let victims: Vec<_> = running.map(|it| (it.element, it.cause, it.eviction)).collect();
+        let waits = lifted.clone().any(|victim| match victim.cause {
+            SuspensionCause::Licence => victim.class > Class::Suspended,
+            _ => victim.eviction != Eviction::Suspend,
+        });
         Preemption { draft, waits, cost: (dearest, victims.len(), slots), victims }
     }
 

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use muster_model::{
-    Elapsed, ElementId, Eviction, JobSpec, Number, QueueConfig, QueueName, Slots, SuspensionCause,
+    Elapsed, ElementId, Eviction, Immunity, JobSpec, Number, QueueConfig, QueueName, Slots, SuspensionCause,
 };
 
 use crate::farm::{Farm, Host, HostId, Tenant};
@@ -14,16 +14,18 @@ use crate::timeline::{Claim, Outlook, Row, Stock, Window};
 
 /// The queues whose attempts one job may stop.
 pub(crate) struct Prey {
-    pub(crate) cause: SuspensionCause,
-    queues: BTreeMap<QueueName, (Class, Eviction)>,
+    pub(super) cause: SuspensionCause,
+    pub(super) queues: BTreeMap<QueueName, (Class, Eviction)>,
 }
 
 /// What it costs to have an attempt's place. The lowest is taken first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Class {
     Suspended,
-    /// It is being killed already, so the preemptor need only wait.
+    /// It is being killed or is giving its tokens back, so the preemptor need only wait.
     Ending,
+    /// It has tokens that the preemptor owns or has booked.
+    Borrowing,
     /// By the preference for its queue, and then that queue's priority.
     Running(Reverse<u32>, u32),
 }
@@ -32,6 +34,7 @@ pub(super) enum Class {
 pub(super) struct Victim {
     pub(super) element: ElementId,
     pub(super) class: Class,
+    pub(super) cause: SuspensionCause,
     pub(super) eviction: Eviction,
     /// What it would give up.
     pub(super) claims: Vec<Claim>,
@@ -60,7 +63,7 @@ impl Prey {
         queue: &QueueConfig,
         waited: Duration,
     ) -> Option<Self> {
-        let reservation = farm.calendar.reservation(job);
+        let reservation = farm.calendar.slot_reservation(job);
         let terms = |victim: &QueueConfig| match reservation {
             Some(reservation) => reservation.suspends.then_some((0, Eviction::Suspend)),
             None if waited < queue.preemption.delay => None,
@@ -79,9 +82,18 @@ impl Prey {
         (!queues.is_empty()).then_some(Self { cause, queues })
     }
 
+    /// For a job that may preempt no queue. `None` if it can have no other job's tokens or slots.
+    pub(crate) fn for_tokens(farm: &Farm, wish: &Wish) -> Option<Self> {
+        let may_take = wish.asker.grants.iter().any(|grant| {
+            let pool = farm.pools.get(grant.pool);
+            pool.has_owners || grant.booking.is_some() || !pool.recalled.is_empty()
+        });
+        may_take.then(|| Self { cause: SuspensionCause::Preemption, queues: BTreeMap::new() })
+    }
+
     /// The class of the queue that is preempted first.
-    pub(super) fn cheapest(&self) -> Option<Class> {
-        self.queues.values().map(|(class, _)| *class).min()
+    pub(super) fn cheapest(&self) -> Class {
+        self.queues.values().map(|(class, _)| *class).min().unwrap_or(Class::Borrowing)
     }
 
     /// The victims on the best `width` hosts that have any, and those that hold what no host has.
@@ -93,7 +105,9 @@ impl Prey {
             .flat_map(|it| search.shortfalls(it))
             .map(|(stock, it)| (stock, it.amount))
             .collect();
-        let mut hosts = self.hosts(&search, width.saturating_add(1));
+        let holders = self.token_field(farm, wish, &lacking, width);
+        let has_tokens = holders.victims.iter().any(|victim| victim.opens_gate);
+        let mut hosts = self.hosts(&search, has_tokens, width.saturating_add(1));
         let is_whole = hosts.len() <= width;
         let leaves_slack = hosts.get(width).is_some_and(|host| has_slack(farm, &farm.hosts[*host]));
         hosts.truncate(width);
@@ -123,19 +137,22 @@ impl Prey {
                 youth,
             )
         });
-        Field { victims, hosts, is_whole, leaves_slack }
+        holders.before(Field { victims, hosts, is_whole, leaves_slack })
     }
 
     /// First those where attempts have stopped already, since they may need no further victim.
-    fn hosts(&self, search: &Search, most: usize) -> Vec<HostId> {
+    fn hosts(&self, search: &Search, has_tokens: bool, most: usize) -> Vec<HostId> {
         let (farm, wish) = (search.farm, search.wish);
         let pieces = || wish.choices().flat_map(|choice| choice.pieces());
-        let Some(first) = pieces().next() else { return Vec::new() };
+        let Some(first) = pieces().next().filter(|_| !self.queues.is_empty()) else {
+            return Vec::new();
+        };
         let has_slack = |host: &&Host| has_slack(farm, host);
         let slack = search.ranked(first.part, farm.hosts.spare().filter(has_slack));
         let others =
             search.ranked(first.part, farm.hosts.ranked().filter(move |it| !has_slack(it)));
         let may_pass = |hindrance| match hindrance {
+            Hindrance::Short(stock, _) if stock.row.pool().is_some() => has_tokens,
             Hindrance::Short(stock, _) => self.takes(farm, &stock.row, Eviction::Kill),
             Hindrance::Plain(_) => false,
             Hindrance::Unselected(_) => true,
@@ -187,6 +204,7 @@ impl Prey {
         Some(Victim {
             element,
             class,
+            cause: self.cause,
             eviction,
             claims,
             until: tenant.until,
@@ -196,11 +214,24 @@ impl Prey {
     }
 
     /// A reservation is owed its slots, and nothing else.
-    fn takes(&self, farm: &Farm, row: &Row, eviction: Eviction) -> bool {
+    pub(super) fn takes(&self, farm: &Farm, row: &Row, eviction: Eviction) -> bool {
         match self.cause {
             SuspensionCause::Reservation => *row == Row::Slots,
             _ => farm.yields(row, eviction),
         }
+    }
+}
+
+impl Field {
+    /// Both together. Those that have stopped already still come first.
+    fn before(mut self, other: Self) -> Self {
+        self.victims.extend(other.victims);
+        self.hosts.extend(other.hosts);
+        let (mut elements, mut hosts) = (BTreeSet::new(), BTreeSet::new());
+        self.victims.retain(|victim| elements.insert(victim.element));
+        self.victims.sort_by_key(|victim| victim.class > Class::Ending);
+        self.hosts.retain(|host| hosts.insert(*host));
+        Self { is_whole: self.is_whole && other.is_whole, leaves_slack: other.leaves_slack, ..self }
     }
 }
 
@@ -212,19 +243,24 @@ fn has_slack(farm: &Farm, host: &Host) -> bool {
         && taken() < u64::from(host.profile.slots.0) + u64::from(host.slack.0)
 }
 
-fn is_spared(farm: &Farm, Tenant { spec, attempt, .. }: &Tenant) -> bool {
-    let (config, scope) = (farm.config(), &farm.config().parameters.preemption);
+pub(super) fn is_spared(farm: &Farm, Tenant { spec, attempt, .. }: &Tenant) -> bool {
+    let scope = &farm.config().parameters.preemption;
+    let (run_time, length) =
+        (attempt.run_time(farm.now.elapsed), spec.limits.estimate.or(spec.limits.run));
+    (spec.demand.is_exclusive && !scope.takes_exclusive)
+        || (attempt.is_backfilled && !scope.takes_backfilled)
+        || spec.service_class.is_some()
+        || immunity(farm, spec).spares(attempt.preemptions, run_time, length)
+}
+
+pub(super) fn immunity(farm: &Farm, spec: &JobSpec) -> Immunity {
+    let config = farm.config();
     let application = spec.application.as_ref().and_then(|name| config.applications.get(name));
     let levels = application
         .map(|it| it.immunity)
         .into_iter()
         .chain(farm.queue(&spec.queue).map(|it| it.immunity));
-    let immunity = levels.rfold(scope.immunity, |fallback, own| own.or(fallback));
-    let length = spec.limits.estimate.or(spec.limits.run);
-    (spec.demand.is_exclusive && !scope.takes_exclusive)
-        || (attempt.is_backfilled && !scope.takes_backfilled)
-        || spec.service_class.is_some()
-        || immunity.spares(attempt.preemptions, attempt.run_time(farm.now.elapsed), length)
+    levels.rfold(config.parameters.preemption.immunity, |fallback, own| own.or(fallback))
 }
 
 /// How much of the job's need `victim` meets, where each thing counts as 1 when it is wholly met.

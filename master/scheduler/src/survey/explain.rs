@@ -8,11 +8,11 @@ use muster_model::requirement::Span;
 use muster_model::{Amount, ArrayIndex, Counted, Job, JobSpec, Schedule, SizeUnit, Timestamp};
 
 use super::Survey;
-use crate::farm::{Drawn, Farm, Host};
+use crate::farm::{Drawn, Farm, Host, PoolId};
 use crate::order::Shape;
 use crate::place::{Choice, Hindrance, Reach, Search, Wish};
-use crate::timeline::{Outlook, Row, Stock, Window};
-use crate::{Obstacle, Reason, admit, reason};
+use crate::timeline::{Outlook, Row, Stock, Tally, Window};
+use crate::{Obstacle, Reason, Scarcity, admit, reason};
 
 impl Survey<'_> {
     /// Why the pending elements of `job` wait. Never empty. Each host is counted once.
@@ -110,7 +110,8 @@ impl Survey<'_> {
             return Err(Obstacle::NoShare);
         }
         if self.outcome.handovers.contains_key(&job.id) {
-            return Err(Obstacle::VictimsEnding);
+            let has_tokens = !self.farm.features(&spec.demand).is_empty();
+            return Err(if has_tokens { Obstacle::TokensReturning } else { Obstacle::VictimsEnding });
         }
         self.buckets.shape_of(job.id).cloned().ok_or_else(|| unscheduled(job))
     }
@@ -158,7 +159,11 @@ fn reasons(search: &Search) -> Option<Vec<Reason>> {
         .shortfalls(&gate)
         .map(|(stock, it)| obstacle(search, Hindrance::Short(stock.clone(), it.capacity)));
     let mut reasons: Vec<Reason> = short.map(Reason::from).collect();
+    // LSF's own sentence goes with each, since scripts look for it.
+    let features = reasons.iter().filter_map(|it| it.obstacle.feature()).map(Obstacle::Short);
+    reasons.extend(features.map(Reason::from).collect::<Vec<_>>());
     reasons.sort_by(|one, other| one.obstacle.cmp(&other.obstacle));
+    reasons.dedup();
     if reasons.is_empty() {
         let counts =
             count_hosts(search, |host| Some(obstacle(search, hindrance(search, host, choice))));
@@ -236,6 +241,9 @@ fn obstacle(search: &Search, hindrance: Hindrance) -> Obstacle {
         Row::Unreserved => Obstacle::Booked,
         Row::Reserved(_) => Obstacle::ReservationFull,
         Row::Resource(resource) => Obstacle::Short(resource.clone()),
+        Row::Tokens(pool, tally) => {
+            Obstacle::Tokens(farm.terms(*pool).feature.clone(), scarcity(search, *pool, tally))
+        }
         Row::Counter(id) => {
             let meter = farm.meters.get(*id);
             Obstacle::limit(meter.limit, meter.counted, &number(meter.counted, capacity))
@@ -243,6 +251,24 @@ fn obstacle(search: &Search, hindrance: Hindrance) -> Obstacle {
         Row::Guaranteed(it) | Row::Owned(it, _) => {
             Obstacle::Guaranteed(farm.config().guarantees[*it].name.clone())
         }
+    }
+}
+
+fn scarcity(search: &Search, id: PoolId, tally: &Tally) -> Scarcity {
+    let (farm, pool, all) = (search.farm, search.farm.pools.get(id), Stock::tokens(id, Tally::All));
+    let (held, supply) = (farm.timeline.held(&all), u64::from(pool.supply.tokens));
+    let gate = search.wish.choices().next().map(|choice| search.gate(choice));
+    let left = supply.checked_sub(gate.map_or(0, |gate| gate.amount(&all)));
+    match tally {
+        Tally::Barred => Scarcity::NoAccount,
+        Tally::Account(account) => Scarcity::Limit(pool.accounts[*account].name.clone()),
+        Tally::Booked(_) => Scarcity::BookingFull,
+        _ if farm.terms(id).is_served() && pool.supply.as_of.is_none() => Scarcity::Unknown,
+        _ if Some(held) > left && held == 0 && pool.supply.outside.0 == 0 => Scarcity::TooFew,
+        _ if Some(held) > left => Scarcity::InUse,
+        Tally::Unbooked => Scarcity::Booked,
+        Tally::All if Some(search.taken(&all)) > left => Scarcity::Earmarked,
+        Tally::All => Scarcity::NotShared,
     }
 }
 
@@ -262,6 +288,7 @@ impl Farm {
         let counted = self.counted(row);
         let (number, noun) = (number(&counted, amount), reason::noun(&counted));
         match counted {
+            _ if row.pool().is_some() => format!("{amount} of {noun}"),
             Counted::Resource(_) => format!("{number} of {noun}"),
             _ if amount == 1 => format!("1 {}", noun.trim_end_matches('s')),
             _ => format!("{number} {noun}"),
@@ -273,6 +300,15 @@ impl Farm {
             Row::Slots | Row::Unreserved => "the host".into(),
             Row::Reserved(name) => format!("advance reservation <{name}>"),
             Row::Resource(resource) => format!("resource <{resource}>"),
+            Row::Tokens(_, Tally::Booked(name)) => format!("advance reservation <{name}>"),
+            Row::Tokens(pool, Tally::Account(account)) => {
+                format!("licence project <{}>", self.pools.get(*pool).accounts[*account].name)
+            }
+            Row::Tokens(_, Tally::Barred) => "its licence project".into(),
+            Row::Tokens(pool, Tally::Unbooked) => {
+                format!("licence <{}>, with its bookings", self.terms(*pool).feature)
+            }
+            Row::Tokens(pool, Tally::All) => format!("licence <{}>", self.terms(*pool).feature),
             Row::Counter(id) => format!("limit <{}>", self.meters.get(*id).limit.name),
             Row::Guaranteed(it) | Row::Owned(it, _) => {
                 format!("guaranteed pool <{}>", self.config().guarantees[*it].name)

@@ -2,12 +2,14 @@
 
 mod explain;
 mod predict;
+mod tokens;
 mod why;
 
 use std::collections::BTreeMap;
 use std::slice;
 use std::sync::Arc;
 
+use muster_ledger::Ledger;
 use muster_model::requirement::{Expression, Reading, Values};
 use muster_model::{
     Account, Amount, ApplicationName, Attribute, Consumption, Counted, Factors, Holder, HostName,
@@ -17,6 +19,7 @@ use muster_model::{
 use muster_state::State;
 
 pub use self::predict::Prediction;
+pub use self::tokens::{PoolSurvey, TokenAccountLine, TokenHolder};
 pub use self::why::{Shortage, Why};
 use crate::farm::{Farm, Host, HostValues};
 use crate::order::{self, Branch, Buckets, Shape};
@@ -28,6 +31,7 @@ use crate::{Earmark, Reason, Sharing};
 pub struct Survey<'a> {
     pub(crate) state: &'a State,
     pub(crate) farm: &'a mut Farm,
+    pub(crate) ledger: &'a Ledger,
     pub(crate) buckets: &'a Buckets,
     pub(crate) outcome: &'a Outcome,
     pub(crate) reasons: &'a mut BTreeMap<Arc<Shape>, Vec<Reason>>,
@@ -181,7 +185,7 @@ impl Survey<'_> {
             let mut hosts: Vec<_> =
                 farm.hosts.all().iter().filter(draws).map(|host| &host.name).collect();
             hosts.sort();
-            let allotted = resource.value(Amount(farm.timeline.held(&stock)));
+            let allotted = resource.value(farm.allotted(&stock));
             SharedPool { name, value: farm.pool_value(name, position), allotted, hosts }
         };
         (0..config.pools.len()).filter(|it| config.pools[*it].is_shared).map(pool).collect()

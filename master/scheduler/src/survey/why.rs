@@ -3,13 +3,14 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
+use muster_ledger::Supply;
 use muster_model::{Counted, ElementId, HostName, Job, UserName};
 
 use super::explain::{count_hosts, words};
 use super::{Prediction, Survey};
 use crate::farm::Farm;
 use crate::place::{Choice, Hindrance, Search};
-use crate::timeline::{Column, Row, Stock};
+use crate::timeline::{Column, Row, Stock, Tally};
 use crate::{Reason, police};
 
 /// The most attempts that are named as holding one thing.
@@ -78,7 +79,8 @@ impl Survey<'_> {
     pub fn lacks(&self, element: ElementId) -> Vec<Shortage> {
         let tenant =
             self.farm.tenants.all.get(&element).filter(|it| it.attempt.suspension.is_some());
-        let lacks = tenant.map(|tenant| police::lacks(self.farm, tenant)).unwrap_or_default();
+        let arrears = tenant.map(|tenant| police::arrears(self.farm, tenant)).unwrap_or_default();
+        let lacks = police::lacks(self.farm, &arrears);
         // Not what is merely promised, which may be to this very attempt.
         let in_use = |stock| self.farm.timeline.held(stock) - self.farm.timeline.lent(stock);
         let mut lacks: Vec<_> = lacks
@@ -124,7 +126,8 @@ fn shortages(search: &Search, choice: Choice) -> Vec<Shortage> {
     });
     let mut by_row = BTreeMap::new();
     for (stock, capacity) in everywhere.chain(on_hosts) {
-        let is_shared = matches!(stock.column, Column::Pool(_));
+        let is_shared = matches!(stock.column, Column::Pool(_))
+            || stock.row.pool().is_some_and(|it| stock != Stock::tokens(it, Tally::Barred));
         if is_shared || matches!(stock.row, Row::Counter(_) | Row::Guaranteed(_) | Row::Reserved(_))
         {
             by_row.entry(stock.row.clone()).or_insert((stock, capacity));
@@ -155,12 +158,7 @@ fn shortage(farm: &Farm, stock: &Stock, capacity: u64) -> Shortage {
         .map(|it| farm.timeline.held(it) - farm.timeline.lent(it));
     let named = holders.iter().take(NAMED_HOLDERS);
     Shortage {
-        title: farm.title(row)
-            + if matches!(row, Row::Guaranteed(_)) {
-                ", less what is kept for its owners"
-            } else {
-                ""
-            },
+        title: farm.title(row) + &deductions(farm, row, capacity),
         host: farm.host_of(stock).filter(|_| !counts_hosts).map(|host| host.name.clone()),
         used: farm.show(row, held.map(|held| if counts_hosts { held.min(1) } else { held }).sum()),
         most: farm.show(row, capacity),
@@ -168,5 +166,20 @@ fn shortage(farm: &Farm, stock: &Stock, capacity: u64) -> Shortage {
             .map(|(amount, element, user)| (*element, (*user).clone(), farm.show(row, amount.0)))
             .collect(),
         other_holders: holders.len().saturating_sub(NAMED_HOLDERS) as u64,
+    }
+}
+
+/// Why a stock has less for a job than one would think.
+fn deductions(farm: &Farm, row: &Row, capacity: u64) -> String {
+    match row {
+        Row::Guaranteed(_) => ", less what is kept for its owners".into(),
+        Row::Tokens(pool, Tally::All) => {
+            let Supply { outside, tokens, .. } = farm.pools.get(*pool).supply;
+            let kept = u64::from(tokens).saturating_sub(capacity);
+            let parts = [(outside.into(), "in use outside the cluster"), (kept, "not shared")];
+            let parts = parts.into_iter().filter(|(tokens, _)| *tokens > 0);
+            parts.map(|(tokens, what)| format!(", less {tokens} {what}")).collect()
+        }
+        _ => String::new(),
     }
 }

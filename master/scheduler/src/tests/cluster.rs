@@ -129,10 +129,11 @@ impl Cluster {
                     let is_paired = value.contains("[*]");
                     job.dependency = Some(Dependency { text: String::new(), condition, is_paired });
                 }
-                "b" | "g" => {
+                "b" | "g" | "Lp" => {
                     let mut extras = job.extras().clone();
                     match flag {
                         "b" => extras.begin = Some(self.test.now.wall + minutes(named(value))),
+                        "Lp" => extras.licence_project = Some(named(value)),
                         _ => extras.job_group = Some(named(value)),
                     }
                     job.extras = extras.boxed();
@@ -269,6 +270,8 @@ fn show(decision: &Decision) -> String {
         }
         Decision::Evict { element, eviction: Eviction::Kill, .. } => format!("kill {element}"),
         Decision::Resume(element) => format!("resume {element}"),
+        Decision::Release(element) => format!("release {element}"),
+        Decision::Spare(element) => format!("spare {element}"),
         Decision::End(element, termination) => format!("end {element} {termination:?}"),
     }
 }
