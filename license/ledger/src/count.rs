@@ -93,9 +93,10 @@ impl Absence {
         let before = earlier.and_then(|count| count.absence.as_ref()).map_or(0, |it| it.answers);
         match &status.gap {
             Some(gap) => Self { answers: before, why: gap.clone() },
-            None => {
-                Self { answers: before.saturating_add(1), why: "the server does not list it".into() }
-            }
+            None => Self {
+                answers: before.saturating_add(1),
+                why: "the server does not list it".into(),
+            },
         }
     }
 }

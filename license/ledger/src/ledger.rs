@@ -4,9 +4,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use muster_model::{
-    Elapsed, ElementId, Licences, ResourceName, TokenPool, TokenSource, Tokens,
-};
+use muster_model::{Elapsed, ElementId, Licences, ResourceName, TokenPool, TokenSource, Tokens};
 
 use crate::count::{Absence, Count};
 use crate::{Server, Sighting, Status, Suspect};

@@ -149,9 +149,7 @@ impl<'a> Matching<'a> {
     /// Those of them that its process id does not speak against.
     fn presumable<'s>(&'s self, sighting: &'s Sighting) -> impl Iterator<Item = &'a Suspect> + 's {
         self.suspects(sighting).filter(|suspect| match (sighting.checkout.pid, &sighting.host) {
-            (Some(_), Some(host)) => {
-                sighting.is_dated && !suspect.would_show(host, sighting.since)
-            }
+            (Some(_), Some(host)) => sighting.is_dated && !suspect.would_show(host, sighting.since),
             _ => true,
         })
     }

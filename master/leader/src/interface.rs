@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use muster_ledger::{Checkout, Server, Status};
 use muster_messages::{Hello, Orders, RelayedRequest, Reply, Report};
-use muster_model::{BlobId, Configuration, Elapsed, HostName, KeyFingerprint, Program, ServiceDomain, Term};
+use muster_model::{
+    BlobId, Configuration, Elapsed, HostName, KeyFingerprint, Program, ServiceDomain, Term,
+};
 use muster_state::store::Write;
 use muster_state::{Entry, State};
 

@@ -30,7 +30,8 @@ mod wire;
 mod tests;
 
 pub use interface::{
-    Action, Blobs, CallId, Closing, ConfigSource, Dispatch, Event, HostProof, MasterName, PollId, Reading, Removal,
+    Action, Blobs, CallId, Closing, ConfigSource, Dispatch, Event, HostProof, MasterName, PollId,
+    Reading, Removal,
 };
 pub use master::Master;
 pub use past::Inquiry;

@@ -38,5 +38,6 @@ pub use reason::{Obstacle, Reason, Scarcity};
 pub use room::Earmark;
 pub use scheduler::Scheduler;
 pub use survey::{
-    AccountLine, Closure, CounterLine, HostSurvey, PoolSurvey, Prediction, SharedPool, Shortage, Survey, TokenAccountLine, TokenHolder, Why,
+    AccountLine, Closure, CounterLine, HostSurvey, PoolSurvey, Prediction, SharedPool, Shortage,
+    Survey, TokenAccountLine, TokenHolder, Why,
 };

@@ -50,7 +50,10 @@ impl Scheduler {
 
     /// The tokens that it waits for, as of the latest pass.
     pub fn returns(&self) -> impl Iterator<Item = Return<'_>> {
-        let returning = self.farm.iter().flat_map(|it| it.pools.giving_back.iter().map(move |element| (it, *element)));
+        let returning = self
+            .farm
+            .iter()
+            .flat_map(|it| it.pools.giving_back.iter().map(move |element| (it, *element)));
         returning.flat_map(move |(farm, element)| {
             let tenant = &farm.tenants.all[&element];
             let stopped = self.books.stopped(element, &tenant.attempt);
@@ -63,7 +66,8 @@ impl Scheduler {
 
     /// Only the journal tells how an attempt ended that is requeued.
     pub(crate) fn observe_record(&mut self, state: &State, record: &JournalRecord) {
-        let (Event::Ended { element, outcome, .. }, Some(config)) = (&record.event, state.config()) else {
+        let (Event::Ended { element, outcome, .. }, Some(config)) = (&record.event, state.config())
+        else {
             return;
         };
         self.books.stops.remove(element);

@@ -10,7 +10,8 @@ use crate::farm::{Draft, Drawn, Farm, Host, HostId, HostValues, Tenant, Tenure};
 use crate::timeline::{Outlook, Row, Stock, Tally, Window};
 
 /// An attempt has its place already, so it yields to no earmark: one might be waiting for it to end.
-pub(crate) const RESUMING: Window = Window { outlook: Outlook::Resuming, earmarks: 0, ..Window::PRESENT };
+pub(crate) const RESUMING: Window =
+    Window { outlook: Outlook::Resuming, earmarks: 0, ..Window::PRESENT };
 
 /// Looks at one attempt or load that has changed, and says whether there was one. When a window or
 /// a reservation turns, the farm is made anew, and so all have changed.

@@ -98,7 +98,11 @@ impl Obstacle {
 
     /// The feature whose tokens it is about.
     pub(crate) fn feature(&self) -> Option<Resource> {
-        if let Self::Tokens(feature, _) = self { Some(Resource::Site(feature.clone())) } else { None }
+        if let Self::Tokens(feature, _) = self {
+            Some(Resource::Site(feature.clone()))
+        } else {
+            None
+        }
     }
 
     /// That `limit` allows only `most`.

@@ -57,10 +57,14 @@ impl Scheduler {
         self.buckets.dependencies.observe(state, change);
         match change {
             Change::Configured => {
-                let (mut outcome, mut books) = (mem::take(&mut self.outcome), mem::take(&mut self.books));
+                let (mut outcome, mut books) =
+                    (mem::take(&mut self.outcome), mem::take(&mut self.books));
                 // The pools may have moved.
                 outcome.earmarks.values_mut().for_each(|earmark| earmark.scope.pools.clear());
-                state.config().into_iter().for_each(|config| books.ledger.keep_to(&config.licences));
+                state
+                    .config()
+                    .into_iter()
+                    .for_each(|config| books.ledger.keep_to(&config.licences));
                 *self = Self { outcome, books, ..Self::new(state) }
             }
             Change::Journalled(record) => return self.observe_record(state, record),

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use muster_ledger::{Evidence, Poll, Server, Status, Suspect};
-use muster_model::{Elapsed, ElementId, Licences, bounds};
+use muster_model::{Elapsed, ElementId, Ending, Licences, bounds};
 use muster_scheduler::Return;
 use muster_state::Change;
 use muster_state::journal::Event;
@@ -42,8 +42,10 @@ impl Leading<'_> {
         match change {
             Change::Configured => self.leader.polling.next_look = None,
             Change::Journalled(record)
-                if let Event::Ended { element, user, attempt: Some(attempt), .. } = &record.event
-                    && !attempt.holdings.is_empty() =>
+                if let Event::Ended { element, user, attempt: Some(attempt), outcome, .. } = &record.event
+                    && !attempt.holdings.is_empty()
+                    // What a lost one has checked out stays in use.
+                    && outcome.ending != Ending::Lost =>
             {
                 let suspect = Suspect { has_ended: true, ..self.suspect(*element, user, attempt) };
                 let watches = self.leader.polling.servers.values_mut();
@@ -77,13 +79,15 @@ impl Leading<'_> {
 
     pub(super) fn on_polled(&mut self, poll: &PollId, answer: Result<Status, String>) {
         let watch = self.leader.polling.servers.get_mut(&poll.server);
-        let watch = watch.filter(|it| poll.term == self.leader.term && it.began == Some(poll.began));
+        let watch =
+            watch.filter(|it| poll.term == self.leader.term && it.began == Some(poll.began));
         let Some(ended) = watch.and_then(|watch| watch.ended.take()) else { return };
         let (licences, PollId { server, began, .. }) = (&self.config().licences, poll);
         match &answer {
             Ok(status) => {
                 let suspects = &self.suspects(status, ended);
-                let poll = Poll { server, began: *began, ended: self.now.elapsed, status, suspects };
+                let poll =
+                    Poll { server, began: *began, ended: self.now.elapsed, status, suspects };
                 self.leader.scheduler.observe_poll(licences, &poll);
                 self.remove_checkouts(licences, &poll);
             }
@@ -96,7 +100,8 @@ impl Leading<'_> {
         let (polling, scheduler) = (&mut self.leader.polling, &self.leader.scheduler);
         let awaited: BTreeSet<_> = scheduler.returns().map(|it| it.element).collect();
         polling.removals.retain(|(element, _), _| awaited.contains(element));
-        let victims: Vec<_> = scheduler.returns().filter(|it| polling.is_removal_due(it, poll)).collect();
+        let victims: Vec<_> =
+            scheduler.returns().filter(|it| polling.is_removal_due(it, poll)).collect();
         let mut checkouts = Vec::new();
         for Return { element, pool, .. } in victims {
             let tied = scheduler.ledger().tied(pool).filter(|(holder, server, sighting)| {
@@ -108,7 +113,8 @@ impl Leading<'_> {
                 checkouts.push((sighting.licence.clone(), sighting.checkout.clone()));
             }
         }
-        if let Some(domain) = licences.domain(&poll.server.domain).filter(|_| !checkouts.is_empty()) {
+        if let Some(domain) = licences.domain(&poll.server.domain).filter(|_| !checkouts.is_empty())
+        {
             let (domain, address) = (domain.clone(), poll.server.address.clone());
             self.actions.push(Action::Remove(Removal { domain, address, checkouts }.into()));
         }

@@ -17,9 +17,11 @@ impl Leading<'_> {
         let (mut known, hosts) = (BTreeSet::new(), self.state.hosts());
         ended.retain(|suspect| known.insert(suspect.element));
         let holdings = hosts.iter().map(|(name, _)| hosts.holding(name));
-        let running = holdings.take_while(|_| !places.is_empty()).flat_map(|it| it.attempts.values());
+        let running =
+            holdings.take_while(|_| !places.is_empty()).flat_map(|it| it.attempts.values());
         let suspect = |element: &ElementId| {
-            let (job, attempt) = (self.state.jobs().get(element.job)?, self.state.jobs().attempt(*element)?);
+            let (job, attempt) =
+                (self.state.jobs().get(element.job)?, self.state.jobs().attempt(*element)?);
             let user = &job.spec.user;
             let mut own = attempt.shares.iter().map(|share| (user.as_str(), share.host.clone()));
             own.any(|place| places.contains(&place)).then(|| self.suspect(*element, user, attempt))
@@ -28,7 +30,12 @@ impl Leading<'_> {
         ended
     }
 
-    pub(super) fn suspect(&self, element: ElementId, user: &UserName, attempt: &Attempt) -> Suspect {
+    pub(super) fn suspect(
+        &self,
+        element: ElementId,
+        user: &UserName,
+        attempt: &Attempt,
+    ) -> Suspect {
         let (sessions, licences) = (&self.leader.sessions, &self.config().licences);
         let sample = sessions.usage(attempt).and_then(|usage| usage.sample.as_ref());
         let whole = sample.filter(|sample| sample.pids.len() < bounds::SAMPLED_PROCESSES);
@@ -39,11 +46,19 @@ impl Leading<'_> {
         Suspect {
             element,
             user: user.clone(),
-            hosts: attempt.shares.iter().map(|it| it.host.clone()).filter(|it| hosts.insert(it.clone())).collect(),
+            hosts: attempt
+                .shares
+                .iter()
+                .map(|it| it.host.clone())
+                .filter(|it| hosts.insert(it.clone()))
+                .collect(),
             started: attempt.started.elapsed,
             pids: sample.map(|sample| sample.pids.clone()).unwrap_or_default(),
-            sampled: sampled.map(|(it, heard)| Elapsed(heard.0.saturating_sub(it.age_milliseconds))),
-            declared: features.map(|feature| (feature.clone(), attempt.declared(feature))).collect(),
+            sampled: sampled
+                .map(|(it, heard)| Elapsed(heard.0.saturating_sub(it.age_milliseconds))),
+            declared: features
+                .map(|feature| (feature.clone(), attempt.declared(feature)))
+                .collect(),
             is_paused: attempt.paused_since().is_some(),
             has_ended: false,
         }

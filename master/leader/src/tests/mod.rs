@@ -33,7 +33,10 @@ use muster_state::testing::{KEY, config};
 use muster_state::{Entry, State};
 
 use self::messages::{every_job, hello, reconfigure, show, submit};
-use crate::{Action, CallId, ConfigSource, Event, HostProof, Inquiry, Master, MasterName, PollId, Reading, Removal};
+use crate::{
+    Action, CallId, ConfigSource, Event, HostProof, Inquiry, Master, MasterName, PollId, Reading,
+    Removal,
+};
 
 const NOTHING: [&str; 0] = [];
 

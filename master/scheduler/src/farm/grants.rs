@@ -103,7 +103,8 @@ impl Farm {
             let rows: Vec<_> = self.token_stocks(grant, Outlook::Now).collect();
             let is_taken =
                 |(stock, size): &(Stock, u64)| self.taken(stock, &Window::PRESENT) + tokens > *size;
-            let owns = grant.account.is_some_and(|it| self.division(grant.pool).entitles(it, tokens));
+            let owns =
+                grant.account.is_some_and(|it| self.division(grant.pool).entitles(it, tokens));
             let is_short = rows.iter().any(is_taken);
             (rows.iter().any(|(_, size)| *size < tokens), is_short, is_short && !owns)
         })

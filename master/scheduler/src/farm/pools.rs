@@ -225,7 +225,8 @@ impl Farm {
         for (element, _, sighting) in ledger.tied(terms) {
             let seen = fresh.entry(element).or_default();
             seen.tokens += sighting.checkout.tokens;
-            seen.since = seen.since.max(if sighting.is_dated { sighting.since } else { Elapsed(0) });
+            seen.since =
+                seen.since.max(if sighting.is_dated { sighting.since } else { Elapsed(0) });
         }
         fresh.retain(|element, seen| {
             let before = match seen.tokens {

@@ -70,7 +70,12 @@ impl Contest {
     }
 
     /// The next who is to be served before `claimant` has what it `wants`.
-    pub(crate) fn rival(&mut self, farm: &Farm, claimant: Claimant, wants: &[Want]) -> Option<Rival> {
+    pub(crate) fn rival(
+        &mut self,
+        farm: &Farm,
+        claimant: Claimant,
+        wants: &[Want],
+    ) -> Option<Rival> {
         wants.iter().filter(|want| want.free > 0).find_map(|want| {
             let grant = claimant.grants.iter().find(|grant| grant.pool == want.pool)?;
             grant.booking.is_none().then(|| self.rival_in(farm, claimant, grant.account, want))?
@@ -85,7 +90,8 @@ impl Contest {
         &Want { pool, tokens, free }: &Want,
     ) -> Option<Rival> {
         let lines = self.lines.range((pool, AccountId(0))..=(pool, AccountId(usize::MAX)));
-        let mut others: Vec<_> = lines.map(|((_, it), _)| *it).filter(|it| Some(*it) != own).collect();
+        let mut others: Vec<_> =
+            lines.map(|((_, it), _)| *it).filter(|it| Some(*it) != own).collect();
         if others.is_empty() && self.recalled.get(&pool).is_none_or(Vec::is_empty) {
             return None;
         }
@@ -119,7 +125,8 @@ impl Contest {
         let position = recalled.iter().position(|element| {
             let tenant = &farm.tenants.all[element];
             let account = tenant.stake(pool).and_then(|stake| stake.grant.account);
-            let is_prey = farm.queue(&tenant.spec.queue).and_then(|it| queue.preempts(it)).is_some();
+            let is_prey =
+                farm.queue(&tenant.spec.queue).and_then(|it| queue.preempts(it)).is_some();
             account.is_some_and(|account| division.is_owed(account)) || !(is_owed || is_prey)
         })?;
         Some(recalled.remove(position))

@@ -96,12 +96,16 @@ impl Turn {
 
 impl Order {
     pub(crate) fn new(farm: &Farm, buckets: &Buckets, earlier: &Outcome) -> Self {
-        let level = |queue: &QueueName| farm.queue_position(queue).map_or(0, |it| farm.lanes[it].level);
+        let level =
+            |queue: &QueueName| farm.queue_position(queue).map_or(0, |it| farm.lanes[it].level);
         let mut order = Self::of(farm, buckets.heads());
         let mut add = |level, step| _ = order.steps.insert((Reverse(level), step), Vec::new());
         for element in &farm.tenants.suspended {
             let tenant = &farm.tenants.all[element];
-            add(level(&tenant.spec.queue), Step::Suspended(tenant.attempt.started.elapsed, *element));
+            add(
+                level(&tenant.spec.queue),
+                Step::Suspended(tenant.attempt.started.elapsed, *element),
+            );
         }
         for (job, count) in &earlier.handovers {
             let Some(shape) = buckets.shape_of(*job) else { continue };

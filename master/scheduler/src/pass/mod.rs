@@ -136,7 +136,11 @@ impl Slice<'_> {
         let (job, errand) = match next {
             Next::Suspended(it) => return self.resume(*it, false, errand).having_used_nothing(),
             Next::Pending(turn, partition) => {
-                return self.serve(turn.job(), &turn.shape, Errand { partition: *partition, ..errand });
+                return self.serve(
+                    turn.job(),
+                    &turn.shape,
+                    Errand { partition: *partition, ..errand },
+                );
             }
             Next::Handover(job) => (*job, Errand { is_settled: true, ..errand }),
             Next::Earmarked(job, level) => (*job, Errand { lent_level: *level, ..errand }),

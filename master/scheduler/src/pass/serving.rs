@@ -43,7 +43,8 @@ impl<'a> Slice<'a> {
         let earmarking = queue.earmarking.filter(|it| {
             makes_room && !it.longest.is_zero() && (is_parallel || it.covers_resources)
         });
-        let is_idle = prey.is_none() && earmarking.is_none() && self.farm.hosts.spare().next().is_none();
+        let is_idle =
+            prey.is_none() && earmarking.is_none() && self.farm.hosts.spare().next().is_none();
         if is_idle && self.farm.features(&job.spec.demand).is_empty() {
             return None;
         }
@@ -63,7 +64,13 @@ impl<'a> Slice<'a> {
     }
 
     /// `None` if nobody has a better claim to the tokens in `draft`.
-    fn lend_turn_for(&mut self, job: JobId, wish: &Wish, draft: &Draft, errand: Errand) -> Option<Served> {
+    fn lend_turn_for(
+        &mut self,
+        job: JobId,
+        wish: &Wish,
+        draft: &Draft,
+        errand: Errand,
+    ) -> Option<Served> {
         let wants = self.farm.wants(draft, &wish.window(self.farm, Outlook::Now));
         self.lend_turn_of(job, wish, &wants, errand)
     }

@@ -26,7 +26,8 @@ impl Slice<'_> {
             return Then::NextJob;
         }
         let (wants, grants) = (self.farm.wants(&arrears, &RESUMING), tenant.asker.grants.clone());
-        let level = self.farm.queue_position(&tenant.spec.queue).map(|it| self.farm.lanes[it].level);
+        let level =
+            self.farm.queue_position(&tenant.spec.queue).map(|it| self.farm.lanes[it].level);
         let claimant = Claimant { grants: &grants, queue: None, gathering: None };
         if !errand.is_settled && self.lend_turn(claimant, &wants, level.unwrap_or(0)) {
             return Then::Again;
@@ -62,7 +63,9 @@ impl Slice<'_> {
             true => wants.iter().filter(|want| want.free > 0).map(|want| want.pool).collect(),
             false => self.gathering(&wants, Some(job)).or_else(|| has_slots.then(BTreeSet::new))?,
         };
-        if let Some(lent) = self.lend_turn_of(job, wish, if pools.is_empty() { &[] } else { &wants }, errand) {
+        if let Some(lent) =
+            self.lend_turn_of(job, wish, if pools.is_empty() { &[] } else { &wants }, errand)
+        {
             return Some(lent);
         }
         self.note_gathering(&wants, &pools);
@@ -114,7 +117,8 @@ impl Slice<'_> {
         let earlier = job.and_then(|job| self.earlier.earmarks.get(&job));
         let has_begun = |pool| earlier.is_some_and(|earlier| earlier.scope.pools.contains(pool));
         let kept = wants.iter().filter(|want| want.free > 0 || has_begun(&want.pool));
-        Some(kept.map(|want| want.pool).collect::<BTreeSet<_>>()).filter(|it| is_first && !it.is_empty())
+        Some(kept.map(|want| want.pool).collect::<BTreeSet<_>>())
+            .filter(|it| is_first && !it.is_empty())
     }
 
     fn note_gathering(&mut self, wants: &[Want], pools: &BTreeSet<PoolId>) {

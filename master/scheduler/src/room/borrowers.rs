@@ -96,7 +96,8 @@ impl Hunt<'_> {
         if !is_booked && !is_owner && self.prey.queues.is_empty() {
             return Vec::new();
         }
-        let is_ending = |it: &Holder| it.tenant.attempt.kill.is_some() || it.tenant.is_giving_back();
+        let is_ending =
+            |it: &Holder| it.tenant.attempt.kill.is_some() || it.tenant.is_giving_back();
         let (mut ending, mut running): (Vec<_>, Vec<_>) = self.holders().partition(is_ending);
         ending.iter().for_each(|holder| holder.deduct_from(&mut division));
         ending.retain(|holder| is_booked || is_owner || self.class_by_queue(holder).is_some());
@@ -143,7 +144,8 @@ impl Hunt<'_> {
     /// What is owned goes last.
     fn for_booking(&self, holders: &[Holder], division: &Division) -> Vec<ElementId> {
         let mut holders = holders.to_vec();
-        holders.sort_by_key(|it| it.stake.grant.account.is_some_and(|it| !division.borrows(it, None)));
+        holders
+            .sort_by_key(|it| it.stake.grant.account.is_some_and(|it| !division.borrows(it, None)));
         holders.into_iter().map(|holder| holder.element).take(self.most).collect()
     }
 

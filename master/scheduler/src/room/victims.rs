@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use muster_model::{
-    Elapsed, ElementId, Eviction, Immunity, JobSpec, Number, QueueConfig, QueueName, Slots, SuspensionCause,
+    Elapsed, ElementId, Eviction, Immunity, JobSpec, Number, QueueConfig, QueueName, Slots,
+    SuspensionCause,
 };
 
 use crate::farm::{Farm, Host, HostId, Tenant};

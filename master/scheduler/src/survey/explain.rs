@@ -111,7 +111,11 @@ impl Survey<'_> {
         }
         if self.outcome.handovers.contains_key(&job.id) {
             let has_tokens = !self.farm.features(&spec.demand).is_empty();
-            return Err(if has_tokens { Obstacle::TokensReturning } else { Obstacle::VictimsEnding });
+            return Err(if has_tokens {
+                Obstacle::TokensReturning
+            } else {
+                Obstacle::VictimsEnding
+            });
         }
         self.buckets.shape_of(job.id).cloned().ok_or_else(|| unscheduled(job))
     }

@@ -106,7 +106,10 @@ impl Survey<'_> {
             for want in search.wants(&search.gate(choice)) {
                 let grant = wish.asker.grants.iter().find(|grant| grant.pool == want.pool);
                 let wanted = whole(want.tokens.saturating_mul(elements));
-                demands.entry(want.pool).or_default().push((grant.and_then(|it| it.account), wanted));
+                demands
+                    .entry(want.pool)
+                    .or_default()
+                    .push((grant.and_then(|it| it.account), wanted));
             }
         }
         demands
