@@ -63,6 +63,7 @@ const COMMANDS: &[Command] = &[
     bhist::COMMAND,
     bjobs::COMMAND,
     bkill::COMMAND,
+    badmin::BLADMIN,
     bmod::COMMAND,
     bpeek::COMMAND,
     posts::BPOST,

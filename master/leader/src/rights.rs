@@ -32,6 +32,12 @@ impl Caller {
         self.administers(config) || (self.is_at_admin_host(config) && is_listed())
     }
 
+    /// The `ADMIN` of `lsf.licensescheduler`.
+    pub(crate) fn administers_licences(&self, config: &ClusterConfig) -> bool {
+        self.is_at_admin_host(config)
+            && config.lists_user(&config.licences.administrators, &self.user)
+    }
+
     pub(crate) fn may_control(&self, config: &ClusterConfig, job: &JobSpec) -> bool {
         self.user == job.user || self.administers_queue(config, &job.queue)
     }

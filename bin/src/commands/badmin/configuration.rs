@@ -31,6 +31,13 @@ pub const RECONFIG: Command = Command {
     run: |options, site| reconfigure(&options, site, "Reconfiguration initiated"),
 };
 
+/// LSF names the hosts whose licence daemons are to read the file. Here only the leader does.
+pub const RECONFIG_LICENCES: Command = Command {
+    summary: "The same as badmin reconfig. It serves all masters, whichever hosts are named.",
+    syntax: Syntax { operands: Operands::Anywhere("[host... | all]"), ..RECONFIG.syntax },
+    ..RECONFIG
+};
+
 pub const MBDRESTART: Command = Command {
     name: "mbdrestart",
     summary: "The same as reconfig, since no change needs a restart.",

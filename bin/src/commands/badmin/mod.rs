@@ -1,4 +1,4 @@
-//! `badmin` and `lsadmin`: each is a table of subcommands, and a prompt for them.
+//! `badmin`, `lsadmin` and `bladmin`: each is a table of subcommands, and a prompt for them.
 
 mod configuration;
 mod history;
@@ -27,6 +27,14 @@ pub const LSADMIN: Command = Command {
     syntax: SYNTAX,
     after_refusal: "",
     run: |options, _| LOAD.run(options),
+};
+
+pub const BLADMIN: Command = Command {
+    name: "bladmin",
+    summary: "Checks or applies the configuration of licences. \"bladmin help\" lists the subcommands.",
+    syntax: SYNTAX,
+    after_refusal: "",
+    run: |options, _| LICENCES.run(options),
 };
 
 const SYNTAX: Syntax =
@@ -61,6 +69,12 @@ const LOAD: Menu = Menu {
               reslogoff reslogon resrestart resshutdown resstartup restime",
 };
 
+const LICENCES: Menu = Menu {
+    name: "bladmin",
+    subcommands: &[configuration::CKCONFIG, configuration::RECONFIG_LICENCES],
+    refused: "blcdebug blddebug bldtime shutdown",
+};
+
 /// The longest line at the prompt: room for every host by name.
 const LINE_BYTES: u64 = 4 << 20;
 
@@ -73,7 +87,7 @@ pub struct Menu {
 
 /// The subcommands of `command`, if it has any.
 pub fn menu(command: &str) -> Option<Menu> {
-    [BATCH, LOAD].into_iter().find(|menu| menu.name == command)
+    [BATCH, LOAD, LICENCES].into_iter().find(|menu| menu.name == command)
 }
 
 impl Menu {

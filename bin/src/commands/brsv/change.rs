@@ -1,5 +1,6 @@
 //! `brsvadd`, `brsvmod` and `brsvdel`.
 
+use bstr::ByteSlice;
 use jiff::ZonedDateTime;
 use muster_messages::reservation_request::{Action, Delete};
 use muster_messages::{
@@ -18,7 +19,7 @@ use crate::commands::{Command, clock};
 
 pub const BRSVADD: Command = Command {
     name: "brsvadd",
-    summary: "Sets slots aside for some users, or whole hosts for maintenance, once or again and again.",
+    summary: "Sets slots or licence tokens aside for some users, or whole hosts for maintenance, once or again and again.",
     syntax: Syntax { options: ADD_OPTIONS, operands: Operands::None },
     after_refusal: ". Reservation not created.",
     run: |options, site| {
@@ -56,7 +57,11 @@ const NO_SUSPENSION: OptionSpec = honoured("nosusp", "", "Suspend no job to make
 const COUNT: OptionSpec = honoured("n", "count", "How many slots or hosts, in all");
 const UNIT: OptionSpec = honoured("unit", "slot|host", "What -n counts");
 const HOSTS: OptionSpec = honoured("m", "hosts", "On these hosts and groups, in this order");
-const REQUIREMENT: OptionSpec = honoured("R", "select", "On the hosts that this selects");
+const REQUIREMENT: OptionSpec = honoured(
+    "R",
+    "requirement",
+    "On the hosts that select picks, with the tokens that rusage names",
+);
 
 const ADD_OPTIONS: &[OptionSpec] = &[
     USERS,
@@ -147,9 +152,10 @@ fn send(request: ReservationRequest, site: &Site) -> Result<String, Failure> {
 fn addition(options: &Options, now: &ZonedDateTime) -> Result<ReservationRequest, Failure> {
     let given = |names: &[&str]| names.iter().filter(|name| options.has(name)).count();
     let fields = |name| options.last(name).map(|time| time.split(|byte| *byte == b':').count());
+    let names_tokens = options.last("R").is_some_and(|text| text.contains_str("rusage"));
     let needs = [
         (given(&["u", "g", "s"]) == 1, "one of -u, -g and -s is needed"),
-        (given(&["n", "s"]) > 0, "-n is needed"),
+        (given(&["n", "s"]) > 0 || (names_tokens && given(&["m", "unit"]) == 0), "-n is needed"),
         (given(&["m", "R"]) > 0, "-m or -R is needed"),
         (
             matches!((given(&["b", "e"]), given(&["t"])), (2, 0) | (0, 1)),
@@ -178,7 +184,7 @@ fn modification(options: &Options, now: &ZonedDateTime) -> Result<ReservationReq
     let (name, action) = match &words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         [name] if has_terms && !has_extent => (*name, Action::Modify(terms)),
         ["addhost", name] if !has_terms => (*name, Action::AddHosts(extent)),
-        ["rmhost", name] if !has_terms && !options.has("R") => (*name, Action::RemoveHosts(extent)),
+        ["rmhost", name] if !has_terms => (*name, Action::RemoveHosts(extent)),
         ["disable" | "adduser" | "rmuser", _] => {
             return Err(Failure::refused(&words[0], "Subcommand is not supported by Muster"));
         }

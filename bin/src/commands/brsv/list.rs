@@ -11,7 +11,7 @@ use crate::commands::{Command, clock};
 
 pub const BRSVS: Command = Command {
     name: "brsvs",
-    summary: "Lists the advance reservations, with their used and their reserved slots.",
+    summary: "Lists the advance reservations, with their used and their reserved slots and tokens.",
     syntax: Syntax { options: OPTIONS, operands: Operands::Anywhere("[ID]...") },
     after_refusal: "",
     run,
@@ -59,7 +59,7 @@ fn report(mut reservations: Vec<ReservationView>, options: &Options, zone: &Time
 }
 
 fn add_rows(report: &mut Report, reservation: &ReservationView, zone: &TimeZone) {
-    let ReservationView { name, users, hosts, .. } = reservation;
+    let ReservationView { name, users, hosts, tokens, .. } = reservation;
     let total =
         |count: fn(&ReservedHost) -> u32| hosts.iter().map(count).map(u64::from).sum::<u64>();
     let (used, reserved) = (total(|host| host.used_slots), total(|host| host.slots));
@@ -74,10 +74,12 @@ fn add_rows(report: &mut Report, reservation: &ReservationView, zone: &TimeZone)
         "" => format!("{}-{}", time(reservation.begin), time(reservation.end)),
         windows => format!("{windows} *"),
     };
-    let mut hosts = hosts.iter().map(|it| format!("{}:{}/{}", it.host, it.used_slots, it.slots));
-    let first = hosts.next().unwrap_or_default();
+    let hosts = hosts.iter().map(|it| format!("{}:{}/{}", it.host, it.used_slots, it.slots));
+    let tokens = tokens.iter().map(|it| format!("{}={}/{}", it.feature, it.used_tokens, it.tokens));
+    let mut parts = hosts.chain(tokens);
+    let first = parts.next().unwrap_or_default();
     report.line(format!("{name:10} {kind:>5} {users:>8}   {slots:9} {first:14} {window:>19}"));
-    hosts.for_each(|host| report.line(format!("{:38}{host}", "")));
+    parts.for_each(|part| report.line(format!("{:38}{part}", "")));
 }
 
 fn add_details(report: &mut Report, reservation: &ReservationView) {
@@ -93,6 +95,8 @@ fn add_details(report: &mut Report, reservation: &ReservationView) {
 
 #[cfg(test)]
 mod tests {
+    use muster_messages::ReservedTokens;
+
     use super::*;
 
     #[test]
@@ -108,10 +112,13 @@ mod tests {
             ..ReservationView::default()
         };
         let system = once("system#0", "", vec![host("hostA", 1024, 0)]);
+        let tokens = vec![ReservedTokens { feature: "vcs".into(), tokens: 4, used_tokens: 1 }];
         let reservations = vec![
             once("user1#0", "user1", vec![host("hostA", 1024, 0)]),
             ReservationView { users: Vec::new(), windows: "5:18:0-5:20:0".into(), ..system },
             once("eng#2", "eng/", vec![host("hostB", 4, 1), host("hostC", 4, 2)]),
+            ReservationView { tokens: tokens.clone(), ..once("sim", "ann", Vec::new()) },
+            ReservationView { tokens, ..once("both", "ann", vec![host("hostB", 2, 0)]) },
         ];
         let expected = "\
 RSVID       TYPE    USER   NCPUS      RSV_HOSTS           TIME_WINDOW
@@ -119,6 +126,9 @@ user1#0     user    user1   0/1024    hostA:0/1024   11/12/6/0-11/12/8/0
 system#0     sys   system   1024      hostA:0/1024       5:18:0-5:20:0 *
 eng#2      group      eng   3/8       hostB:1/4      11/12/6/0-11/12/8/0
                                       hostC:2/4
+sim         user      ann   0/0       vcs=1/4        11/12/6/0-11/12/8/0
+both        user      ann   0/2       hostB:0/2      11/12/6/0-11/12/8/0
+                                      vcs=1/4
 ";
         assert_eq!(report(reservations, &Options::default(), &TimeZone::UTC).stdout, expected);
     }

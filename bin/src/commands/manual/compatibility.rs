@@ -13,7 +13,7 @@ const MARK: &str =
 
 /// LSF's other commands.
 const MISSING: &str = "battach battr bchkpnt bclusters bconf bdata bentags bgpinfo bimages \
-    bjdepinfo blaunch blcollect blhosts blinfo blkill blparams blstat bltasks blusers bmig \
+    bjdepinfo blaunch blcollect blcstat blkill blstartup bltasks bmig \
     bresize bresources brestart brlainfo brsvjob brsvsub bsla bslots bstage ch gpolicy lsacct \
     lsacctmrg lseligible lsfinstall lsfmon lsfrestart lsfshutdown lsfstartup lsloadadj lslogin \
     lsltasks lsmake lsmon lspasswd lsplace lsrcp lsrtasks lstcsh pam taskman tspeek tssub wgpasswd";

@@ -47,16 +47,23 @@ impl<Row> Fields<Row> {
         super::check_apart(options, "o", &["l", "r", "s"])?;
         super::check_apart(options, "json", &["noheader"])?;
         match options.text("o")? {
-            Some(format) => {
-                Ok(Some(Chosen { of: self, columns: Columns::parse(&format, self.fields)? }))
-            }
+            Some(format) => self.parse(&format).map(Some),
             None if options.has("json") => Err(Failure::Usage("-json needs -o".into())),
             None => Ok(None),
         }
     }
+
+    pub fn parse(&'static self, format: &str) -> Result<Chosen<Row>, Failure> {
+        Ok(Chosen { of: self, columns: Columns::parse(format, self.fields)? })
+    }
 }
 
 impl<Row> Chosen<Row> {
+    /// The full name of each field.
+    pub fn names(&self) -> impl Iterator<Item = &'static str> {
+        self.columns.columns.iter().map(|column| column.field.name())
+    }
+
     pub fn show(&self, report: &mut Report, rows: &[Row], options: &Options, style: &Style) {
         let value = |row: &Row, column: &Column<Source<Row>>| match (column.field.source)(row) {
             Cell::Missing => None,

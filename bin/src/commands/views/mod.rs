@@ -14,6 +14,7 @@ pub(super) mod groups;
 pub(super) mod hosts;
 mod job_limits;
 pub(super) mod levels;
+mod licences;
 mod lsclusters;
 mod lshosts;
 mod lsinfo;
@@ -36,7 +37,12 @@ pub(super) const COMMANDS: &[Command] = &[
     bapp::COMMAND,
     bhosts::COMMAND,
     bhpart::COMMAND,
+    licences::BLHOSTS,
     blimits::COMMAND,
+    licences::BLINFO,
+    licences::BLPARAMS,
+    licences::BLSTAT,
+    licences::BLUSERS,
     groups::BMGROUP,
     bparams::COMMAND,
     bqueues::COMMAND,

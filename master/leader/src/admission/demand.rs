@@ -58,7 +58,9 @@ impl<'a> Admission<'a> {
 
         let life = self.state.hosts().life(&job.from_host);
         let local_type = life.map(|life| self.config.hosts.type_of(&job.from_host, &life.facts));
-        let names_its_hosts = hosts.is_some() || job.reservation.is_some();
+        let reservations = self.state.administration().reservations();
+        let reservation = job.reservation.as_ref().and_then(|it| reservations.get(&it.name));
+        let names_its_hosts = hosts.is_some() || reservation.is_some_and(|it| !it.hosts.is_empty());
         // A host that has just joined may relay a request before it has said what it is.
         if !names_its_hosts && local_type.is_some() {
             requirement.imply_local_type();

@@ -47,7 +47,9 @@ impl Leading<'_> {
         key: RequestKey,
         ReconfigureRequest { comment, rollback_to }: ReconfigureRequest,
     ) -> Result<(), String> {
-        self.check_administrator(caller)?;
+        if rollback_to.is_some() || !caller.administers_licences(self.config()) {
+            self.check_administrator(caller)?;
+        }
         let comment = bounded_comment(comment)?;
         let requested = Requested { call, key, comment, rollback_to, warnings: Vec::new() };
         self.leader.configuring.requests.push_back(requested);

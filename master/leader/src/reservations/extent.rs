@@ -3,24 +3,54 @@
 use std::collections::BTreeSet;
 
 use muster_messages::Extent;
-use muster_model::requirement::{Expression, Subject};
+use muster_model::requirement::Expression;
 use muster_model::{HostName, Reservation, Slots};
 
 use super::overlap::Rivals;
+use super::tokens::Wish;
 use super::{Booking, current, slots_of};
 use crate::names::{bounded, distinct};
 use crate::rights::PERMISSION_DENIED;
 
 impl Booking<'_> {
-    /// Adds slots, taking the hosts in order and all that is free on each.
+    /// Adds the tokens and the slots that `extent` names.
     pub(super) fn extend(&self, old: Reservation, extent: &Extent) -> Result<Reservation, String> {
+        let wish = self.wish(extent)?;
+        let booked = self.book_tokens(old, &wish)?;
+        if wish.is_for_slots { self.add_slots(booked, extent, &wish) } else { Ok(booked) }
+    }
+
+    /// Gives up the tokens and the slots that `extent` names.
+    pub(super) fn shrink(&self, old: Reservation, extent: &Extent) -> Result<Reservation, String> {
+        let wish = self.wish(extent)?;
+        if wish.select.is_some() {
+            return Err("Only a rusage section counts here".into());
+        }
+        let mut left = wish.taken_from(old)?;
+        if wish.is_for_slots {
+            left = self.drop_slots(left, extent)?;
+        }
+        if left.hosts.is_empty() && left.tokens.is_empty() {
+            let kind = if wish.is_for_slots { "slots" } else { "tokens" };
+            return Err(format!("The reservation would have no {kind} left; brsvdel removes it"));
+        }
+        Ok(left)
+    }
+
+    /// Takes the hosts in order, and all that is free on each.
+    fn add_slots(
+        &self,
+        old: Reservation,
+        extent: &Extent,
+        wish: &Wish,
+    ) -> Result<Reservation, String> {
         let (may_hold, is_system) = (self.rights(&old)?, old.users.is_none());
         let wanted = match extent.count {
             None if is_system => None,
             None | Some(0) => return Err("Bad argument for option -n".into()),
             Some(count) => Some(u64::from(count)),
         };
-        let mut candidates = self.candidates(extent)?;
+        let mut candidates = self.candidates(extent, wish.select.as_ref())?;
         let count = candidates.len();
         candidates.retain(may_hold);
         if count > 0 && candidates.is_empty() {
@@ -54,7 +84,7 @@ impl Booking<'_> {
     }
 
     /// With no count, it gives up all that it has on the hosts.
-    pub(super) fn shrink(
+    fn drop_slots(
         &self,
         mut reservation: Reservation,
         extent: &Extent,
@@ -63,7 +93,7 @@ impl Booking<'_> {
         let mut hosts = match (&extent.hosts, extent.count) {
             (None, None | Some(0)) => return Err("Hosts or a count must be given".into()),
             (None, Some(_)) => reservation.hosts.keys().rev().cloned().collect(),
-            (Some(_), _) => self.candidates(extent)?,
+            (Some(_), _) => self.candidates(extent, None)?,
         };
         hosts.retain(|host| reservation.hosts.contains_key(host));
         let mut left = extent.count.map(Slots);
@@ -83,14 +113,12 @@ impl Booking<'_> {
         }
         if is_foreign || left > Some(Slots::ZERO) {
             Err("The reservation does not have that much on those hosts".into())
-        } else if reservation.hosts.is_empty() {
-            Err("The reservation would have no slots left; brsvdel removes it".into())
         } else {
             Ok(reservation)
         }
     }
 
-    /// Whether the caller may hold it, and it has room on its hosts.
+    /// Whether the caller may hold it, and there is room for its slots and tokens.
     pub(super) fn check(&self, reservation: Reservation) -> Result<Reservation, String> {
         if !reservation.hosts.keys().all(self.rights(&reservation)?) {
             return Err(PERMISSION_DENIED.into());
@@ -104,25 +132,26 @@ impl Booking<'_> {
                 return Err(conflict(host));
             }
         }
+        self.check_tokens(&reservation)?;
         Ok(reservation)
     }
 
-    fn rivals<'r>(&'r self, reservation: &'r Reservation) -> Rivals<'r> {
+    pub(super) fn rivals<'r>(&'r self, reservation: &'r Reservation) -> Rivals<'r> {
         Rivals::new(reservation, current(self.state, self.now), self.now, self.config.zone)
     }
 
     /// The hosts that `-m` names and `-R` selects, each once.
-    fn candidates(&self, extent: &Extent) -> Result<Vec<HostName>, String> {
+    fn candidates(
+        &self,
+        extent: &Extent,
+        select: Option<&Expression>,
+    ) -> Result<Vec<HostName>, String> {
         let words = match (&extent.hosts, &extent.requirement) {
             (None, None) => return Err("Hosts or a resource requirement must be given".into()),
             (hosts, _) => bounded(hosts.as_deref().unwrap_or("all"))?,
         };
-        let select = |text: &String| Expression::parse(text, Subject::Host, self.config);
-        let select = extent.requirement.as_ref().map(select).transpose();
-        let select =
-            select.map_err(|error| format!("{error}. Only a select section counts here"))?;
         let is_selected = |host: &HostName| {
-            select.as_ref().is_none_or(|select| {
+            select.is_none_or(|select| {
                 self.survey.host(host).is_some_and(|host| host.could_satisfy(select))
             })
         };

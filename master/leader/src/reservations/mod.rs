@@ -4,6 +4,7 @@ mod extent;
 mod overlap;
 pub(crate) mod shortage;
 mod terms;
+mod tokens;
 pub(crate) mod views;
 
 use std::collections::BTreeMap;
@@ -46,7 +47,7 @@ pub(crate) fn find<'a>(
 }
 
 /// Those that are not over.
-fn current(state: &State, now: Timestamp) -> impl Iterator<Item = &Reservation> {
+pub(crate) fn current(state: &State, now: Timestamp) -> impl Iterator<Item = &Reservation> {
     let zone = state.config().map(|config| config.zone).unwrap_or_default();
     let all = state.administration().reservations().values().map(AsRef::as_ref);
     all.filter(move |it: &&Reservation| it.schedule.times(now, zone).next().is_some())
@@ -88,12 +89,12 @@ impl<'a> Booking<'a> {
             return Err("A reservation is either for users or for the system".into());
         }
         let empty = Reservation {
-            tokens: Default::default(),
             name: self.name(name, users.as_ref())?,
             description: terms::description(&terms)?.unwrap_or_default(),
             creator: self.caller.user.clone(),
             users,
             hosts: BTreeMap::new(),
+            tokens: BTreeMap::new(),
             schedule: self.schedule(None, &terms)?,
             is_open: asked.is_open,
             suspends: terms.suspends.unwrap_or(true),

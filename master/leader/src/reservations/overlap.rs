@@ -1,15 +1,18 @@
-//! How much of a host other reservations take at the times of one.
+//! How much of a host or a feature other reservations take at the times of one.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::iter::Sum;
 use std::ops::Range;
 use std::time::Duration;
 
-use muster_model::{HostName, Reservation, Schedule, Slots, Timestamp, Windows, Zone};
+use muster_model::{
+    HostName, Reservation, ResourceName, Schedule, Slots, Timestamp, Tokens, Windows, Zone,
+};
 
 /// Every recurring schedule repeats after this.
 const WEEK: Duration = Duration::from_hours(7 * 24);
 
-/// The reservations that one schedule has to share hosts with.
+/// The reservations that one schedule has to share hosts and tokens with.
 pub(super) struct Rivals<'a> {
     schedule: &'a Schedule,
     others: Vec<&'a Reservation>,
@@ -51,10 +54,17 @@ impl<'a> Rivals<'a> {
         peak
     }
 
+    /// The most tokens of `feature` that they hold at once.
+    pub(super) fn peak_tokens(&self, feature: &ResourceName) -> Tokens {
+        let others = self.others.iter().enumerate();
+        let held = others.filter_map(|(position, it)| Some((position, *it.tokens.get(feature)?)));
+        self.find_peak(&held.collect::<Vec<_>>())
+    }
+
     /// What is held rises only as some time begins. Which single times are under way changes only
     /// as one of them begins, and one week from there shows all that the recurring ones add.
-    fn find_peak(&self, held: &[(usize, Slots)]) -> Slots {
-        let held = held.iter().map(|(position, slots)| (&self.others[*position].schedule, *slots));
+    fn find_peak<Held: Copy + Default + Ord + Sum>(&self, held: &[(usize, Held)]) -> Held {
+        let held = held.iter().map(|(position, held)| (&self.others[*position].schedule, *held));
         let schedules = held.clone().map(|(schedule, _)| schedule).chain([self.schedule]);
         let first = |schedule: &Schedule| match schedule {
             Schedule::Once(time) => time.start.max(self.now),

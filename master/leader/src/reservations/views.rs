@@ -2,13 +2,20 @@
 
 use std::collections::BTreeMap;
 
-use muster_messages::{ReservationView, ReservedHost};
-use muster_model::{HostName, Reservation, ReservationName, Schedule, Slots, Timestamp, Zone};
+use muster_messages::{ReservationView, ReservedHost, ReservedTokens};
+use muster_model::{
+    HostName, Reservation, ReservationName, ResourceName, Schedule, Slots, Timestamp, Tokens, Zone,
+};
 use muster_state::State;
 
 use super::current;
 
-type Used<'a> = BTreeMap<(&'a ReservationName, &'a HostName), Slots>;
+/// By the running jobs that name each reservation.
+#[derive(Default)]
+struct Used<'a> {
+    slots: BTreeMap<(&'a ReservationName, &'a HostName), Slots>,
+    tokens: BTreeMap<(&'a ReservationName, &'a ResourceName), Tokens>,
+}
 
 pub(crate) fn list(
     state: &State,
@@ -23,14 +30,18 @@ pub(crate) fn list(
 }
 
 fn used(state: &State) -> Used<'_> {
-    let (hosts, jobs, mut used) = (state.hosts(), state.jobs(), Used::new());
+    let (hosts, jobs, mut used) = (state.hosts(), state.jobs(), Used::default());
     for element in hosts.iter().flat_map(|(host, _)| hosts.holding(host).attempts.values()) {
         let reservation = jobs.get(element.job).and_then(|job| job.spec.reservation.as_ref());
         let Some((reservation, attempt)) = reservation.zip(jobs.attempt(*element)) else {
             continue;
         };
         for share in attempt.shares.iter().filter(|_| attempt.suspension.is_none()) {
-            *used.entry((&reservation.name, &share.host)).or_default() += share.slots;
+            *used.slots.entry((&reservation.name, &share.host)).or_default() += share.slots;
+        }
+        for holding in attempt.holdings.iter().filter(|_| attempt.suspension.is_none()) {
+            let tokens = attempt.declared(&holding.feature);
+            *used.tokens.entry((&reservation.name, &holding.feature)).or_default() += tokens;
         }
     }
     used
@@ -40,7 +51,12 @@ fn view(reservation: &Reservation, used: &Used) -> ReservationView {
     let host = |(host, slots): (&HostName, &Slots)| ReservedHost {
         host: host.to_string(),
         slots: slots.0,
-        used_slots: used.get(&(&reservation.name, host)).map_or(0, |slots| slots.0),
+        used_slots: used.slots.get(&(&reservation.name, host)).map_or(0, |slots| slots.0),
+    };
+    let feature = |(feature, tokens): (&ResourceName, &Tokens)| ReservedTokens {
+        feature: feature.to_string(),
+        tokens: tokens.0,
+        used_tokens: used.tokens.get(&(&reservation.name, feature)).map_or(0, |tokens| tokens.0),
     };
     let (windows, begin, end) = match &reservation.schedule {
         Schedule::Once(time) => ("", time.start.0, time.end.0),
@@ -53,6 +69,7 @@ fn view(reservation: &Reservation, used: &Used) -> ReservationView {
         creator: reservation.creator.to_string(),
         users: users.split_whitespace().map(Into::into).collect(),
         hosts: reservation.hosts.iter().map(host).collect(),
+        tokens: reservation.tokens.iter().map(feature).collect(),
         windows: windows.into(),
         begin,
         end,

@@ -176,3 +176,17 @@ fn a_rollback_reads_the_kept_files_and_an_idle_reconfiguration_is_only_noted() {
     let sources = Body::Sources(SourceQuery::default());
     assert_eq!(cluster.ask("ann@head", sources), ["User permission denied"]);
 }
+
+#[test]
+fn the_administrator_of_licences_may_have_the_files_read_but_not_roll_back() {
+    let mut cluster = Cluster::new();
+    cluster.reconfigure(|config| config.licences.administrators = list("ann"));
+    let rollback = ReconfigureRequest { rollback_to: Some(1), ..<_>::default() };
+    assert_eq!(cluster.ask("ann@head", Body::Reconfigure(rollback)), ["User permission denied"]);
+    for stranger in ["ann@a", "bob@head"] {
+        assert_eq!(cluster.ask(stranger, reconfigure()), ["User permission denied"]);
+    }
+    let call = cluster.begin("ann@head", reconfigure());
+    cluster.load(Ok((**cluster.master.state().configuration().unwrap()).clone()));
+    assert_eq!(cluster.hear(call), ["version 2"]);
+}

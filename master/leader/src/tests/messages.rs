@@ -160,10 +160,12 @@ fn show_deed(deed: DeedView) -> String {
     format!("{user} {operation:?} {}", deed.subjects.join(" ")).trim().into()
 }
 
-/// As in `ann#0 a:1/4 b:0/2`.
+/// As in `ann#0 a:1/4 b:0/2 vcs=0/4`.
 fn show_reservation(view: &ReservationView) -> String {
     let hosts = view.hosts.iter().map(|it| format!(" {}:{}/{}", it.host, it.used_slots, it.slots));
-    view.name.clone() + &hosts.collect::<String>()
+    let tokens =
+        view.tokens.iter().map(|it| format!(" {}={}/{}", it.feature, it.used_tokens, it.tokens));
+    view.name.clone() + &hosts.chain(tokens).collect::<String>()
 }
 
 fn show_result(result: ControlResult) -> String {

@@ -7,14 +7,18 @@ use muster_messages::{
     Submission, moment,
 };
 use muster_model::testing::{list, named};
-use muster_model::{HostPolicy, ReservationRight, SlotLimit, Slots};
+use muster_model::{
+    HostPolicy, List, Pool, ReservationRight, ResourceConfig, ResourceKind, SlotLimit, Slots,
+    TokenPool, TokenSource, Tokens,
+};
 
 use super::messages::{hello, kill, submission};
 use super::{Cluster, NOTHING};
 
 const HOUR: i64 = 3_600_000;
 
-/// `a` and `b` have four slots each, and `head` has none. It is the start of a Thursday.
+/// `a` and `b` have four slots each, and `head` has none. There are six tokens of `vcs`, and
+/// no server has told of `spice`. It is the start of a Thursday.
 fn farm() -> Cluster {
     Cluster::with(|config| {
         let policy = HostPolicy::new(SlotLimit::Fixed(Slots(4)));
@@ -22,7 +26,20 @@ fn farm() -> Cluster {
         let (users, hosts, windows) = (list("ann"), list("a"), named("8-18"));
         config.reservation_rights =
             vec![ReservationRight { name: "day".into(), users, hosts, windows }];
+        let served = TokenSource::Served(vec!["spice".into()]);
+        for (feature, source) in [("vcs", TokenSource::Counted(Tokens(6))), ("spice", served)] {
+            let pool =
+                Pool { hosts: List::all(), is_shared: true, value: None, reporters: Vec::new() };
+            let shared =
+                ResourceConfig { pools: vec![pool], ..ResourceConfig::new(ResourceKind::Numeric) };
+            config.resources.insert(named(feature), shared);
+            config.licences.pools.push(TokenPool::new(named(feature), named("Lan"), source));
+        }
     })
+}
+
+fn with(requirement: &str) -> Extent {
+    Extent { requirement: Some(requirement.into()), ..Extent::default() }
 }
 
 fn hours(begin: i64, end: i64) -> ReservationTerms {
@@ -211,4 +228,67 @@ fn a_reconfiguration_warns_of_a_host_that_shrinks_under_its_bookings() {
     };
     assert_eq!(warnings(3), NOTHING);
     assert_eq!(warnings(2), ["advance reservations book 3 slot(s) on a, which has 2"]);
+}
+
+#[test]
+fn tokens_are_booked_up_to_what_others_leave_of_the_pool() {
+    let mut cluster = farm();
+    let mut ask = |terms, extent| cluster.ask("boss@head", add(terms, extent)).concat();
+    let only = |tokens: u32| format!("vcs: Only {tokens} token(s) can be reserved at those times");
+    assert_eq!(ask(hours(9, 10), with("rusage[vcs=7]")), only(6));
+    assert_eq!(ask(hours(9, 10), with("rusage[vcs=4]")), "ann#0");
+    assert_eq!(ask(hours(10, 11), Extent { count: Some(5), ..with("rusage[vcs=5]") }), "ann#1");
+    assert_eq!(ask(recurring("9-11"), with("rusage[vcs=2]")), only(1));
+    let system = ReservationTerms { users: None, ..recurring("9-11") };
+    assert_eq!(ask(system, with("rusage[vcs=1]")), "system#2");
+    let expected = ["ann#0 vcs=0/4", "ann#1 a:0/4 b:0/1 vcs=0/5", "system#2 vcs=0/1"];
+    assert_eq!(listed(&mut cluster), expected);
+}
+
+#[test]
+fn a_booking_of_tokens_that_makes_no_sense_is_refused_with_its_cause() {
+    let mut cluster = farm();
+    for (requirement, cause) in [
+        ("rusage[vsc=1]", "Error in rusage section: Unknown resource <vsc>"),
+        ("rusage[mem=1]", "mem: No such licence feature"),
+        ("rusage[spice=1]", "spice: No licence server has said yet"),
+        ("rusage[vcs=0]", "vcs: A reservation needs one count above 0"),
+        ("rusage[vcs=1:duration=5]", "vcs: A reservation needs one count above 0, and no duration"),
+        ("rusage[vcs=1||spice=1]", "A reservation has no alternatives"),
+        ("rusage[vcs=1] span[hosts=1]", "Bad resource requirement syntax. Only select and rusage"),
+        ("select[ncpus>1] rusage[vcs=1]", "Bad argument for option -n"),
+    ] {
+        let refusal = cluster.ask("boss@head", add(hours(9, 10), with(requirement))).concat();
+        assert!(refusal.starts_with(cause), "{requirement}: {refusal}");
+    }
+    let refusal = "User permission denied: only administrators may reserve tokens";
+    assert_eq!(cluster.ask("ann@a", add(hours(9, 10), with("rusage[vcs=1]"))), [refusal]);
+    assert_eq!(listed(&mut cluster), NOTHING);
+}
+
+#[test]
+fn a_change_keeps_the_tokens_and_is_checked_against_other_bookings() {
+    let mut cluster = farm();
+    cluster.ask("boss@head", add(hours(9, 10), Extent { count: Some(1), ..with("rusage[vcs=4]") }));
+    cluster.ask("boss@head", add(hours(10, 11), with("rusage[vcs=3]")));
+    let mut change = |action| cluster.ask("boss@head", request("ann#0", action)).concat();
+    assert!(change(Action::Modify(hours(9, 11))).starts_with("vcs: Other reservations hold"));
+    assert_eq!(change(Action::RemoveHosts(with("rusage[vcs=2]"))), "ann#0");
+    assert_eq!(change(Action::Modify(hours(9, 11))), "ann#0");
+    assert!(change(Action::AddHosts(with("rusage[vcs=2]"))).starts_with("vcs: Only 1 token(s)"));
+    assert_eq!(change(Action::AddHosts(with("rusage[vcs=1]"))), "ann#0");
+    assert_eq!(change(Action::RemoveHosts(on("a", 0))), "ann#0");
+    assert!(change(Action::RemoveHosts(with("rusage[vcs=4]"))).ends_with("has only 3 token(s)"));
+    assert!(change(Action::RemoveHosts(with("rusage[vcs=3]"))).contains("no tokens left"));
+    assert_eq!(listed(&mut cluster), ["ann#0 vcs=0/3", "ann#1 vcs=0/3"]);
+}
+
+#[test]
+fn a_reservation_without_hosts_keeps_a_job_to_its_own_type_of_host() {
+    let mut cluster = farm();
+    cluster.attend("a", hello("first", 0, &[], &[]));
+    cluster.ask("boss@head", add(hours(0, 1), with("rusage[vcs=4]")));
+    let held = || Submission { hold: true, ..submission("x") };
+    let booked = cluster.admit("ann@a", Submission { reservation: Some("ann#0".into()), ..held() });
+    assert_eq!(booked.unwrap().demand, cluster.admit("ann@a", held()).unwrap().demand);
 }

@@ -6,6 +6,7 @@ mod groups;
 mod handling;
 mod hosts;
 mod levels;
+mod licences;
 mod meanings;
 mod members;
 mod parameters;
@@ -67,6 +68,10 @@ impl<'a> Viewer<'a> {
             Query::Pools(query) => self.pools(&query),
             Query::Resources(query) => self.resources(&query),
             Query::Summary(query) => self.summary(&query),
+            Query::TokenPools(query) => self.token_pools(&query),
+            Query::Checkouts(query) => self.checkouts(&query),
+            Query::TokenJobs(query) => self.token_jobs(&query),
+            Query::LicenceSetup(_) => Ok(vec![Body::LicenceSetup(self.licence_setup())]),
             Query::Why(query) => Ok(vec![Body::Why(self.why(&query)?)]),
         }
     }

@@ -2,6 +2,7 @@
 
 mod chosen;
 mod hosts;
+mod licences;
 mod policies;
 mod queues;
 mod why;
