@@ -22,6 +22,7 @@ mod history;
 mod host;
 mod interactive;
 mod job_groups;
+mod licence_views;
 mod limits;
 mod local;
 mod long_listings;

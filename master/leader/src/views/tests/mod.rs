@@ -1,5 +1,7 @@
 //! What the views pick and count. Their layout is tested with the commands.
 
+mod licences;
+
 use std::time::Duration;
 
 use muster_messages::view_request::Body as Query;
