@@ -23,6 +23,7 @@ mod host;
 mod interactive;
 mod job_groups;
 mod licence_views;
+mod licences;
 mod limits;
 mod local;
 mod long_listings;
