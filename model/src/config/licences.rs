@@ -205,6 +205,13 @@ impl Licences {
         self.pools.iter().enumerate().filter(move |(_, pool)| pool.feature == *feature)
     }
 
+    /// The position of the pool from which an attempt with `holdings` has `feature`. It is the first
+    /// if the attempt was forced, or if its own has since left the files.
+    pub fn pool_held(&self, feature: &ResourceName, holdings: &[Holding]) -> Option<usize> {
+        let named = self.pools_of(feature).find(|(_, pool)| holdings.contains(&pool.holding()));
+        named.or_else(|| self.pools_of(feature).next()).map(|(position, _)| position)
+    }
+
     /// The feature that `resource` is, if it is one.
     pub fn feature<'a>(&self, resource: &'a Resource) -> Option<&'a ResourceName> {
         let Resource::Site(name) = resource else { return None };

@@ -61,7 +61,8 @@ impl Consumption {
         run_time: Duration,
         stopped_for_recall: u32,
     ) {
-        let listed = |all: &BTreeSet<u32>| all.iter().copied().take(bounds::SAMPLED_PROCESSES).collect();
+        let listed =
+            |all: &BTreeSet<u32>| all.iter().copied().take(bounds::SAMPLED_PROCESSES).collect();
         let sample = Sample {
             age_milliseconds: 0,
             memory_bytes: census.memory.0,

@@ -133,6 +133,7 @@ impl SimulatedMaster {
             }
             Action::Close(_, refusal) => panic!("a caller was refused for good: {refusal:?}"),
             Action::Inquire(..) => panic!("no simulated client reads the journal"),
+            Action::Poll(..) | Action::Remove(_) => panic!("no licence server is configured"),
             Action::CloseAll => self.close_all(network),
             Action::Dispatch(call, dispatch) => {
                 for orders in FilledOrders::new(dispatch, self.driver.records().unwrap()) {

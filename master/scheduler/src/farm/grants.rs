@@ -63,9 +63,8 @@ impl Farm {
         let allotments = attempt.shares.iter().flat_map(|share| &share.allotments);
         let held = |allotment: &Allotment| {
             let pools = self.pools.of(&allotment.resource);
-            let is_named = |it: &&PoolId| attempt.holdings.contains(&self.terms(**it).holding());
-            // It was forced, or its own pool has since left the files.
-            pools.iter().find(is_named).or(pools.first()).copied()
+            let feature = &self.terms(*pools.first()?).feature;
+            self.config().licences.pool_held(feature, &attempt.holdings).map(PoolId)
         };
         let pools: BTreeSet<_> = allotments.filter_map(held).collect();
         let is_within = matches!(self.calendar.tenure(job), Tenure::Within);

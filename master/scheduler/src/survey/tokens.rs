@@ -59,6 +59,11 @@ pub struct TokenHolder<'a> {
 type Demands = BTreeMap<PoolId, Vec<(Option<AccountId>, Tokens)>>;
 
 impl Survey<'_> {
+    /// What `pool` has for jobs.
+    pub fn supply(&self, pool: &TokenPool) -> Supply {
+        self.ledger.supply(pool)
+    }
+
     /// In file order. It looks at every job that has tokens or is ready to take some.
     pub fn token_pools(&mut self) -> Vec<PoolSurvey<'_>> {
         let mut demands = self.demands();

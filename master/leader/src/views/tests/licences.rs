@@ -18,7 +18,10 @@ use super::{Body, Farm, words};
 /// `vcs` is a count of 12 for a group and `default`. `spice` has a server, and is not divided.
 fn farm() -> Farm {
     Farm::new(&["a", "b"], |config| {
-        let account = |name, shares, parent| TokenAccount { parent, ..TokenAccount::new(named(name), shares) };
+        let account = |name, shares, parent| TokenAccount {
+            parent,
+            ..TokenAccount::new(named(name), shares)
+        };
         let accounts = vec![
             account("chips", 3, None),
             account("default", 1, None),
@@ -37,9 +40,12 @@ fn farm() -> Farm {
             timeout: Duration::from_mins(3),
         }];
         for feature in ["vcs", "spice"] {
-            let pool = Pool { hosts: List::all(), is_shared: true, value: None, reporters: Vec::new() };
+            let pool =
+                Pool { hosts: List::all(), is_shared: true, value: None, reporters: Vec::new() };
             let numeric = ResourceConfig::new(ResourceKind::Numeric);
-            config.resources.insert(named(feature), ResourceConfig { pools: vec![pool], ..numeric });
+            config
+                .resources
+                .insert(named(feature), ResourceConfig { pools: vec![pool], ..numeric });
         }
     })
 }
@@ -108,7 +114,8 @@ fn pool_rows(pool: &TokenPoolView) -> Vec<String> {
         (format!("{}/{} {}", it.groups.join("/"), it.name, it.pool_share), it.total.unwrap())
     });
     let servers = pool.servers.iter().map(|it| format!(" {:?} {:?}", it.age_seconds, it.trouble));
-    let own = format!("{} {}-{}{}", pool.feature, pool.issued, pool.outside, servers.collect::<String>());
+    let own =
+        format!("{} {}-{}{}", pool.feature, pool.issued, pool.outside, servers.collect::<String>());
     let lines = [(own, pool.total.unwrap())].into_iter().chain(accounts).map(|(name, it)| {
         let (held, free) = (format!("{}/{}", it.checked_out, it.promised), it.free);
         format!("{name}: {held}/{}/{free}/{}", it.undeclared, it.wanted)
@@ -165,7 +172,8 @@ fn checkouts_are_shown_with_their_jobs_and_outlast_a_failed_poll() {
     let licences = &farm.test.state.config().unwrap().licences;
     farm.scheduler.observe_failed_poll(licences, &server(), "down".into());
     assert_eq!(pool(&mut farm), "spice 10-4 Some(90) Some(\"down\"): 3/0/1/3/0");
-    let expected = ["spice ann@a 3 in 1 job(s), 0 outside", "spice eve@DESK.lab 4 in 0 job(s), 4 outside"];
+    let expected =
+        ["spice ann@a 3 in 1 job(s), 0 outside", "spice eve@DESK.lab 4 in 0 job(s), 4 outside"];
     assert_eq!(farm.licence_rows(Query::Checkouts(features(""))), expected);
     let at_desk = LicenceQuery { hosts: words("desk"), ..features("") };
     assert_eq!(farm.licence_rows(Query::Checkouts(at_desk)), expected[1..]);
@@ -179,6 +187,12 @@ fn an_unknown_name_is_complained_of_and_picks_nothing() {
     assert_eq!(rows(grouped("analog")), rows(features("spice")));
     assert_eq!(rows(grouped("x")), ["x: No such feature group"]);
     assert_eq!(rows(features("x")), ["x: No such licence feature"]);
-    assert_eq!(rows(LicenceQuery { domains: words("x"), ..features("") }), ["x: No such service domain"]);
-    assert_eq!(rows(LicenceQuery { projects: words("x"), ..features("") }), ["x: No such licence project"]);
+    assert_eq!(
+        rows(LicenceQuery { domains: words("x"), ..features("") }),
+        ["x: No such service domain"]
+    );
+    assert_eq!(
+        rows(LicenceQuery { projects: words("x"), ..features("") }),
+        ["x: No such licence project"]
+    );
 }
