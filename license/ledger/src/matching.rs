@@ -61,6 +61,8 @@ pub(crate) struct Matching<'a> {
     /// What each had at the last poll. `None` if this is the first.
     before: Option<&'a BTreeMap<ElementId, Tokens>>,
     tied: BTreeMap<ElementId, Tokens>,
+    /// When the latest checkout that each has only on a guess was first seen.
+    guessed: BTreeMap<ElementId, Elapsed>,
 }
 
 impl Suspect {
@@ -90,7 +92,7 @@ impl<'a> Matching<'a> {
                 by_place.entry((suspect.user.as_str(), host)).or_default().push(suspect);
             }
         }
-        Self { feature, by_place, before, tied: BTreeMap::new() }
+        Self { feature, by_place, before, tied: BTreeMap::new(), guessed: BTreeMap::new() }
     }
 
     /// Gives each sighting its holder, if it has one. It comes with that of the last poll.
@@ -101,6 +103,10 @@ impl<'a> Matching<'a> {
             open.retain_mut(|sighting| {
                 let Some((element, evidence)) = find(&self, sighting) else { return true };
                 *self.tied.entry(element).or_default() += sighting.checkout.tokens;
+                if evidence == Evidence::Guess {
+                    let latest = self.guessed.entry(element).or_default();
+                    *latest = sighting.since.max(*latest);
+                }
                 sighting.holder = Some((element, evidence));
                 false
             });
@@ -134,7 +140,12 @@ impl<'a> Matching<'a> {
             (*reason, self.unfilled(it) != tokens, it.started, it.element)
         })?;
         let rivals = bids.iter().filter(|(reason, _)| *reason <= best.max(Reason::Lapsed)).count();
-        let is_alone = rivals == 1 && best <= Reason::Lapsed;
+        // What a neighbour was given on a guess may be the holder's, and this the neighbour's.
+        let could_swap = self.presumable(sighting).any(|other| {
+            other.element != holder.element
+                && self.guessed.get(&other.element).is_some_and(|seen| holder.started < *seen)
+        });
+        let is_alone = rivals == 1 && best <= Reason::Lapsed && !could_swap;
         Some((holder.element, if is_alone { Evidence::Alone } else { Evidence::Guess }))
     }
 

@@ -29,7 +29,7 @@ pub(crate) struct Contest {
 #[derive(Clone, Copy)]
 pub(crate) struct Claimant<'a> {
     pub(crate) grants: &'a [Grant],
-    /// `None` if it is suspended, and so lets only owners go first.
+    /// `None` if it is suspended or has been lent its turn, and so lets only owners go first.
     pub(crate) queue: Option<&'a QueueConfig>,
     /// The pools in which it had its turn in an earlier pass, and has been gathering since.
     pub(crate) gathering: Option<&'a BTreeSet<PoolId>>,
@@ -99,7 +99,8 @@ impl Contest {
         if division.is_ample(own, tokens, free) {
             others.clear();
         }
-        let is_owed = own.is_some_and(|own| division.is_owed(own));
+        // A job that would take more than its account owns is a borrower like any other.
+        let is_owed = own.is_some_and(|own| division.entitles(own, tokens));
         let owed = others.iter().copied().filter(|other| !is_owed && division.is_owed(*other));
         if let Some(owner) = division.first(owed) {
             return Some(Rival::Line(pool, owner));

@@ -83,8 +83,19 @@ struct Errand {
     partition: Option<usize>,
     /// See [`Wish::lent_level`](crate::place::Wish).
     lent_level: u32,
-    /// Whether its right to the tokens is settled, so that it lends its turn to nobody.
-    is_settled: bool,
+    title: Title,
+}
+
+/// How far a job's right to the tokens is settled, and so to whom it still lends its turn.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Title {
+    /// To anybody with a better claim.
+    #[default]
+    Open,
+    /// The turn was lent to it. It still lets owners go first, who would only preempt it.
+    Lent,
+    /// To nobody.
+    Settled,
 }
 
 impl Then {
@@ -142,7 +153,7 @@ impl Slice<'_> {
                     Errand { partition: *partition, ..errand },
                 );
             }
-            Next::Handover(job) => (*job, Errand { is_settled: true, ..errand }),
+            Next::Handover(job) => (*job, Errand { title: Title::Settled, ..errand }),
             Next::Earmarked(job, level) => (*job, Errand { lent_level: *level, ..errand }),
         };
         match self.buckets.shape_of(job).cloned() {
@@ -179,10 +190,12 @@ impl Slice<'_> {
 
     /// Serves one rival of `claimant`, whose turn is at `level`, and says whether there was one.
     fn lend_turn(&mut self, claimant: Claimant, wants: &[Want], level: u32) -> bool {
-        let errand = Errand { partition: None, lent_level: level, is_settled: true };
+        let errand = Errand { partition: None, lent_level: level, title: Title::Lent };
         match self.pass.contest.rival(self.farm, claimant, wants) {
             None => return false,
-            Some(Rival::Suspended(element)) => _ = self.resume(element, false, errand),
+            Some(Rival::Suspended(element)) => {
+                while matches!(self.resume(element, false, errand), Then::Again) {}
+            }
             Some(Rival::Line(pool, account)) => {
                 let line = self.pass.contest.lines.remove(&(pool, account));
                 let rest = line.and_then(|line| self.serve_line(line, errand));

@@ -6,7 +6,7 @@ use std::time::Duration;
 use muster_model::{Consumption, ElementId, Job, JobGroupName, JobId, JobSpec, Slots, hours};
 use muster_state::Placement;
 
-use super::{Errand, Served, Slice, Then};
+use super::{Errand, Served, Slice, Then, Title};
 use crate::admit;
 use crate::farm::{Draft, Want};
 use crate::order::{Claimant, Shape};
@@ -82,14 +82,14 @@ impl<'a> Slice<'a> {
         wants: &[Want],
         errand: Errand,
     ) -> Option<Served> {
-        if errand.is_settled || wants.is_empty() {
+        if errand.title == Title::Settled || wants.is_empty() {
             return None;
         }
         let configuration = self.farm.configuration.clone();
         let gathering = self.earlier.earmarks.get(&job).map(|it| it.scope.pools.clone());
         let claimant = Claimant {
             grants: &wish.asker.grants,
-            queue: configuration.cluster.queue(&wish.spec.queue),
+            queue: configuration.cluster.queue(&wish.spec.queue).filter(|_| errand.title == Title::Open),
             gathering: gathering.as_ref(),
         };
         let level = wish.level(self.farm);

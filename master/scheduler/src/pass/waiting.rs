@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use muster_model::{ElementId, JobId};
 
-use super::{Errand, Served, Slice, Then};
+use super::{Errand, Served, Slice, Then, Title};
 use crate::farm::{PoolId, Want};
 use crate::order::Claimant;
 use crate::place::{Search, Wish};
@@ -29,7 +29,7 @@ impl Slice<'_> {
         let level =
             self.farm.queue_position(&tenant.spec.queue).map(|it| self.farm.lanes[it].level);
         let claimant = Claimant { grants: &grants, queue: None, gathering: None };
-        if !errand.is_settled && self.lend_turn(claimant, &wants, level.unwrap_or(0)) {
+        if errand.title != Title::Settled && self.lend_turn(claimant, &wants, level.unwrap_or(0)) {
             return Then::Again;
         }
         if lacks.is_empty() {
@@ -82,7 +82,7 @@ impl Slice<'_> {
     /// A job waits for these to resume and end. Others could keep them, and it, waiting for ever.
     fn resume_awaited(&mut self) {
         for element in self.farm.awaited() {
-            self.resume(element, true, Errand { is_settled: true, ..Errand::default() });
+            self.resume(element, true, Errand { title: Title::Settled, ..Errand::default() });
         }
     }
 

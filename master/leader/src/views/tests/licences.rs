@@ -54,7 +54,7 @@ impl Farm {
     fn take(&mut self, user: &str, project: &str, usage: &str) -> JobId {
         let config = self.test.state.config().unwrap();
         let requirement = Requirement::parse(&[format!("rusage[{usage}]")], config).unwrap();
-        let extras = Extras { licence_project: Some(named(project)), ..spec("").extras().clone() };
+        let extras = Extras { licence_project: Some(named(project)), ..Extras::NONE };
         let demand = Demand { requirement, ..Demand::slots(Slots(1)) };
         let extras = Some(extras.into());
         let job = self.test.submit(JobSpec { user: named(user), demand, extras, ..spec("job") });
