@@ -29,8 +29,9 @@ pub(crate) struct Contest {
 #[derive(Clone, Copy)]
 pub(crate) struct Claimant<'a> {
     pub(crate) grants: &'a [Grant],
-    /// `None` if it is suspended or has been lent its turn, and so lets only owners go first.
+    /// `None` if it is suspended, and so preempts nobody.
     pub(crate) queue: Option<&'a QueueConfig>,
+    pub(crate) yields_only_to_owners: bool,
     /// The pools in which it had its turn in an earlier pass, and has been gathering since.
     pub(crate) gathering: Option<&'a BTreeSet<PoolId>>,
 }
@@ -105,7 +106,8 @@ impl Contest {
         if let Some(owner) = division.first(owed) {
             return Some(Rival::Line(pool, owner));
         }
-        if let Some(victim) = self.victim(farm, pool, &division, claimant.queue?, is_owed) {
+        let queue = claimant.queue.filter(|_| !claimant.yields_only_to_owners)?;
+        if let Some(victim) = self.victim(farm, (pool, own), &division, queue, is_owed) {
             return Some(Rival::Suspended(victim));
         }
         let own = own.filter(|_| claimant.gathering.is_none_or(|pools| !pools.contains(&pool)))?;
@@ -117,7 +119,7 @@ impl Contest {
     fn victim(
         &mut self,
         farm: &Farm,
-        pool: PoolId,
+        (pool, own): (PoolId, Option<AccountId>),
         division: &Division,
         queue: &QueueConfig,
         is_owed: bool,
@@ -128,7 +130,11 @@ impl Contest {
             let account = tenant.stake(pool).and_then(|stake| stake.grant.account);
             let is_prey =
                 farm.queue(&tenant.spec.queue).and_then(|it| queue.preempts(it)).is_some();
-            account.is_some_and(|account| division.is_owed(account)) || !(is_owed || is_prey)
+            match account {
+                _ if account == own => !is_prey,
+                Some(account) if division.is_owed(account) => true,
+                _ => !(is_owed || is_prey),
+            }
         })?;
         Some(recalled.remove(position))
     }

@@ -5,11 +5,11 @@ mod waiting;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use muster_model::{ArrayIndex, Consumption, ElementId, JobId};
+use muster_model::{ArrayIndex, Consumption, ElementId, JobId, JobSpec};
 use muster_state::{Decision, State};
 
 use crate::books::Books;
-use crate::farm::{Farm, Want};
+use crate::farm::{Farm, Grant, Want};
 use crate::order::{Buckets, Claimant, Contest, Next, Order, Rival, Turn};
 use crate::room::Earmarks;
 use crate::{admit, police};
@@ -92,8 +92,9 @@ enum Title {
     /// To anybody with a better claim.
     #[default]
     Open,
-    /// The turn was lent to it. It still lets owners go first, who would only preempt it.
-    Lent,
+    /// It has preempted, or a job of the queue at this position has lent it the turn. It lets owners go
+    /// first, who would only preempt it.
+    Lent(Option<usize>),
     /// To nobody.
     Settled,
 }
@@ -153,7 +154,7 @@ impl Slice<'_> {
                     Errand { partition: *partition, ..errand },
                 );
             }
-            Next::Handover(job) => (*job, Errand { title: Title::Settled, ..errand }),
+            Next::Handover(job) => (*job, Errand { title: Title::Lent(None), ..errand }),
             Next::Earmarked(job, level) => (*job, Errand { lent_level: *level, ..errand }),
         };
         match self.buckets.shape_of(job).cloned() {
@@ -190,7 +191,8 @@ impl Slice<'_> {
 
     /// Serves one rival of `claimant`, whose turn is at `level`, and says whether there was one.
     fn lend_turn(&mut self, claimant: Claimant, wants: &[Want], level: u32) -> bool {
-        let errand = Errand { partition: None, lent_level: level, title: Title::Lent };
+        let lender = claimant.queue.and_then(|queue| self.farm.queue_position(&queue.name));
+        let errand = Errand { partition: None, lent_level: level, title: Title::Lent(lender) };
         match self.pass.contest.rival(self.farm, claimant, wants) {
             None => return false,
             Some(Rival::Suspended(element)) => {
@@ -203,6 +205,24 @@ impl Slice<'_> {
             }
         }
         true
+    }
+
+    /// Whether the lender of the turn would only take back what `job` got by it.
+    fn is_lenders_prey(
+        &self,
+        errand: Errand,
+        job: &JobSpec,
+        grants: &[Grant],
+        wants: &[Want],
+    ) -> bool {
+        let Title::Lent(Some(lender)) = errand.title else { return false };
+        let lender = &self.farm.config().queues[lender];
+        let is_owned = |want: &Want| {
+            let account = grants.iter().find(|it| it.pool == want.pool).and_then(|it| it.account);
+            account.is_some_and(|it| self.farm.division(want.pool).entitles(it, want.tokens))
+        };
+        self.farm.queue(&job.queue).is_some_and(|own| lender.preempts(own).is_some())
+            && !wants.iter().all(is_owned)
     }
 
     /// Returns the rest of it. `None` if it was at its end.

@@ -85,11 +85,15 @@ impl<'a> Slice<'a> {
         if errand.title == Title::Settled || wants.is_empty() {
             return None;
         }
+        if self.is_lenders_prey(errand, &wish.spec, &wish.asker.grants, wants) {
+            return Some(Then::NextBucket.having_used_nothing());
+        }
         let configuration = self.farm.configuration.clone();
         let gathering = self.earlier.earmarks.get(&job).map(|it| it.scope.pools.clone());
         let claimant = Claimant {
             grants: &wish.asker.grants,
-            queue: configuration.cluster.queue(&wish.spec.queue).filter(|_| errand.title == Title::Open),
+            queue: configuration.cluster.queue(&wish.spec.queue),
+            yields_only_to_owners: errand.title != Title::Open,
             gathering: gathering.as_ref(),
         };
         let level = wish.level(self.farm);

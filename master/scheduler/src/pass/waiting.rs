@@ -28,7 +28,11 @@ impl Slice<'_> {
         let (wants, grants) = (self.farm.wants(&arrears, &RESUMING), tenant.asker.grants.clone());
         let level =
             self.farm.queue_position(&tenant.spec.queue).map(|it| self.farm.lanes[it].level);
-        let claimant = Claimant { grants: &grants, queue: None, gathering: None };
+        if self.is_lenders_prey(errand, &tenant.spec, &grants, &wants) {
+            return Then::NextJob;
+        }
+        let claimant =
+            Claimant { grants: &grants, queue: None, yields_only_to_owners: true, gathering: None };
         if errand.title != Title::Settled && self.lend_turn(claimant, &wants, level.unwrap_or(0)) {
             return Then::Again;
         }

@@ -23,6 +23,7 @@ fn section(name: &str, body: &str) -> String {
 
 /// An `lsf.licensescheduler` with these lines in its one domain, `Lan`, and its one feature.
 fn licence_file(domain: &str, feature: &str) -> String {
+    let feature = if feature.is_empty() { "DISTRIBUTION = Lan(default 1)" } else { feature };
     [
         section("Parameters", "LM_STAT_INTERVAL = 0.2; LM_REMOVE_INTERVAL = 0"),
         section("Projects", "PROJECTS; cpu; gpu; io; default"),

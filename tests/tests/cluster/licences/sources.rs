@@ -16,9 +16,11 @@ fn a_poll_that_hangs_fails_or_is_cut_off_keeps_the_last_figures() {
     let _outsider = farm.shell.spawn(r#"exec "$TOOL" sim --user ann --host desk"#);
     await_totals(&farm.shell, [1, 0, 1, 1]);
 
-    for (way, trouble) in
-        [("fail", "cannot reach the server"), ("cut", "cut off"), ("hang", "no answer within 1s")]
-    {
+    for (way, trouble) in [
+        ("fail", "cannot reach the server"),
+        ("cut", "lists no licence"),
+        ("hang", "no answer within 1s"),
+    ] {
         farm.server.set_polls(way);
         farm.server.issue("sim", 5);
         wait_until(trouble, || farm.shell.ok("blstat").contains(trouble));
@@ -78,7 +80,8 @@ fn a_sites_own_command_gives_the_count_and_only_its_whole_answers_are_believed()
 
 #[test]
 fn a_plain_count_needs_no_server() {
-    let feature = section("Feature", "NAME = sim; MUSTER_TOKENS = 3");
+    let feature =
+        section("Feature", "NAME = sim; MUSTER_TOKENS = 3; DISTRIBUTION = local(default 1)");
     let cluster = roomy().file("lsf.licensescheduler", &feature).start();
     let holder = cluster.start_job(format!("-R 'rusage[sim=2]' '{}'", gate("go")));
     let waiting = cluster.submit("-R 'rusage[sim=2]' true");
@@ -95,7 +98,9 @@ fn a_plain_count_needs_no_server() {
 fn the_file_is_reloaded_under_running_jobs_and_a_bad_one_changes_nothing() {
     let farm = Farm::start(roomy(), "sim=2", "DISTRIBUTION = Lan(cpu 1)");
     let holder = farm.start_holder("-Lp cpu", "");
-    let stranger = farm.submit("-Lp gpu", "");
+    let warned = farm.shell.run(format!("bsub -Lp gpu {ONE_TOKEN} -o /dev/null true"));
+    assert!(warned.stderr.contains("its licence project has 0 of sim"), "{warned:?}");
+    let stranger = holder + 1;
     await_reason(&farm.shell, stranger);
     let file = |feature| licence_file(&domain_of(&farm.server), feature);
 
@@ -107,7 +112,8 @@ fn the_file_is_reloaded_under_running_jobs_and_a_bad_one_changes_nothing() {
 
     write_licence_file(&farm.cluster, &file("DISTRIBUTION = Lan(cpu 1 gpu 1)"));
     farm.shell.ok("bladmin reconfig");
-    await_totals(&farm.shell, [2, 0, 0, 0]);
-    [holder, stranger].into_iter().for_each(|job| farm.finish(job));
+    farm.shell.ok(format!("bwait -w 'done({stranger})'"));
+    await_totals(&farm.shell, [1, 0, 1, 0]);
+    farm.finish(holder);
     assert_eq!(farm.server.tally("denied"), 0);
 }
