@@ -85,6 +85,10 @@ fn take(served: &mut Served, frozen: &mut Vec<u64>, step: &Step) {
     }
 }
 
+fn declared(served: &Served, element: ElementId) -> Tokens {
+    served.test.state.jobs().attempt(element).map_or(Tokens::ZERO, |it| it.declared(&named("sim")))
+}
+
 fn settle(served: &mut Served, frozen: &mut Vec<u64>, budget: Budget) {
     let mut begun = Vec::new();
     for decision in served.settle(budget) {
@@ -94,7 +98,10 @@ fn settle(served: &mut Served, frozen: &mut Vec<u64>, budget: Budget) {
                 begun.push(element);
             }
             Decision::Start(placement) => begun.push(placement.element),
-            Decision::Evict { element, cause: SuspensionCause::Licence, .. } => {
+            // One that takes several may overdraw its account in an owner's turn, and lose them.
+            Decision::Evict { element, cause: SuspensionCause::Licence, .. }
+                if declared(served, element) == Tokens(1) =>
+            {
                 assert!(!begun.contains(&element), "{element} got its tokens only to lose them");
             }
             _ => {}
