@@ -38,6 +38,9 @@ pub struct Attempt {
     pub suspension: Option<Suspension>,
     /// Set while its tokens are being taken, or have been.
     pub recall: Option<Recall>,
+    /// How long it had run when they were last recalled. A `duration` of tokens counts anew from
+    /// then, since its program will check out again.
+    pub run_before_recall: Duration,
     /// Whether it once failed to give its licences back in time. It is not asked again.
     pub withholds_tokens: bool,
     /// Set while a user has it stopped. It keeps all that it holds.
@@ -146,6 +149,7 @@ impl Attempt {
             is_preparing: false,
             suspension: None,
             recall: None,
+            run_before_recall: Duration::ZERO,
             withholds_tokens: false,
             stop: None,
             paused: Duration::ZERO,
@@ -185,6 +189,7 @@ impl Attempt {
         self.suspension.get_or_insert(Suspension { cause, since });
         if cause == SuspensionCause::Licence {
             self.recall.get_or_insert(Recall { since, is_released: false });
+            self.run_before_recall = self.run_time(since);
         }
     }
 
@@ -196,6 +201,11 @@ impl Attempt {
     /// Gives up on the tokens that it has yet to give back.
     pub fn spare(&mut self) {
         self.withholds_tokens = true;
+        self.excuse();
+    }
+
+    /// Calls off a recall of which no poll has shown the outcome.
+    pub fn excuse(&mut self) {
         self.recall.take_if(|recall| !recall.is_released);
     }
 

@@ -56,7 +56,8 @@ pub(crate) fn resume(farm: &mut Farm, element: ElementId) -> Decision {
 }
 
 /// A victim's promise ends once a poll has begun after it stopped, since it can then check out
-/// nothing that the polls do not show. One that takes too long is left alone for good.
+/// nothing that the polls do not show. One that takes too long is left alone for good, but it is
+/// not to blame for a server that is slow or silent.
 fn follow_recall(farm: &mut Farm, books: &Books, element: ElementId) -> Option<Decision> {
     let tenant = farm.tenants.all.get(&element).filter(|tenant| tenant.attempt.kill.is_none())?;
     let recall = tenant.attempt.recall.filter(|_| tenant.is_giving_back())?;
@@ -65,11 +66,17 @@ fn follow_recall(farm: &mut Farm, books: &Books, element: ElementId) -> Option<D
         let mut served = pools.filter(|pool| farm.terms(*pool).is_served());
         served.all(|pool| farm.pools.get(pool).supply.as_of > Some(stopped))
     };
-    if !recall.is_released && books.stopped(element, &tenant.attempt).is_some_and(is_polled) {
+    let unseen = books.stopped(element, &tenant.attempt).filter(|_| !recall.is_released);
+    if unseen.is_some_and(is_polled) {
         return Some(farm.release(element));
     }
     let deadline = farm.recall_deadline(&tenant.attempt, &tenant.stakes)?;
-    (deadline <= farm.now.elapsed).then(|| farm.spare(element))
+    let is_blind = tenant.stakes.iter().any(|it| farm.pools.get(it.grant.pool).supply.is_blind);
+    match unseen {
+        _ if farm.now.elapsed < deadline => None,
+        Some(_) => is_blind.then(|| farm.excuse(element)),
+        None => Some(farm.spare(element)),
+    }
 }
 
 fn enforce_calendar(farm: &mut Farm, element: ElementId) -> Option<Decision> {

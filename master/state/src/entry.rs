@@ -324,6 +324,8 @@ pub enum Decision {
     Release(ElementId),
     /// Gives up on the recalled tokens that one still has.
     Spare(ElementId),
+    /// Calls off one's recall, since its licence server does not answer.
+    Excuse(ElementId),
     /// Kills one.
     End(ElementId, Termination),
 }

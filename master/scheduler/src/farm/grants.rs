@@ -71,7 +71,9 @@ impl Farm {
         let grant = |pool| {
             let as_of = self.pools.get(pool).supply.as_of;
             let run = match self.terms(pool).is_served() {
-                true => as_of.map_or(Duration::ZERO, |as_of| attempt.run_time(as_of)),
+                true => as_of.map_or(Duration::ZERO, |as_of| {
+                    attempt.run_time(as_of).saturating_sub(attempt.run_before_recall)
+                }),
                 false => attempt.run_time(self.now.elapsed),
             };
             let grant = self.grant(job, pool);

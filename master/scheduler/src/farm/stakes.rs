@@ -69,6 +69,28 @@ impl Farm {
         })
     }
 
+    /// Why the tokens of `stake` cannot be recalled now, if they cannot.
+    pub(crate) fn exemption(&self, tenant: &Tenant, stake: &Stake) -> Option<&'static str> {
+        let (attempt, terms) = (&tenant.attempt, self.terms(stake.grant.pool));
+        let any = |holds: &dyn Fn(&Stake) -> bool| tenant.stakes.iter().any(holds);
+        // It would resume with what it declared, and then check out more than is free.
+        let is_overdrawn = !self.config().licences.eviction.requeues
+            && any(&|it| it.seen.tokens > attempt.declared(&self.terms(it.grant.pool).feature));
+        let is_only_promised = terms.is_served() && u64::from(stake.seen.tokens) == 0;
+        let exemptions = [
+            (attempt.withholds_tokens, "it did not give its licences back when it was asked"),
+            (attempt.recall.is_some(), "they have been recalled already"),
+            (attempt.never_suspends, "it was started with brun -f"),
+            (attempt.declared(&terms.feature).0 == 0, "it did not declare them"),
+            (is_overdrawn, "it has checked out more than it declared"),
+            (is_only_promised && !terms.recall.takes_promised, "it has not checked out yet"),
+            (self.grace_end(attempt, stake).is_some(), "LM_REMOVE_INTERVAL has not passed"),
+            (any(&|it| it.grant.booking.is_some()), "it runs in an advance reservation"),
+            (any(&|it| self.pools.get(it.grant.pool).supply.is_blind), "no licence server answers"),
+        ];
+        exemptions.into_iter().find_map(|(applies, why)| applies.then_some(why))
+    }
+
     /// Until when a fresh checkout spares its attempt from a recall.
     pub(crate) fn grace_end(&self, attempt: &Attempt, stake: &Stake) -> Option<Elapsed> {
         let since = stake.seen.since.max(attempt.started.elapsed);

@@ -128,6 +128,11 @@ impl Farm {
         Decision::Spare(element)
     }
 
+    pub(crate) fn excuse(&mut self, element: ElementId) -> Decision {
+        self.instruct(element, Attempt::excuse);
+        Decision::Excuse(element)
+    }
+
     pub(crate) fn end(&mut self, element: ElementId, termination: Termination) -> Decision {
         self.instruct(element, |attempt| attempt.end(termination));
         Decision::End(element, termination)

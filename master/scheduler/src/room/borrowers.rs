@@ -101,7 +101,7 @@ impl Hunt<'_> {
         let (mut ending, mut running): (Vec<_>, Vec<_>) = self.holders().partition(is_ending);
         ending.iter().for_each(|holder| holder.deduct_from(&mut division));
         ending.retain(|holder| is_booked || is_owner || self.class_by_queue(holder).is_some());
-        running.retain(|holder| self.may_recall(holder));
+        running.retain(|it| self.farm.exemption(it.tenant, it.stake).is_none());
         running.sort_by_key(|it| Reverse((it.tenant.attempt.started.elapsed, it.element)));
         let borrowers = match is_booked {
             true => self.for_booking(&running, &division),
@@ -124,21 +124,6 @@ impl Hunt<'_> {
             let stake = tenant.stake(self.grant.pool).filter(|stake| stake.tokens > 0)?;
             farm.hosts[tenant.hosts[0]].load.as_ref().map(|_| Holder { element, tenant, stake })
         })
-    }
-
-    /// A job that did not ask for the tokens, or no longer does, could not wait for them again.
-    fn may_recall(&self, Holder { tenant, stake, .. }: &Holder) -> bool {
-        let (farm, attempt) = (self.farm, &tenant.attempt);
-        let terms = farm.terms(self.grant.pool);
-        let is_only_promised = terms.is_served() && u64::from(stake.seen.tokens) == 0;
-        stake.asked > 0
-            && !(attempt.recall.is_some() || attempt.withholds_tokens || attempt.never_suspends)
-            && (terms.recall.takes_promised || !is_only_promised)
-            && farm.grace_end(attempt, stake).is_none()
-            && tenant.stakes.iter().all(|stake| {
-                // No poll would show that they have come back.
-                stake.grant.booking.is_none() && !farm.pools.get(stake.grant.pool).supply.is_blind
-            })
     }
 
     /// What is owned goes last.

@@ -163,10 +163,24 @@ fn shortage(farm: &Farm, stock: &Stock, capacity: u64) -> Shortage {
         used: farm.show(row, held.map(|held| if counts_hosts { held.min(1) } else { held }).sum()),
         most: farm.show(row, capacity),
         holders: named
-            .map(|(amount, element, user)| (*element, (*user).clone(), farm.show(row, amount.0)))
+            .map(|(amount, element, user)| {
+                (
+                    *element,
+                    (*user).clone(),
+                    farm.show(row, amount.0) + &exemption(farm, row, *element),
+                )
+            })
             .collect(),
         other_holders: holders.len().saturating_sub(NAMED_HOLDERS) as u64,
     }
+}
+
+/// Why not even their owner can take an attempt's tokens.
+fn exemption(farm: &Farm, row: &Row, element: ElementId) -> String {
+    let (tenant, pool) = (&farm.tenants.all[&element], row.pool());
+    let stake = pool.filter(|it| farm.pools.get(*it).has_owners).and_then(|it| tenant.stake(it));
+    let why = stake.and_then(|stake| farm.exemption(tenant, stake));
+    why.map(|why| format!(" (not preemptable: {why})")).unwrap_or_default()
 }
 
 /// Why a stock has less for a job than one would think.

@@ -272,6 +272,7 @@ fn show(decision: &Decision) -> String {
         Decision::Resume(element) => format!("resume {element}"),
         Decision::Release(element) => format!("release {element}"),
         Decision::Spare(element) => format!("spare {element}"),
+        Decision::Excuse(element) => format!("excuse {element}"),
         Decision::End(element, termination) => format!("end {element} {termination:?}"),
     }
 }

@@ -180,3 +180,46 @@ fn a_victim_that_needs_many_tokens_gathers_them() {
     cluster.finish(2);
     assert_eq!(cluster.schedule(), ["resume 1"]);
 }
+
+#[test]
+fn a_victim_is_not_blamed_for_a_poll_that_hangs() {
+    let mut served = recalling(8);
+    served.check_in(2);
+    served.stop(2);
+    served.wait(2);
+    assert_eq!(served.schedule(), NOTHING);
+    served.fail_poll();
+    assert_eq!(served.schedule(), ["excuse 2", "resume 2"]);
+    served.checkouts.push(2);
+    served.poll();
+    assert_eq!(served.schedule(), ["suspend 2"]);
+}
+
+#[test]
+fn a_job_that_has_more_than_it_declared_is_not_suspended_since_it_could_not_resume() {
+    let mut served = Served::new(8, 2, ACCOUNTS);
+    served.run_and_check_out(&[BORROWER]);
+    served.checkouts.push(1);
+    served.poll();
+    served.submit(OWNER);
+    assert_eq!(served.schedule(), NOTHING);
+    served.configure(|config| config.licences.eviction.requeues = true);
+    assert_eq!(served.schedule(), ["requeue 1"]);
+}
+
+#[test]
+fn a_job_whose_duration_is_over_is_recalled_and_needs_its_tokens_again_to_resume() {
+    let mut served = Served::new(8, 1, ACCOUNTS);
+    served.run_and_check_out(&["-R rusage[sim=1:duration=1]"]);
+    served.wait(5);
+    served.poll();
+    served.submit(OWNER);
+    assert_eq!(served.schedule(), ["suspend 1"]);
+    give_back(&mut served, 1);
+    assert_eq!(served.schedule(), ["release 1", "2 a:1"]);
+    served.finish(2);
+    served.submit(BORROWER);
+    assert_eq!(served.schedule(), ["resume 1"]);
+    served.poll();
+    assert_eq!(served.schedule(), NOTHING, "it has yet to check out again");
+}

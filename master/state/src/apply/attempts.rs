@@ -31,6 +31,7 @@ impl Applying<'_> {
                 Decision::Resume(element) => self.resume(element),
                 Decision::Release(element) => self.instruct(element, Attempt::release),
                 Decision::Spare(element) => self.instruct(element, Attempt::spare),
+                Decision::Excuse(element) => self.instruct(element, Attempt::excuse),
                 Decision::End(element, termination) => {
                     self.instruct(element, |attempt| attempt.end(termination));
                 }
