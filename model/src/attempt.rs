@@ -265,6 +265,12 @@ impl Share {
 }
 
 impl SuspensionCause {
+    /// The one whose [`text`](Self::text) this is.
+    pub fn of_text(text: &str) -> Option<Self> {
+        let all = [Self::Preemption, Self::Window, Self::Load, Self::Reservation, Self::Licence];
+        all.into_iter().find(|it| it.text() == text)
+    }
+
     /// In LSF's words, where LSF has them.
     pub fn text(self) -> &'static str {
         match self {

@@ -5,7 +5,10 @@ use std::time::Duration;
 use bstr::BString;
 use serde::{Deserialize, Serialize};
 
-use crate::{ExitCodes, JobGroupName, ProjectName, SignalName, Timestamp, Written};
+use crate::{
+    ClusterChoice, ExitCodes, Home, JobGroupName, ProjectName, SignalName, Timestamp, Transfer,
+    Written,
+};
 
 /// They are kept apart, so that a job with none pays for one pointer.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -59,6 +62,12 @@ pub struct Extras {
     pub migration: Option<Duration>,
     /// `-rnc`.
     pub resize_command: Option<BString>,
+    /// `-clusters`.
+    pub clusters: Option<ClusterChoice>,
+    /// Each `-f`.
+    pub transfers: Vec<Transfer>,
+    /// Set if another cluster has handed it over.
+    pub home: Option<Home>,
 }
 
 /// How an interactive job is joined to its `bsub`.
@@ -99,6 +108,9 @@ impl Extras {
         eligible_pending_limit: None,
         migration: None,
         resize_command: None,
+        clusters: None,
+        transfers: Vec::new(),
+        home: None,
     };
 
     /// As a job keeps them.

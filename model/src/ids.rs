@@ -82,6 +82,10 @@ number! {
     StartNumber(u64)
 }
 number! {
+    /// Counts the elements that one cluster has handed to another, from 1.
+    HandoffNumber(u64)
+}
+number! {
     /// A Raft term. Each has at most one leader.
     Term(u64)
 }
@@ -109,6 +113,10 @@ opaque! {
 opaque! {
     /// The SHA-256 of a script or an environment.
     BlobId(32)
+}
+opaque! {
+    /// Names the link between two clusters: the SHA-256 of the secret in its invitation.
+    LinkId(32)
 }
 opaque! {
     /// The SHA-256 of a public key.

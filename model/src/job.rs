@@ -6,8 +6,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Amendment, ArrayIndex, Attempt, IndexSet, JobId, JobSpec, Outcome, Past, Posts, Remarks, Stamp,
-    Timestamp,
+    Amendment, ArrayIndex, Attempt, Handoff, IndexSet, JobId, JobSpec, Outcome, Past, Posts,
+    Remarks, Stamp, Timestamp,
 };
 
 /// A job or array, and how far each of its elements has come.
@@ -81,13 +81,15 @@ pub struct Place(pub i64);
 /// How many elements are in each state past waiting.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Tally {
-    /// Those that hold slots.
+    /// Those that hold slots, or are at a peer.
     pub running: u32,
+    /// Of the running, those that only wait at a peer.
+    pub abroad: u32,
     /// Those that ended well.
     pub done: u32,
     /// Those that ended badly.
     pub exited: u32,
-    /// Of the running, those that are in their pre-execution.
+    /// Of the running, those that are in their pre-execution, or have not come so far.
     pub preparing: u32,
     /// Of the running, those that a user has stopped.
     pub stopped: u32,
@@ -105,6 +107,8 @@ pub struct Tally {
 pub enum Element {
     /// It holds slots.
     Running(Attempt),
+    /// It has been handed to a peer.
+    Forwarded(Box<Handoff>),
     /// It has ended.
     Finished {
         /// Its last attempt, unless it never started.
@@ -123,7 +127,7 @@ pub enum Status {
     Pending,
     /// PSUSP.
     Held,
-    /// RUN, SSUSP or USUSP, or UNKWN or ZOMBI while its host is silent.
+    /// RUN, SSUSP or USUSP, or UNKWN or ZOMBI while its host is silent. Also any state at a peer.
     Running,
     /// DONE.
     Done,
@@ -185,7 +189,7 @@ impl Job {
     pub fn attempts(&self) -> impl Iterator<Item = (ArrayIndex, &Attempt)> {
         let running = self.elements.iter().filter_map(|(index, element)| match &**element {
             Element::Running(attempt) => Some((*index, attempt)),
-            Element::Finished { .. } => None,
+            Element::Forwarded(_) | Element::Finished { .. } => None,
         });
         running.take(self.tally.running as usize)
     }
@@ -236,7 +240,7 @@ impl Tally {
 
     /// How many are RUN.
     pub fn busy(&self) -> u32 {
-        self.running - self.stopped - self.suspended
+        self.running - self.abroad - self.stopped - self.suspended
     }
 
     fn counts_of(&mut self, element: &Element) -> impl Iterator<Item = &mut u32> {
@@ -246,7 +250,8 @@ impl Tally {
             (&mut self.running, status == Status::Running),
             (&mut self.done, status == Status::Done),
             (&mut self.exited, status == Status::Exited),
-            (&mut self.preparing, live.is_some_and(|it| it.is_preparing)),
+            (&mut self.abroad, status == Status::Running && live.is_none()),
+            (&mut self.preparing, status == Status::Running && !element.has_begun()),
             (&mut self.stopped, live.is_some_and(|it| it.stop.is_some())),
             (
                 &mut self.suspended,
@@ -273,8 +278,19 @@ impl Element {
     pub fn attempt(&self) -> Option<&Attempt> {
         match self {
             Self::Running(attempt) => Some(attempt),
+            Self::Forwarded(handoff) => handoff.attempt.as_ref(),
             Self::Finished { attempt, .. } => attempt.as_ref(),
         }
+    }
+
+    /// Set while it is at a peer.
+    pub fn handoff(&self) -> Option<&Handoff> {
+        if let Self::Forwarded(handoff) = self { Some(handoff) } else { None }
+    }
+
+    /// Whether its present or last attempt has passed its pre-execution.
+    pub fn has_begun(&self) -> bool {
+        self.attempt().is_some_and(|attempt| !attempt.is_preparing)
     }
 
     /// `None` unless it has finished after an attempt. Having no post-execution is passing it.
@@ -285,7 +301,7 @@ impl Element {
     /// How it ended, if it has.
     pub fn outcome(&self) -> Option<&Outcome> {
         match self {
-            Self::Running(_) => None,
+            Self::Running(_) | Self::Forwarded(_) => None,
             Self::Finished { outcome, .. } => Some(outcome),
         }
     }

@@ -10,9 +10,12 @@ pub mod requirement;
 pub mod testing;
 
 mod attempt;
+mod cluster_choice;
 mod config;
+mod control;
 mod exit_codes;
 mod extras;
+mod handoff;
 mod host;
 mod ids;
 mod indices;
@@ -29,18 +32,22 @@ mod scanner;
 mod spec;
 mod time;
 mod tokens;
+mod transfer;
 mod units;
 mod usage_limit;
 mod window;
 
 pub use attempt::{AfterKill, Attempt, Kill, Share, Signal, Stop, Suspension, SuspensionCause};
+pub use cluster_choice::{ClusterChoice, ClusterChoiceError, split_preference};
 pub use config::*;
+pub use control::Control;
 pub use exit_codes::{ExitCodes, ExitCodesError};
 pub use extras::{Extras, Interaction};
+pub use handoff::{Destination, Handoff, Home, Order, Progress, Tiding};
 pub use host::{HostFacts, Load};
 pub use ids::{
-    Amendment, ArrayIndex, AttemptNumber, BlobId, ConfigVersion, ElementId, Epoch, Incarnation,
-    JobId, KeyFingerprint, RequestId, Revision, StartNumber, Term,
+    Amendment, ArrayIndex, AttemptNumber, BlobId, ConfigVersion, ElementId, Epoch, HandoffNumber,
+    Incarnation, JobId, KeyFingerprint, LinkId, RequestId, Revision, StartNumber, Term,
 };
 pub use indices::{IndexListError, IndexRun, IndexSet};
 pub use job::{Cancelled, Element, Job, Place, Standing, Status, Tally, Waiting};
@@ -60,6 +67,7 @@ pub use spec::{
 };
 pub use time::{Elapsed, Stamp, Timestamp, hours, parse_minutes};
 pub use tokens::{Holding, PoolUse, Recall, TokenUse};
+pub use transfer::{MOST_TRANSFERS, Transfer};
 pub use units::{Amount, Number, Size, SizeUnit, Slots, Tokens, decimal};
 pub use usage_limit::UsageLimit;
 pub use window::{WeekTime, Window, WindowError, Windows, Zone};

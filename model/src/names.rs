@@ -116,6 +116,26 @@ name! {
     JobGroupName, "job group", group_path
 }
 
+impl HostName {
+    /// This host of another cluster, as `host@cluster`. No host of this one has such a name.
+    #[must_use]
+    pub fn at(&self, cluster: &ClusterName) -> Self {
+        Self(format!("{self}@{cluster}").into())
+    }
+
+    /// Its cluster, if that is another.
+    pub fn cluster(&self) -> Option<&str> {
+        self.0.split_once('@').map(|(_, cluster)| cluster)
+    }
+}
+
+impl UserName {
+    /// Stands for whoever gives orders in another cluster, other than a job's owner.
+    pub fn administrator_of(cluster: &ClusterName) -> Self {
+        Self(format!("administrator@{cluster}").into())
+    }
+}
+
 impl JobGroupName {
     /// Itself, and then each group above it.
     pub fn lineage(&self) -> impl Iterator<Item = Self> {

@@ -99,6 +99,10 @@ pub enum Termination {
     Orphan,
     /// Its pre-execution gave it up, or failed too often.
     PreExec,
+    /// It has gone back to its own cluster.
+    Recalled,
+    /// `bmig`.
+    Migration,
 }
 
 /// What an attempt used.
@@ -161,6 +165,37 @@ impl Outcome {
 }
 
 impl Termination {
+    /// The one whose [`text`](Self::text) this is.
+    pub fn of_text(text: &str) -> Option<Self> {
+        use Termination::*;
+        let all = [
+            Owner,
+            Administrator,
+            RunLimit,
+            MemoryLimit,
+            Preemption,
+            Window,
+            Load,
+            Deadline,
+            Zombie,
+            CpuLimit,
+            SwapLimit,
+            ProcessLimit,
+            ThreadLimit,
+            ForceOwner,
+            ForceAdministrator,
+            RequeueOwner,
+            RequeueAdministrator,
+            ExternalSignal,
+            NoDirectory,
+            Orphan,
+            PreExec,
+            Recalled,
+            Migration,
+        ];
+        all.into_iter().find(|it| it.text() == text)
+    }
+
     /// The reason as LSF prints it.
     pub fn text(self) -> &'static str {
         match self {
@@ -192,6 +227,8 @@ impl Termination {
             Self::Orphan => {
                 "TERM_ORPHAN_SYSTEM: job killed because its dependency can never be satisfied"
             }
+            Self::Migration => "TERM_OTHER: job killed and requeued to run elsewhere",
+            Self::Recalled => "TERM_MC_RECALL: job returned to its own cluster",
             Self::PreExec => {
                 "TERM_PRE_EXEC_FAIL: job killed after its pre-execution command failed"
             }

@@ -36,6 +36,8 @@ pub enum RequeueCause {
     Launch,
     /// It is rerunnable, and its host was lost.
     LostHost,
+    /// A peer has returned it.
+    Returned,
 }
 
 /// How often an element has been requeued for each failure, since it was last held for one.
@@ -70,7 +72,7 @@ impl Past {
     pub fn new(attempt: &Attempt, requeue: Requeue, since: Timestamp) -> Self {
         let mut retries = attempt.retries;
         let count = match requeue.cause {
-            RequeueCause::Ordered => &mut 0,
+            RequeueCause::Ordered | RequeueCause::Returned => &mut 0,
             RequeueCause::ExitCode => &mut retries.exit_codes,
             RequeueCause::PreExec => &mut retries.pre_execs,
             RequeueCause::Launch => &mut retries.launches,
@@ -95,6 +97,7 @@ impl RequeueCause {
             Self::PreExec => "The job's pre-exec command exited with non-zero status",
             Self::Launch => "The job's last host could not launch it",
             Self::LostHost => "The job will be rerun, since its last host failed",
+            Self::Returned => "The job has come back from another cluster",
         }
     }
 }

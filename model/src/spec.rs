@@ -1,4 +1,4 @@
-//! What an admitted job is. Only `bmod`, `bswitch` and a host to avoid change it.
+//! What an admitted job is. Only `bmod`, `bswitch`, `bmig` and a host to avoid change it.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
@@ -118,7 +118,7 @@ pub struct Demand {
 }
 
 /// The limits that end a job.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Limits {
     /// Wall-clock run time.
@@ -132,7 +132,7 @@ pub struct Limits {
 }
 
 /// A limit on memory, and what it applies to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct MemoryLimit {
     /// The most that may be used.

@@ -1,8 +1,8 @@
 //! What applying an entry returns.
 
 use muster_model::{
-    BlobId, Elapsed, ElementId, HostName, IndexSet, JobGroupName, JobId, PostNumber, QueueName,
-    ReservationName, StartNumber,
+    BlobId, ClusterName, Elapsed, ElementId, HandoffNumber, HostName, IndexSet, JobGroupName,
+    JobId, PostNumber, QueueName, ReservationName, StartNumber,
 };
 
 use crate::journal::JournalRecord;
@@ -77,6 +77,18 @@ pub enum Change {
     Controlled(ElementId),
     /// This element has finished, or its attempt has and it pends again.
     Ended(ElementId),
+    /// This element has gone to a peer, or is another for what has been said since.
+    Abroad(ElementId),
+    /// This peer is to be told of this hand-off: it is new, has an order, or is settled.
+    Handoff(ClusterName, HandoffNumber),
+    /// This hand-off from this peer has been taken, refused, ordered or forgotten.
+    Guest(ClusterName, HandoffNumber),
+    /// This peer is new, has other addresses or is gone.
+    Linked(ClusterName),
+    /// A loan to or from this peer has changed.
+    Loans(ClusterName),
+    /// The invitations have changed.
+    Invitations,
     /// These waiting elements of this job were killed together.
     Cancelled(JobId, IndexSet),
     /// This finished job is gone.
@@ -120,6 +132,7 @@ impl Change {
             Self::Started(element)
             | Self::Controlled(element)
             | Self::Ended(element)
+            | Self::Abroad(element)
             | Self::Revived(element) => Some(*element),
             _ => None,
         }

@@ -5,14 +5,15 @@ use std::sync::Arc;
 use bstr::BString;
 use muster_model::requirement::Allotment;
 use muster_model::{
-    Amendment, BlobId, ConfigVersion, Configuration, Elapsed, ElementId, Eviction, Holding,
-    HostName, Incarnation, IndexSet, JobGroupName, JobId, JobSpec, KeyFingerprint, Outcome,
-    PoolUse, Post, PostNumber, Remark, Requeue, Revision, Share, SignalName, Stamp, Standing,
-    StartNumber, SuspensionCause, Term, Termination, UserName,
+    Amendment, BlobId, ClusterName, ConfigVersion, Configuration, Control, Elapsed, ElementId,
+    Eviction, HandoffNumber, Holding, HostName, Incarnation, IndexSet, JobGroupName, JobId,
+    JobSpec, KeyFingerprint, LinkId, Outcome, PoolUse, Post, PostNumber, Remark, Requeue, Revision,
+    Share, Stamp, Standing, StartNumber, SuspensionCause, Term, Termination, Tiding, UserName,
 };
+use muster_multicluster::Loan;
 use serde::{Deserialize, Serialize};
 
-use crate::{Act, GroupAct, Life, RequestKey};
+use crate::{Act, Arrival, Brokerage, GroupAct, Life, Peering, RequestKey};
 
 /// One decision, and when the leader made it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -132,6 +133,51 @@ pub enum Command {
     },
     /// Writes into the journal how the pools of tokens are used.
     Tokens(Vec<PoolUse>),
+    /// `bmig`: requeues an element that has started, so that it runs elsewhere.
+    Relocate {
+        /// The request.
+        request: RequestKey,
+        /// Which.
+        element: ElementId,
+        /// The spec that this one was made from.
+        replaces: Amendment,
+        /// Its job, with where it may run from now on.
+        spec: Arc<JobSpec>,
+    },
+    /// Changes who the peers are.
+    Peer {
+        /// `None` if the peer has asked for it.
+        request: Option<RequestKey>,
+        /// How.
+        peering: Peering,
+    },
+    /// Forwards and recalls elements, and lends tokens.
+    Broker {
+        /// It may not forward a job that has been amended after this.
+        amendment: Amendment,
+        /// What to do.
+        brokerage: Brokerage,
+    },
+    /// Does what a peer has asked of its hand-offs.
+    Receive {
+        /// The peer.
+        cluster: ClusterName,
+        /// The link over which it asked.
+        link: LinkId,
+        /// In order.
+        arrivals: Vec<(HandoffNumber, Arrival)>,
+    },
+    /// Takes in what a peer has logged.
+    Hear {
+        /// The peer.
+        cluster: ClusterName,
+        /// The link over which it told.
+        link: LinkId,
+        /// Of this cluster's hand-offs.
+        tidings: Vec<Tiding>,
+        /// Of its loans to this cluster.
+        loans: Vec<(Holding, Loan)>,
+    },
     /// Starts, stops and resumes attempts.
     Plan(Plan),
     /// Ends attempts.
@@ -238,44 +284,6 @@ pub struct Blob {
     pub id: BlobId,
     /// Its contents.
     pub bytes: BString,
-}
-
-/// What a user can do to an element.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub enum Control {
-    /// Ends it.
-    Kill,
-    /// Sends it a signal.
-    Signal {
-        /// Which.
-        name: SignalName,
-        /// Whether an element that has not started is ended instead.
-        ends_waiting: bool,
-    },
-    /// Lets it be scheduled if it is held, or run on if it is stopped.
-    Resume,
-    /// Ends it, as DONE if it has started.
-    KillAsDone,
-    /// Ends it at once, without waiting for its processes.
-    Remove,
-    /// Holds it if it is pending, or stops it if it runs.
-    Stop,
-    /// Has it wait again, if it has started or finished.
-    Requeue {
-        /// Whether it is then held.
-        holds: bool,
-    },
-}
-
-impl Control {
-    /// Whether it ends an element that has not started.
-    pub fn ends_waiting(&self) -> bool {
-        matches!(
-            self,
-            Self::Kill | Self::KillAsDone | Self::Remove | Self::Signal { ends_waiting: true, .. }
-        )
-    }
 }
 
 /// Some elements of one job.

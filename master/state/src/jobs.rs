@@ -9,9 +9,9 @@ use std::time::Duration;
 
 use bstr::{BStr, BString};
 use muster_model::{
-    Amendment, ArrayIndex, Attempt, BlobId, Cancelled, Elapsed, Element, ElementId, IndexSet, Job,
-    JobGroupName, JobId, JobSpec, Outcome, Past, Posts, Remarks, Requeue, Stamp, Standing, Status,
-    Timestamp, UserName,
+    Amendment, ArrayIndex, Attempt, BlobId, Cancelled, Elapsed, Element, ElementId, Handoff,
+    IndexSet, Job, JobGroupName, JobId, JobSpec, Outcome, Past, Posts, Remarks, Requeue, Stamp,
+    Standing, Status, Timestamp, UserName,
 };
 
 use crate::job_groups::{Headcount, Headcounts};
@@ -47,8 +47,13 @@ impl Jobs {
     pub fn attempt(&self, element: ElementId) -> Option<&Attempt> {
         match self.get(element.job)?.element(element.index)? {
             Element::Running(attempt) => Some(attempt),
-            Element::Finished { .. } => None,
+            Element::Forwarded(_) | Element::Finished { .. } => None,
         }
+    }
+
+    /// Set while `element` is at a peer.
+    pub fn handoff(&self, element: ElementId) -> Option<&Handoff> {
+        self.get(element.job)?.element(element.index)?.handoff()
     }
 
     /// How many there are.
@@ -163,6 +168,13 @@ impl Jobs {
         });
     }
 
+    /// Has an element that is at a peer wait again.
+    pub(crate) fn put_back(&mut self, element: ElementId, past: Past) {
+        self.alter(element.job, |job| {
+            (leave(job, element.index), wait(job, element.index, Some(past), past.requeue.holds))
+        });
+    }
+
     /// What an element has been through, unless it has started since.
     pub(crate) fn past(&self, element: ElementId) -> Option<Past> {
         let requeued = self.get(element.job)?.waiting.requeued.get(&element.index);
@@ -243,7 +255,8 @@ impl Jobs {
         Some(*job)
     }
 
-    fn advance(&mut self, id: ElementId, next: Element) {
+    /// Gives an element a record, in place of whatever it had.
+    pub(crate) fn advance(&mut self, id: ElementId, next: Element) {
         self.alter(id.job, |job| {
             let totals = (leave(job, id.index), Totals::of_element(&next));
             job.tally.add(&next);
@@ -302,7 +315,7 @@ fn wait(job: &mut Job, index: ArrayIndex, past: Option<Past>, holds: bool) -> To
 fn last_end(job: &Job) -> Option<Elapsed> {
     let end = |element: &Element| match element {
         Element::Finished { at, .. } => Some(at.elapsed),
-        Element::Running(_) => None,
+        Element::Running(_) | Element::Forwarded(_) => None,
     };
     job.is_finished().then(|| job.records().filter_map(|(_, element)| end(element)).max())?
 }

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use muster_model::{
-    ArrayIndex, Attempt, ConfigVersion, ElementId, Eviction, HostName, IndexSet, JobId, JobSpec,
-    Outcome, PoolUse, Post, PostNumber, ProjectName, QueueName, Requeue, Stamp, SuspensionCause,
-    Timestamp, UserName,
+    ArrayIndex, Attempt, ClusterName, ConfigVersion, Destination, ElementId, Eviction, HostName,
+    IndexSet, JobId, JobSpec, Outcome, PoolUse, Post, PostNumber, ProjectName, QueueName, Requeue,
+    Stamp, SuspensionCause, Timestamp, UserName,
 };
 use serde::{Deserialize, Serialize};
 
@@ -28,8 +28,8 @@ pub struct JournalRecord {
 #[serde(deny_unknown_fields)]
 #[expect(missing_docs, reason = "the fields are those of the entries")]
 pub enum Event {
-    /// A job was admitted.
-    Submitted { job: JobId, spec: Arc<JobSpec>, hold: bool },
+    /// A job was admitted. A guest was submitted earlier, at home.
+    Submitted { job: JobId, spec: Arc<JobSpec>, hold: bool, submitted: Timestamp },
     /// A user changed it.
     Modified { job: JobId, by: UserName, spec: Arc<JobSpec> },
     /// An attempt was dispatched, by `brun` if a user is named.
@@ -47,6 +47,7 @@ pub enum Event {
     /// It let one run on.
     Resumed { element: ElementId },
     /// An element or its attempt ended. It repeats who pays, since the record of its submission is trimmed first.
+    /// An attempt on a `host@cluster` is billed by that cluster.
     Ended {
         element: ElementId,
         user: UserName,
@@ -59,6 +60,16 @@ pub enum Event {
     },
     /// Elements were killed together, before they had started.
     Cancelled { job: JobId, indices: IndexSet, user: UserName, outcome: Outcome },
+    /// An element was handed to a peer.
+    Forwarded { element: ElementId, destination: Destination },
+    /// It came back.
+    Returned { element: ElementId, cluster: ClusterName, reason: String, requeue: Requeue },
+    /// A user gave `bmig`.
+    Relocated { element: ElementId, by: UserName },
+    /// A cluster became a peer.
+    Linked { cluster: ClusterName, by: Option<UserName> },
+    /// It no longer is.
+    Parted { cluster: ClusterName, by: Option<UserName> },
     /// A configuration came into force.
     Configured { version: ConfigVersion, by: Option<UserName> },
     /// How some pools of tokens are used. That holds for each until a later record has it.
@@ -86,11 +97,16 @@ impl Event {
             | Self::Posted { element, .. }
             | Self::Evicted { element, .. }
             | Self::Resumed { element }
+            | Self::Forwarded { element, .. }
+            | Self::Returned { element, .. }
+            | Self::Relocated { element, .. }
             | Self::Ended { element, .. } => Some(*element),
             Self::Controlled { selected, .. } => Some(part(selected)),
             Self::Administered(_)
             | Self::Configured { .. }
             | Self::Tokens(_)
+            | Self::Linked { .. }
+            | Self::Parted { .. }
             | Self::Joined { .. }
             | Self::Revoked { .. } => None,
         }

@@ -17,6 +17,7 @@ mod entry;
 mod hosts;
 mod job_groups;
 mod jobs;
+mod peers;
 mod retention;
 mod state;
 mod totals;
@@ -29,12 +30,12 @@ mod tests;
 pub use administration::{Act, Administration, Locks, Note, Switch, Switches};
 pub use answers::{Answer, Answers, RequestKey};
 pub use change::{Applied, Change, Verdict};
-pub use entry::{
-    Blob, Command, Control, Decision, End, Entry, Modify, Placement, Plan, Selected, Submit,
-};
+pub use entry::{Blob, Command, Decision, End, Entry, Modify, Placement, Plan, Selected, Submit};
 pub use hosts::{Holding, Host, Hosts, Life};
 pub use job_groups::{GroupAct, Headcount, JobGroup, JobGroups};
 pub use jobs::Jobs;
+pub use muster_model::Control;
+pub use peers::{Arrival, Brokerage, Contact, Loans, Peer, Peering, Peers};
 pub use state::State;
 pub use totals::{Totals, Whose};
 pub use trail::{Deed, DeedKind, Kept, Trail, Version};

@@ -8,7 +8,9 @@ use muster_model::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::{Administration, Answers, Deed, Hosts, JobGroups, Jobs, Spending, Trail, Version};
+use crate::{
+    Administration, Answers, Deed, Hosts, JobGroups, Jobs, Peers, Spending, Trail, Version,
+};
 
 /// The state of a cluster after some entry of its log.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -25,6 +27,7 @@ pub struct State {
     pub(crate) deeds: Trail<Deed>,
     pub(crate) versions: Trail<Version>,
     pub(crate) spending: Spending,
+    pub(crate) peers: Peers,
 }
 
 /// The numbers that only ever grow.
@@ -116,6 +119,11 @@ impl State {
     /// What finished attempts have used.
     pub fn spending(&self) -> &Spending {
         &self.spending
+    }
+
+    /// The clusters that this one is linked with.
+    pub fn peers(&self) -> &Peers {
+        &self.peers
     }
 
     /// The hosts.

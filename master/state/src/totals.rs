@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::{AddAssign, SubAssign};
 
-use muster_model::{ApplicationName, Element, Job, JobSpec, QueueName, UserName};
+use muster_model::{ApplicationName, Element, Job, JobSpec, QueueName, Slots, UserName};
 
 /// Whose work is counted.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -13,6 +13,8 @@ pub enum Whose {
     Queue(QueueName),
     User(UserName),
     Application(ApplicationName),
+    /// The jobs in a queue that peers have handed over.
+    Guests(QueueName),
 }
 
 /// Unfinished work.
@@ -38,13 +40,24 @@ pub(crate) struct AllTotals(pub(crate) BTreeMap<Whose, Totals>);
 
 impl Totals {
     pub(crate) fn of_waiting(job: &JobSpec, pending: u64, held: u64) -> Self {
-        let slots = u64::from(job.demand.min_slots.0);
+        Self::of_slots(job.demand.min_slots, pending, held)
+    }
+
+    fn of_slots(Slots(slots): Slots, pending: u64, held: u64) -> Self {
+        let slots = u64::from(slots);
         let (pending_slots, held_slots) = (pending * slots, held * slots);
         Self { pending_slots, held_slots, waiting_elements: pending + held, ..Self::default() }
     }
 
     pub(crate) fn of_element(element: &Element) -> Self {
-        let Element::Running(attempt) = element else { return Self::default() };
+        let attempt = match (element, element.attempt()) {
+            (Element::Forwarded(handoff), None) => {
+                let (slots, is_held) = (handoff.slots, handoff.stop.is_some());
+                return Self::of_slots(slots, (!is_held).into(), is_held.into());
+            }
+            (Element::Running(_) | Element::Forwarded(_), Some(attempt)) => attempt,
+            _ => return Self::default(),
+        };
         match (attempt.slots().0.into(), attempt.suspension, attempt.stop) {
             (running_slots, None, None) => Self { running_slots, ..Self::default() },
             (suspended_slots, Some(_), _) => Self { suspended_slots, ..Self::default() },
@@ -80,7 +93,9 @@ impl AllTotals {
     pub(crate) fn shift(&mut self, job: &JobSpec, before: Totals, after: Totals) {
         let always =
             [Whose::Cluster, Whose::Queue(job.queue.clone()), Whose::User(job.user.clone())];
-        for whose in always.into_iter().chain(job.application.clone().map(Whose::Application)) {
+        let guests = job.extras().home.as_ref().map(|_| Whose::Guests(job.queue.clone()));
+        let application = job.application.clone().map(Whose::Application);
+        for whose in always.into_iter().chain(application).chain(guests) {
             let totals = self.0.entry(whose.clone()).or_default();
             *totals += after;
             totals.combine(before, u64::sub_assign);

@@ -34,6 +34,8 @@ pub struct Handling {
     pub warning_lead: Option<Duration>,
     /// `RERUNNABLE`.
     pub is_rerunnable: Option<bool>,
+    /// `MIG`: a rerunnable job that has been suspended for this long is requeued.
+    pub migration: Option<Duration>,
     /// `REQUEUE_EXIT_VALUES`.
     pub requeue_codes: Option<Written<ExitCodes>>,
     /// `SUCCESS_EXIT_VALUES`.
@@ -94,6 +96,12 @@ impl<'a> Handlings<'a> {
     ) -> Option<&'a Value> {
         let levels = [self.application, self.queue, Some(self.cluster)];
         levels.into_iter().flatten().find_map(|level| setting(level).as_ref())
+    }
+
+    /// For how long `job` may be suspended before it is requeued to run elsewhere.
+    pub fn migration(self, job: &JobSpec) -> Option<Duration> {
+        let patience = job.extras().migration.or(self.first(|it| &it.migration).copied());
+        patience.filter(|_| job.is_rerunnable)
     }
 
     /// The exit codes that requeue `job`. None requeues an interactive one.

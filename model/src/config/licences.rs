@@ -6,7 +6,9 @@ use std::time::Duration;
 use bstr::BString;
 use serde::{Deserialize, Serialize};
 
-use crate::{DomainName, Holding, List, ProjectName, Resource, ResourceName, Tokens, UserName};
+use crate::{
+    ClusterName, DomainName, Holding, List, ProjectName, Resource, ResourceName, Tokens, UserName,
+};
 
 /// The licences that the cluster schedules. Each feature is also one of the cluster's resources.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -84,6 +86,8 @@ pub struct TokenPool {
     pub source: TokenSource,
     /// How much of that this cluster may use.
     pub portion: TokenPortion,
+    /// The clusters that share it, once they are peers. The first keeps it, and lends to the others.
+    pub clusters: Vec<ClusterShare>,
     /// Each comes after its parent. With none, as in cluster mode, any job may have tokens.
     pub accounts: Vec<TokenAccount>,
     /// `MUSTER_SHARE_BY = USER`: the accounts are users', and `default` stands for each other user.
@@ -116,6 +120,20 @@ pub struct TokenPortion {
     /// This cluster's shares, out of those of all clusters.
     pub cluster: Fraction,
     /// This cluster's maximum.
+    pub most: Option<Tokens>,
+}
+
+/// One cluster's part in a pool, by `CLUSTER_DISTRIBUTION`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ClusterShare {
+    /// Which.
+    pub name: ClusterName,
+    /// Among the others.
+    pub shares: u32,
+    /// It is served first, until it has this many.
+    pub least: Tokens,
+    /// It never has more.
     pub most: Option<Tokens>,
 }
 
@@ -255,6 +273,7 @@ impl TokenPool {
             domains: vec![domain],
             source,
             portion: TokenPortion { workload: Fraction(1, 1), cluster: Fraction(1, 1), most: None },
+            clusters: Vec::new(),
             accounts: Vec::new(),
             is_by_user: false,
             ownership: Ownership::Tokens,

@@ -2,6 +2,7 @@
 
 mod applications;
 mod fairshare;
+mod forwarding;
 mod guarantees;
 mod handling;
 mod hosts;
@@ -20,6 +21,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::applications::*;
 pub use self::fairshare::*;
+pub use self::forwarding::*;
 pub use self::guarantees::*;
 pub use self::handling::*;
 pub use self::hosts::*;
@@ -31,8 +33,8 @@ pub use self::queues::*;
 pub use self::resources::*;
 pub use self::users::*;
 use crate::{
-    ApplicationName, ClusterName, HostName, List, QueueName, ResourceName, Timestamp, UserName,
-    Windows, Zone,
+    ApplicationName, ClusterChoice, ClusterName, HostName, List, QueueName, ResourceName,
+    Timestamp, UserName, Windows, Zone,
 };
 
 /// A configuration together with the files that it was read from.
@@ -92,6 +94,8 @@ pub struct ClusterConfig {
     pub reservation_rights: Vec<ReservationRight>,
     /// `lsf.licensescheduler`.
     pub licences: Licences,
+    /// `RemoteClusters`: the peers that jobs may go to and come from.
+    pub remote_clusters: ClusterChoice,
 }
 
 /// One `ResourceReservation` section.
@@ -127,6 +131,7 @@ impl ClusterConfig {
             guarantees: Vec::new(),
             reservation_rights: Vec::new(),
             licences: Licences::default(),
+            remote_clusters: ClusterChoice::all(),
         }
     }
 

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::requirement::{Expression, Requirement};
 use crate::{
-    Amount, Exceptions, Fairshare, Handling, HostName, Immunity, List, Number, Preemption,
-    QueueName, Resource, Size, Slots, Threshold, UsageLimit, UserName, Windows,
+    Amount, Exceptions, Fairshare, Forwarding, Handling, HostName, Immunity, List, Number,
+    Preemption, QueueName, Resource, Size, Slots, Threshold, UsageLimit, UserName, Windows,
 };
 
 /// One `Queue` section.
@@ -78,6 +78,8 @@ pub struct QueueConfig {
     pub handling: Handling,
     /// When they are flagged.
     pub exceptions: Exceptions,
+    /// What it has to do with other clusters.
+    pub forwarding: Forwarding,
 }
 
 /// Something that was read, with its text.
@@ -209,6 +211,7 @@ impl QueueConfig {
             evictions: Evictions::default(),
             handling: Handling::default(),
             exceptions: Exceptions::default(),
+            forwarding: Forwarding::default(),
         }
     }
 }

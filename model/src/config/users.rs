@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{GroupName, Groups, Number, Shares, Slots, UserName};
+use crate::{GroupName, Groups, Number, Shares, Slots, UserMapping, UserName};
 
 /// `lsb.users`, and the Unix groups that any file names.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -20,6 +20,8 @@ pub struct UsersConfig {
     pub of_groups: BTreeMap<GroupName, UserLimits>,
     /// The limits of each user who has none.
     pub default: UserLimits,
+    /// `UserMap`.
+    pub mappings: Vec<UserMapping>,
 }
 
 /// One `User` row.

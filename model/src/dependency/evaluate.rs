@@ -77,10 +77,8 @@ impl Stage {
     /// `element` is `None` while it waits.
     fn of_element(self, element: Option<&Element>) -> Truth {
         match element {
-            Some(Element::Running(attempt)) if self == Self::Started && !attempt.is_preparing => {
-                Truth::Always
-            }
             Some(finished @ Element::Finished { .. }) => Truth::settled(self.accepts(finished)),
+            Some(running) if self == Self::Started && running.has_begun() => Truth::Always,
             _ => Truth::NotYet,
         }
     }
@@ -127,9 +125,9 @@ impl Census {
             Self::Exited => lasting(tally.exited),
             Self::Ended => lasting(tally.finished()),
             Self::Running => passing(tally.busy().into()),
-            Self::Pending => passing(waiting.pending.len()),
+            Self::Pending => passing(waiting.pending.len() + u64::from(tally.abroad)),
             Self::Held => passing(waiting.held.len()),
-            Self::Started => passing(tally.running.into()),
+            Self::Started => passing((tally.running - tally.abroad).into()),
         };
         let (how, wanted) = wanted.map_or((Comparison::Equal, all), |(how, it)| (how, it.into()));
         // A comparison can turn only at these.

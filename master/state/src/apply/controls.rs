@@ -1,8 +1,10 @@
 //! What users do to elements.
 
+use std::sync::Arc;
+
 use muster_model::{
-    AfterKill, Amendment, Attempt, ElementId, IndexSet, JobId, Kill, Occasion, Outcome, Remark,
-    Requeue, Signal, SignalName, Status, Stop, Termination, UserName,
+    AfterKill, Amendment, Attempt, ElementId, IndexSet, JobId, JobSpec, Kill, Occasion, Outcome,
+    Remark, Requeue, Signal, SignalName, Status, Stop, Termination, UserName,
 };
 
 use super::Applying;
@@ -31,7 +33,7 @@ impl Applying<'_> {
             self.journal(Event::Controlled { by, control: control.clone(), selected });
             self.remark(*job, &control, remark, indices);
             if control.ends_waiting() {
-                self.cancel(*job, indices, termination(&control, is_by_owner));
+                self.cancel(*job, indices, control.termination(is_by_owner));
             }
             for index in indices.iter() {
                 self.control_element(&control, is_by_owner, ElementId { job: *job, index });
@@ -54,7 +56,7 @@ impl Applying<'_> {
     }
 
     /// Ends those that wait. A million of them must not become a million records.
-    fn cancel(&mut self, id: JobId, indices: &IndexSet, termination: Termination) {
+    pub(super) fn cancel(&mut self, id: JobId, indices: &IndexSet, termination: Termination) {
         let Some(job) = self.state.jobs.get(id) else { return };
         let (user, shared_records) = (job.spec.user.clone(), job.cancelled.len());
         let waits = |index: &_| matches!(job.status(*index), Some(Status::Pending | Status::Held));
@@ -77,10 +79,16 @@ impl Applying<'_> {
 
     /// Goes by the element's state now: it may have started or ended since the leader looked.
     fn control_element(&mut self, control: &Control, is_by_owner: bool, element: ElementId) {
-        let status = self.state.jobs.get(element.job).and_then(|job| job.status(element.index));
+        let job = self.state.jobs.get(element.job);
+        let status = job.and_then(|job| job.status(element.index));
+        let is_guest = job.is_some_and(|job| job.spec.extras().home.is_some());
         match (control, status) {
+            _ if self.state.jobs.handoff(element).is_some() => {
+                self.control_abroad(control, is_by_owner, element)
+            }
             (_, Some(Status::Running)) => self.control_attempt(control, is_by_owner, element),
-            (&Control::Requeue { holds }, Some(Status::Done | Status::Exited)) => {
+            // A guest's origin has logged its end, or soon will.
+            (&Control::Requeue { holds }, Some(Status::Done | Status::Exited)) if !is_guest => {
                 self.requeue(element, Requeue { holds, is_to_bottom: true, ..Requeue::default() });
                 self.changes.push(Change::Revived(element));
                 // A group may be deleted once its jobs have finished.
@@ -96,8 +104,39 @@ impl Applying<'_> {
         }
     }
 
+    fn control_abroad(&mut self, control: &Control, is_by_owner: bool, element: ElementId) {
+        let (now, termination) = (self.at.elapsed, Some(control.termination(is_by_owner)));
+        match control {
+            Control::Remove => self.end_abroad(element, Outcome { termination, ..Outcome::lost() }),
+            _ => self.steer(element, |handoff| handoff.order(control, is_by_owner, now)),
+        }
+    }
+
+    /// `bmig`. Its element keeps its place in the queue.
+    pub(super) fn relocate(
+        &mut self,
+        by: UserName,
+        element: ElementId,
+        replaces: Amendment,
+        spec: Arc<JobSpec>,
+    ) -> Option<Answer> {
+        let job = self.state.jobs.get(element.job).filter(|job| job.amendment == replaces)?;
+        (job.status(element.index)? == Status::Running).then_some(())?;
+        let (control, is_by_owner) = (Control::Requeue { holds: false }, spec.user == by);
+        self.amend(element.job, spec);
+        self.journal(Event::Relocated { element, by });
+        if self.state.jobs.handoff(element).is_some() {
+            self.control_abroad(&control, is_by_owner, element);
+            self.steer(element, |handoff| handoff.is_recalled = true);
+        } else {
+            let kill = Kill { termination: Termination::Migration, then: AfterKill::Pend };
+            self.instruct(element, |attempt| attempt.order(kill));
+        }
+        Some(Answer::Done)
+    }
+
     fn control_attempt(&mut self, control: &Control, is_by_owner: bool, element: ElementId) {
-        let (now, termination) = (self.at.elapsed, termination(control, is_by_owner));
+        let (now, termination) = (self.at.elapsed, control.termination(is_by_owner));
         let kill = |then| Kill { termination, then };
         self.instruct(element, |attempt| match control {
             Control::Kill | Control::Remove => attempt.end(termination),
@@ -131,17 +170,6 @@ impl Applying<'_> {
             remarks.add(occasion, remark, indices);
             self.changes.push(Change::Remarked(job));
         }
-    }
-}
-
-fn termination(control: &Control, is_by_owner: bool) -> Termination {
-    match (control, is_by_owner) {
-        (Control::Remove, true) => Termination::ForceOwner,
-        (Control::Remove, false) => Termination::ForceAdministrator,
-        (Control::Requeue { .. }, true) => Termination::RequeueOwner,
-        (Control::Requeue { .. }, false) => Termination::RequeueAdministrator,
-        (_, true) => Termination::Owner,
-        (_, false) => Termination::Administrator,
     }
 }
 

@@ -28,7 +28,7 @@ impl Applying<'_> {
         Verdict::Done
     }
 
-    /// The only way for an attempt to end, so each is journalled and charged exactly once.
+    /// The only way for an attempt of this cluster to end, so each is journalled and charged exactly once.
     pub(super) fn finish(
         &mut self,
         element: ElementId,
@@ -36,7 +36,7 @@ impl Applying<'_> {
         wanted: Option<Requeue>,
     ) {
         let job = self.state.jobs.get(element.job).expect("the caller has found the element");
-        let (spec, submitted) = (job.spec.clone(), job.submitted);
+        let spec = job.spec.clone();
         let attempt = self.state.jobs.attempt(element).cloned();
         let requeue = attempt.as_ref().and_then(|it| sequel(&spec, it, &outcome, wanted));
         if let Some(attempt) = &attempt {
@@ -45,16 +45,7 @@ impl Applying<'_> {
         }
         let avoided = attempt.as_ref().filter(|_| requeue.is_some_and(|it| it.avoids_host));
         let avoided = avoided.map(|attempt| attempt.first_host().clone());
-        self.journal(Event::Ended {
-            element,
-            user: spec.user.clone(),
-            queue: spec.queue.clone(),
-            project: spec.project.clone(),
-            submitted,
-            attempt,
-            outcome: outcome.clone(),
-            requeue,
-        });
+        self.journal_end(element, attempt, outcome.clone(), requeue);
         match requeue {
             Some(requeue) => self.requeue(element, requeue),
             None => self.state.jobs.finish(element, outcome, self.at),
@@ -65,6 +56,29 @@ impl Applying<'_> {
             spec.demand.avoided.insert(host);
             self.amend(element.job, spec.into());
         }
+        if requeue.is_some() {
+            self.send_home_if_recalled(element);
+        }
+    }
+
+    pub(super) fn journal_end(
+        &mut self,
+        element: ElementId,
+        attempt: Option<Attempt>,
+        outcome: Outcome,
+        requeue: Option<Requeue>,
+    ) {
+        let job = self.state.jobs.get(element.job).expect("the caller has found the element");
+        self.journal(Event::Ended {
+            element,
+            user: job.spec.user.clone(),
+            queue: job.spec.queue.clone(),
+            project: job.spec.project.clone(),
+            submitted: job.submitted,
+            attempt,
+            outcome,
+            requeue,
+        });
     }
 
     pub(super) fn set_pasts_aside(&mut self, job: JobId, indices: &IndexSet) {

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use muster_model::requirement::{Allotment, Per};
-use muster_model::{Attempt, ElementId, Job, JobId, JobSpec, Post, PostNumber, Standing, UserName};
+use muster_model::{
+    Attempt, ElementId, Job, JobId, JobSpec, Post, PostNumber, Standing, Timestamp, UserName,
+};
 
 use super::Applying;
 use crate::journal::Event;
@@ -11,6 +13,11 @@ use crate::{Answer, Blob, Change, Modify, Submit};
 
 impl Applying<'_> {
     pub(super) fn submit(&mut self, submit: Submit) -> Option<Answer> {
+        let queue = submit.spec.queue.clone();
+        self.add_job(submit, self.at.wall).map(|job| Answer::Submitted { job, queue })
+    }
+
+    pub(super) fn add_job(&mut self, submit: Submit, submitted: Timestamp) -> Option<JobId> {
         if !self.is_current(&submit, None) {
             return None;
         }
@@ -18,14 +25,13 @@ impl Applying<'_> {
         self.add_blobs(blobs);
         let id = self.state.counters.last_job.next();
         self.state.counters.last_job = id;
-        let mut job = Job::new(id, spec.clone(), self.at.wall);
+        let mut job = Job::new(id, spec.clone(), submitted);
         *(if hold { &mut job.waiting.held } else { &mut job.waiting.pending }) = spec.indices();
         self.state.jobs.insert(job);
         self.enter_group(&spec);
         self.changes.push(Change::Submitted(id));
-        let queue = spec.queue.clone();
-        self.journal(Event::Submitted { job: id, spec, hold });
-        Some(Answer::Submitted { job: id, queue })
+        self.journal(Event::Submitted { job: id, spec, hold, submitted });
+        Some(id)
     }
 
     pub(super) fn modify(&mut self, modify: Modify) -> Option<Answer> {
@@ -115,6 +121,9 @@ impl Applying<'_> {
     }
 
     pub(super) fn clean(&mut self, id: JobId) {
+        if self.state.jobs.get(id).is_some_and(|job| self.state.peers.guest(job).is_some()) {
+            return;
+        }
         let Some(job) = self.state.jobs.clean(id) else { return };
         let had_pasts = self.state.jobs.forget_pasts(id);
         let had_many_records = had_pasts || job.spec.array.is_some() || !job.posts.is_empty();

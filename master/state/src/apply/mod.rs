@@ -4,9 +4,12 @@ mod administration;
 mod attempts;
 mod controls;
 mod ends;
+mod forwarding;
+mod hosting;
 mod hosts;
 mod job_groups;
 mod jobs;
+mod peering;
 
 use std::time::Duration;
 
@@ -75,6 +78,20 @@ impl Applying<'_> {
             Command::Tokens(pools) => {
                 self.journal(Event::Tokens(pools));
                 Verdict::Done
+            }
+            Command::Relocate { request, element, replaces, spec } => {
+                self.once(request.clone(), |it| it.relocate(request.user, element, replaces, spec))
+            }
+            Command::Peer { request: Some(request), peering } => self.once(request.clone(), |it| {
+                it.peer(Some(request.user), peering).map(|()| Answer::Done)
+            }),
+            Command::Peer { request: None, peering } => {
+                self.peer(None, peering).map_or(Verdict::Stale, |()| Verdict::Done)
+            }
+            Command::Broker { amendment, brokerage } => self.broker(amendment, brokerage),
+            Command::Receive { cluster, link, arrivals } => self.receive((cluster, link), arrivals),
+            Command::Hear { cluster, link, tidings, loans } => {
+                self.hear((cluster, link), tidings, loans)
             }
             Command::Plan(plan) => self.follow(term, plan),
             Command::End { host, incarnation, ends } => self.end(&host, &incarnation, ends),

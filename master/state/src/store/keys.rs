@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use muster_model::{
-    BlobId, Elapsed, ElementId, HostName, JobGroupName, JobId, PostNumber, QueueName,
-    ReservationName,
+    BlobId, ClusterName, Elapsed, ElementId, HandoffNumber, HostName, JobGroupName, JobId,
+    PostNumber, QueueName, ReservationName,
 };
 
 use super::encode;
@@ -24,6 +24,9 @@ const VERSIONS: u8 = 10;
 const SPENDING: u8 = 11;
 const JOB_GROUPS: u8 = 12;
 pub(super) const MILESTONES: [u8; 1] = [13];
+pub(super) const INVITATIONS: [u8; 1] = [14];
+const PEERS: u8 = 15;
+const GUESTS: u8 = 16;
 const BLOBS: u8 = 0x80;
 const JOURNAL_RECORDS: u8 = 0x81;
 const JOURNAL_INDEX: u8 = 0x82;
@@ -41,6 +44,14 @@ pub fn blob(id: BlobId) -> Vec<u8> {
 
 pub(super) fn host(name: &HostName) -> Vec<u8> {
     [&[HOSTS], name.as_str().as_bytes()].concat()
+}
+
+pub(super) fn peer(name: &ClusterName) -> Vec<u8> {
+    [&[PEERS], name.as_str().as_bytes()].concat()
+}
+
+pub(super) fn guest(cluster: &ClusterName, number: HandoffNumber) -> Vec<u8> {
+    [&[GUESTS], &number.0.to_be_bytes()[..], cluster.as_str().as_bytes()].concat()
 }
 
 pub(super) fn switches(queue: &QueueName) -> Vec<u8> {

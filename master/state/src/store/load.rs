@@ -1,10 +1,13 @@
 //! Builds a state from its records.
 
-use muster_model::{Element, ElementId, Job, JobId};
+use std::collections::BTreeMap;
+
+use muster_model::{ClusterName, Element, ElementId, HandoffNumber, Job, JobId};
+use muster_multicluster::{Incoming, Outgoing};
 
 use super::record::Record;
 use super::{FORMAT, FormatError, decode};
-use crate::State;
+use crate::{Peer, State};
 
 /// Takes the values of [`keys::LOADED`](super::keys::LOADED), in the order of their keys.
 #[derive(Default)]
@@ -12,6 +15,8 @@ pub struct Loader {
     state: State,
     /// The job whose records are coming.
     job: Option<Job>,
+    /// The elements that are at each peer whose record has yet to come.
+    abroad: BTreeMap<ClusterName, BTreeMap<HandoffNumber, ElementId>>,
 }
 
 impl Loader {
@@ -60,6 +65,17 @@ impl Loader {
             Record::Deed { number, deed } => drop(self.state.deeds.push(number, deed)),
             Record::Version { number, version } => drop(self.state.versions.push(number, version)),
             Record::Spent { payer, spent } => drop(self.state.spending.insert(payer, spent)),
+            Record::Invitations(invitations) => self.state.peers.invitations = invitations,
+            Record::Peer { name, contact, sent, heard, loans } => {
+                let open = self.abroad.remove(&name).unwrap_or_default();
+                let outgoing = Outgoing { last: sent, open };
+                let incoming = Incoming { last: heard, guests: BTreeMap::new() };
+                self.state.peers.all.insert(name, Peer { contact, outgoing, incoming, loans });
+            }
+            Record::Guest { cluster, number, guest } => {
+                let peer = self.state.peers.all.get_mut(&cluster);
+                peer.ok_or_else(|| no_peer(&cluster))?.incoming.guests.insert(number, guest);
+            }
         }
         Ok(())
     }
@@ -67,12 +83,16 @@ impl Loader {
     /// The state that the records describe.
     pub fn finish(mut self) -> Result<State, FormatError> {
         self.finish_job()?;
-        Ok(self.state)
+        self.abroad.keys().next().map_or(Ok(self.state), |cluster| Err(no_peer(cluster)))
     }
 
     fn add_element(&mut self, id: ElementId, element: Element) -> Result<(), FormatError> {
         if let Element::Running(attempt) = &element {
             self.state.hosts.hold(id, attempt);
+        }
+        if let Some(handoff) = element.handoff() {
+            let cluster = handoff.destination.cluster.clone();
+            self.abroad.entry(cluster).or_default().insert(handoff.number, id);
         }
         let job = self.current(id.job)?;
         job.tally.add(&element);
@@ -95,4 +115,8 @@ impl Loader {
         self.state.jobs.insert(job);
         Ok(())
     }
+}
+
+fn no_peer(cluster: &ClusterName) -> FormatError {
+    FormatError::Inconsistent(format!("there are hand-offs with {cluster}, which is no peer"))
 }

@@ -1,16 +1,22 @@
 //! The records from which a state is loaded.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use muster_model::{
-    Amendment, Cancelled, Configuration, Elapsed, Element, ElementId, HostName, JobGroupName,
-    JobId, JobSpec, Past, Post, PostNumber, QueueName, Remarks, Reservation, Timestamp, Waiting,
+    Amendment, Cancelled, ClusterName, Configuration, Elapsed, Element, ElementId, HandoffNumber,
+    HostName, JobGroupName, JobId, JobSpec, LinkId, Past, Post, PostNumber, QueueName, Remarks,
+    Reservation, Timestamp, Waiting,
 };
+use muster_multicluster::Guest;
 use serde::{Deserialize, Serialize};
 
 use super::keys;
 use crate::state::Counters;
-use crate::{Answer, Deed, Host, JobGroup, Locks, Payer, RequestKey, Spent, Switches, Version};
+use crate::{
+    Answer, Contact, Deed, Host, JobGroup, Loans, Locks, Payer, RequestKey, Spent, Switches,
+    Version,
+};
 
 /// Each holds its own name, so keys are never parsed.
 #[derive(Serialize, Deserialize)]
@@ -19,23 +25,86 @@ pub(super) enum Record {
     Format(u32),
     Counters(Counters),
     Configuration(Arc<Configuration>),
-    Host { name: HostName, host: Host },
-    Job { id: JobId, submitted: Timestamp, spec: Arc<JobSpec>, amendment: Amendment },
-    Waiting { job: JobId, waiting: Waiting },
-    Element { id: ElementId, element: Element },
-    Cancelled { job: JobId, cancelled: Vec<Cancelled> },
-    Remarks { job: JobId, remarks: Remarks },
-    Post { id: ElementId, number: PostNumber, post: Post },
-    Past { id: ElementId, past: Past, is_aside: bool },
-    JobGroup { name: JobGroupName, group: JobGroup },
+    Host {
+        name: HostName,
+        host: Host,
+    },
+    Job {
+        id: JobId,
+        submitted: Timestamp,
+        spec: Arc<JobSpec>,
+        amendment: Amendment,
+    },
+    Waiting {
+        job: JobId,
+        waiting: Waiting,
+    },
+    Element {
+        id: ElementId,
+        element: Element,
+    },
+    Cancelled {
+        job: JobId,
+        cancelled: Vec<Cancelled>,
+    },
+    Remarks {
+        job: JobId,
+        remarks: Remarks,
+    },
+    Post {
+        id: ElementId,
+        number: PostNumber,
+        post: Post,
+    },
+    Past {
+        id: ElementId,
+        past: Past,
+        is_aside: bool,
+    },
+    JobGroup {
+        name: JobGroupName,
+        group: JobGroup,
+    },
     Milestones(Vec<(Elapsed, JobId)>),
-    Answer { request: RequestKey, at: Elapsed, answer: Answer },
-    Switches { queue: QueueName, switches: Switches },
-    Locks { host: HostName, locks: Locks },
+    Answer {
+        request: RequestKey,
+        at: Elapsed,
+        answer: Answer,
+    },
+    Switches {
+        queue: QueueName,
+        switches: Switches,
+    },
+    Locks {
+        host: HostName,
+        locks: Locks,
+    },
     Reservation(Arc<Reservation>),
-    Deed { number: u64, deed: Deed },
-    Version { number: u64, version: Version },
-    Spent { payer: Payer, spent: Spent },
+    Deed {
+        number: u64,
+        deed: Deed,
+    },
+    Version {
+        number: u64,
+        version: Version,
+    },
+    Spent {
+        payer: Payer,
+        spent: Spent,
+    },
+    Invitations(BTreeMap<LinkId, Elapsed>),
+    Peer {
+        name: ClusterName,
+        contact: Contact,
+        sent: HandoffNumber,
+        heard: HandoffNumber,
+        loans: Loans,
+    },
+    Guest {
+        cluster: ClusterName,
+        number: HandoffNumber,
+        guest: Guest,
+    },
 }
 
 impl Record {
@@ -61,6 +130,9 @@ impl Record {
             Self::Deed { number, .. } => keys::deed(*number),
             Self::Version { number, .. } => keys::version(*number),
             Self::Spent { payer, .. } => keys::spent(payer),
+            Self::Invitations(_) => keys::INVITATIONS.into(),
+            Self::Peer { name, .. } => keys::peer(name),
+            Self::Guest { cluster, number, .. } => keys::guest(cluster, *number),
         }
     }
 }

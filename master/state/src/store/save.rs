@@ -4,12 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use muster_model::{
-    ArrayIndex, Elapsed, Element, ElementId, HostName, JobGroupName, JobId, PostNumber, Waiting,
+    ArrayIndex, ClusterName, Elapsed, Element, ElementId, HandoffNumber, HostName, JobGroupName,
+    JobId, PostNumber, Waiting,
 };
 
 use super::record::Record;
 use super::{FORMAT, encode, keys};
-use crate::{Administration, Change, Payer, RequestKey, State};
+use crate::{Administration, Change, Payer, Peer, RequestKey, State};
 
 /// One change to the stored records.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -40,6 +41,8 @@ impl State {
             .iter()
             .filter_map(|it| if let Change::Spent(payer) = it { Some(payer) } else { None });
         writes.extend(BTreeSet::from_iter(payers).into_iter().map(|payer| self.spent(payer)));
+        let peers: BTreeSet<_> = changes.iter().filter_map(changed_peer).collect();
+        writes.extend(peers.into_iter().map(|peer| self.peer(peer)));
         writes
     }
 
@@ -55,8 +58,13 @@ impl State {
             Change::Started(element)
             | Change::Controlled(element)
             | Change::Ended(element)
+            | Change::Abroad(element)
             | Change::Revived(element) => {
                 writes.push(self.element(*element));
+            }
+            Change::Guest(cluster, number) => writes.push(self.guest(cluster, *number)),
+            Change::Invitations => {
+                writes.push(put(&Record::Invitations(self.peers.invitations.clone())))
             }
             Change::Past(element) => writes.push(self.past(*element)),
             Change::Posted(element, number) => writes.extend(self.post(*element, *number)),
@@ -97,6 +105,9 @@ impl State {
             | Change::Abandoned(..)
             | Change::Released(_)
             | Change::Moved(_)
+            | Change::Handoff(..)
+            | Change::Linked(_)
+            | Change::Loans(_)
             | Change::Spent(_) => {}
         }
     }
@@ -174,6 +185,23 @@ impl State {
         set(keys::host(name), host.map(|host| Record::Host { name: name.clone(), host }))
     }
 
+    fn peer(&self, name: &ClusterName) -> Write {
+        let record = |peer: &Peer| Record::Peer {
+            name: name.clone(),
+            contact: peer.contact.clone(),
+            sent: peer.outgoing.last,
+            heard: peer.incoming.last,
+            loans: peer.loans.clone(),
+        };
+        set(keys::peer(name), self.peers.get(name).map(record))
+    }
+
+    fn guest(&self, cluster: &ClusterName, number: HandoffNumber) -> Write {
+        let guest = self.peers.get(cluster).and_then(|peer| peer.incoming.guests.get(&number));
+        let record = |&guest| Record::Guest { cluster: cluster.clone(), number, guest };
+        set(keys::guest(cluster, number), guest.map(record))
+    }
+
     fn answer(&self, request: &RequestKey) -> Write {
         let record = |(at, answer)| Record::Answer { request: request.clone(), at, answer };
         set(keys::answer(request), self.answers.get(request).cloned().map(record))
@@ -212,6 +240,16 @@ impl State {
             }
             _ => return None,
         })
+    }
+}
+
+fn changed_peer(change: &Change) -> Option<&ClusterName> {
+    match change {
+        Change::Handoff(name, _)
+        | Change::Guest(name, _)
+        | Change::Linked(name)
+        | Change::Loans(name) => Some(name),
+        _ => None,
     }
 }
 
