@@ -41,6 +41,16 @@ impl ClusterChoice {
         Self { named: clusters.into_iter().map(|name| (name, Some(0))).collect(), others: None }
     }
 
+    /// The same, less `cluster`.
+    #[must_use]
+    pub fn without(mut self, cluster: ClusterName) -> Self {
+        match self.others {
+            Some(_) => self.named.insert(cluster, None),
+            None => self.named.remove(&cluster),
+        };
+        self
+    }
+
     /// Higher is better. `None` if `cluster` is not meant.
     pub fn preference(&self, cluster: &ClusterName) -> Option<u32> {
         self.named.get(cluster).copied().unwrap_or(self.others)

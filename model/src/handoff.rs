@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    ArrayIndex, Attempt, ClusterName, Control, Elapsed, ElementId, HandoffNumber, JobId, Outcome,
-    Past, QueueName, Slots, Stamp, Stop, Termination, Timestamp, UserName,
+    ArrayIndex, Attempt, AttemptNumber, ClusterName, Control, Elapsed, ElementId, HandoffNumber,
+    JobId, Outcome, Past, QueueName, Slots, Stamp, Stop, Termination, Timestamp, UserName,
 };
 
 /// How many orders a hand-off keeps for a peer that is out of reach.
@@ -24,6 +24,8 @@ pub struct Handoff {
     pub slots: Slots,
     /// What it had been through, with the attempts that the peer is known to have made.
     pub past: Past,
+    /// Its last attempt before it went. The peer counts its own from 1.
+    pub earlier_attempts: AttemptNumber,
     /// Its ID at the peer, once the peer has taken it.
     pub guest: Option<JobId>,
     /// Set while it runs there. Its hosts are named `host@cluster`.
@@ -125,6 +127,7 @@ impl Handoff {
             since,
             slots,
             past,
+            earlier_attempts: past.attempt,
             guest: None,
             attempt: None,
             stop: None,

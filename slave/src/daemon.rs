@@ -69,11 +69,11 @@ pub fn run(options: &Options) -> anyhow::Result<()> {
 async fn serve(options: &Options, directory: &Path) -> anyhow::Result<()> {
     let conf = LsfConf::read(&options.envdir)?;
     let (original_open_files, open_files) = platform::raise_open_file_limit()?;
-    let settings = Settings::read(&conf, original_open_files)?;
+    let socket = options.socket.clone().unwrap_or_else(|| conf.socket());
+    let settings = Settings::read(&conf, original_open_files, &socket)?;
     let (door, peers) = Door::open(&options.listening, &options.name, &options.masters).await?;
     let daemon = Daemon::recover(directory, &conf, settings, door.into()).await?;
     let client = leader_client(options, directory).await?;
-    let socket = options.socket.clone().unwrap_or_else(|| conf.socket());
     let listener =
         relay::listen(&socket).with_context(|| format!("cannot listen on {}", socket.display()))?;
     tracing::info!(host = %options.name, socket = %socket.display(), "the slave is up");

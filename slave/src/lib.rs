@@ -28,4 +28,4 @@ pub use daemon::{Options, run};
 pub use elim::{KEEPER_VERB, run_keeper};
 pub use launcher::{LAUNCHER_VERB, run_launcher};
 pub use stop::stop_jobs;
-pub use streams::{Listening, PEEK_VERB, run_peek};
+pub use streams::{Listening, PARCEL_VERB, PEEK_VERB, run_parcel, run_peek};

@@ -49,6 +49,9 @@ pub struct Settings {
     /// How long an interactive job may be without its `bsub`.
     #[prost(uint64, tag = 14)]
     pub hang_up_seconds: u64,
+    /// Where the slave takes commands.
+    #[prost(bytes, tag = 15)]
+    pub socket: Vec<u8>,
 }
 
 /// How mail is sent.
@@ -71,7 +74,7 @@ pub struct MailSettings {
 }
 
 impl Settings {
-    pub fn read(conf: &LsfConf, open_files: u64) -> io::Result<Self> {
+    pub fn read(conf: &LsfConf, open_files: u64, socket: &Path) -> io::Result<Self> {
         let directory = |key| conf.directory(key).map_or(Ok(Vec::new()), absolute);
         let enforced = text(conf, "LSB_RESOURCE_ENFORCE", "").to_ascii_lowercase();
         let enforces = |resource| enforced.split([' ', '\t', ',']).any(|word| word == resource);
@@ -89,6 +92,7 @@ impl Settings {
             limits_cpus: enforces("cpu"),
             limits_memory: enforces("memory"),
             mail: MailSettings::read(conf)?,
+            socket: absolute(socket.into())?,
             hang_up_seconds: conf.hang_up_seconds(),
         })
     }

@@ -67,7 +67,7 @@ impl Cluster {
             programs::publish(&programs);
         }
         let places = Places { root, programs };
-        let shell = places.shell(&owner);
+        let shell = places.shell(&owner).at(setup.site.clone());
         let janitor = Janitor::hire(&shell, &places.cluster(), places.root.path());
         Self { shell, places, janitor }
     }

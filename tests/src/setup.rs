@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use nix::unistd::User;
+use nix::unistd::{User, geteuid};
 
-use crate::Cluster;
+use crate::{Cluster, Site};
 
 /// By default: one master, and one host with four slots, run by whoever runs the tests.
 #[derive(Default)]
@@ -12,6 +12,8 @@ use crate::Cluster;
 pub struct Setup {
     pub(crate) owner: Option<User>,
     pub(crate) public: bool,
+    pub(crate) site: Option<Site>,
+    name: Option<&'static str>,
     masters: Option<usize>,
     hosts: Option<usize>,
     slots: Option<usize>,
@@ -22,6 +24,23 @@ impl Setup {
     /// Sets `--masters`.
     pub fn masters(self, count: usize) -> Self {
         Self { masters: Some(count), ..self }
+    }
+
+    /// Sets `--name`.
+    pub fn name(self, name: &'static str) -> Self {
+        Self { name: Some(name), ..self }
+    }
+
+    /// Runs its daemons and its commands at `site`.
+    pub fn at(self, site: Site) -> Self {
+        Self { site: Some(site), ..self }
+    }
+
+    /// Has anyone but root run it.
+    pub fn unprivileged(self) -> Self {
+        let other =
+            geteuid().is_root().then(|| User::from_name("daemon").unwrap().expect("daemon"));
+        other.iter().fold(self, Self::owned_by)
     }
 
     /// Sets `--hosts`.
@@ -67,6 +86,8 @@ impl Setup {
         let (masters, hosts) = (self.masters.unwrap_or(1), self.hosts.unwrap_or(1));
         let slots = self.slots.unwrap_or(4);
         let mut options = format!("--masters {masters} --hosts {hosts} --slots {slots}");
+        options.extend(self.name.map(|name| format!(" --name {name}")));
+        options.extend(self.site.iter().map(|site| format!(" --address {}", site.address)));
         if !self.files.is_empty() {
             cluster.ok("mkdir site");
             self.files.iter().for_each(|(name, text)| cluster.write(format!("site/{name}"), text));

@@ -11,7 +11,7 @@ use std::process::Command;
 
 use nix::unistd::{Pid, User, geteuid};
 
-use crate::{Ran, Running, wait_for};
+use crate::{Ran, Running, Site, wait_for};
 
 /// Runs lines of `/bin/sh`. It has nothing of the environment in which the tests run.
 #[derive(Clone)]
@@ -19,12 +19,13 @@ pub struct Shell {
     user: User,
     directory: PathBuf,
     variables: BTreeMap<OsString, OsString>,
+    site: Option<Site>,
 }
 
 impl Shell {
     pub(crate) fn new(user: &User, directory: PathBuf) -> Self {
         make_directory(&directory, user);
-        let shell = Self { user: user.clone(), directory, variables: BTreeMap::new() };
+        let shell = Self { user: user.clone(), directory, variables: BTreeMap::new(), site: None };
         shell.with("HOME", &shell.directory)
     }
 
@@ -34,6 +35,10 @@ impl Shell {
         let mut shell = self.clone();
         shell.variables.insert(name.as_ref().into(), value.as_ref().into());
         shell
+    }
+
+    pub(crate) fn at(self, site: Option<Site>) -> Self {
+        Self { site, ..self }
     }
 
     /// Whose it is.
@@ -47,12 +52,16 @@ impl Shell {
     }
 
     pub(crate) fn command(&self, line: &[u8]) -> Command {
-        let mut command = Command::new("/bin/sh");
+        let (uid, gid) = (self.user.uid.as_raw(), self.user.gid.as_raw());
+        let mut command = Command::new(if self.site.is_some() { "nsenter" } else { "/bin/sh" });
+        if let Some(site) = &self.site {
+            command.arg(format!("--net=/proc/{}/ns/net", site.holder));
+            command.args([format!("--setuid={uid}"), format!("--setgid={gid}"), "/bin/sh".into()]);
+        } else if self.user.uid != geteuid() {
+            command.uid(uid).gid(gid);
+        }
         command.arg("-c").arg(OsStr::from_bytes(line)).current_dir(&self.directory);
         command.env_clear().envs(&self.variables);
-        if self.user.uid != geteuid() {
-            command.uid(self.user.uid.as_raw()).gid(self.user.gid.as_raw());
-        }
         command
     }
 

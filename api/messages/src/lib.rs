@@ -34,7 +34,8 @@ impl request::Body {
         use request::Body::*;
         match self {
             Submit(_) | Control(_) | Reorder(_) | Switch(_) | Reserve(_) | Reconfigure(_)
-            | Revoke(_) | Modify(_) | Force(_) | Post(_) | JobGroup(_) => true,
+            | Revoke(_) | Modify(_) | Force(_) | Post(_) | JobGroup(_) | Peering(_)
+            | Relocate(_) => true,
             Jobs(_) | Wait(_) | Follow(_) | View(_) | Cluster(_) | Reservations(_) | History(_)
             | Versions(_) | Sources(_) | Posts(_) | JobGroups(_) | Past(_) | Stream(_) => false,
         }

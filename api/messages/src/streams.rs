@@ -30,6 +30,7 @@ impl Purpose {
         match self {
             Self::Attach(_) => Right::Attach,
             Self::Peek(_) => Right::Peek,
+            Self::Parcel(_) => Right::Parcel,
         }
     }
 }

@@ -57,6 +57,11 @@ impl Authority {
         Ok(Self { certificate, issuer })
     }
 
+    /// That of its key, by which peers know the cluster.
+    pub fn fingerprint(&self) -> Result<KeyFingerprint, Error> {
+        identity::key_of(&self.certificate)
+    }
+
     /// Fresh credentials for a master. They are never stored.
     pub fn master_credentials(&self, name: &str) -> Result<Credentials, Error> {
         Credentials::new(&self.new_keys(Role::Master, name, LIFETIME)?)

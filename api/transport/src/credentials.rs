@@ -4,10 +4,9 @@ use std::path::Path;
 use std::sync::{Arc, PoisonError, RwLock};
 
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, PrivatePkcs8KeyDer};
-use rustls::server::WebPkiClientVerifier;
 use rustls::{ClientConfig, RootCertStore, ServerConfig};
 
-use crate::peers::MemberVerifier;
+use crate::verifier::Verifier;
 use crate::{Error, Identity, files};
 
 pub(crate) const AUTHORITY_FILE: &str = "authority.der";
@@ -29,7 +28,8 @@ pub(crate) struct Current {
     pub(crate) identity: Identity,
     pub(crate) client: Arc<ClientConfig>,
     pub(crate) server: Arc<ServerConfig>,
-    /// For calling another host.
+    pub(crate) authority: CertificateDer<'static>,
+    /// For calling another host, or a peer's master.
     pub(crate) peer: Arc<ClientConfig>,
 }
 
@@ -47,15 +47,15 @@ impl Credentials {
         let mut roots = RootCertStore::empty();
         roots.add(keys.authority.clone().into())?;
         let roots = Arc::new(roots);
-        let chain = vec![CertificateDer::from(keys.certificate.clone())];
+        let authority = CertificateDer::from(keys.authority.clone());
+        let chain = vec![CertificateDer::from(keys.certificate.clone()), authority.clone()];
         let key = PrivateKeyDer::from(PrivatePkcs8KeyDer::from(keys.key.clone()));
 
         #[expect(deprecated, reason = "ring builds with no cmake, also for other platforms")]
         let provider = Arc::new(rustls::crypto::ring::default_provider());
 
         let verifier =
-            WebPkiClientVerifier::builder_with_provider(roots.clone(), provider.clone()).build();
-        let verifier = verifier.expect("there is a root, and no revocation list");
+            Arc::new(Verifier { own_authority: authority.clone(), provider: provider.clone() });
         let mut server = ServerConfig::builder_with_provider(provider.clone())
             .with_safe_default_protocol_versions()?
             .with_client_cert_verifier(verifier.clone())
@@ -72,11 +72,16 @@ impl Credentials {
 
         let mut peer = client.clone();
         peer.alpn_protocols.clear();
-        peer.dangerous().set_certificate_verifier(Arc::new(MemberVerifier(verifier)));
+        peer.dangerous().set_certificate_verifier(verifier);
 
         let identity = Identity::of(&keys.certificate)?;
-        let current =
-            Current { identity, client: client.into(), server: server.into(), peer: peer.into() };
+        let current = Current {
+            identity,
+            authority,
+            client: client.into(),
+            server: server.into(),
+            peer: peer.into(),
+        };
         Ok(Self(Arc::new(RwLock::new(current.into()))))
     }
 

@@ -1,6 +1,6 @@
 //! Certificates, gRPC links and the local socket.
 //!
-//! Every TCP link is mutual TLS under the cluster's own authority. There is no other mode.
+//! Every TCP link is mutual TLS, under the cluster's own authority or a peer's. There is no other mode.
 
 pub mod flow;
 pub mod local;
@@ -17,6 +17,7 @@ mod leader_client;
 mod masters;
 mod tls;
 mod token;
+mod verifier;
 
 /// The generated gRPC clients and servers.
 pub mod services {
@@ -29,4 +30,5 @@ pub use error::Error;
 pub use files::{create_private_directory, replace_private_file};
 pub use identity::{Identity, Role};
 pub use leader_client::{LeaderClient, Replies, Session, join};
-pub use tls::{KEEPALIVE_INTERVAL, KEEPALIVE_TIMEOUT, channel, incoming};
+pub use masters::root_cause;
+pub use tls::{KEEPALIVE_INTERVAL, KEEPALIVE_TIMEOUT, channel, incoming, peer_channel};

@@ -85,7 +85,8 @@ fn is_lasting(status: &Status) -> bool {
     )
 }
 
-fn root_cause(status: &Status) -> String {
+/// What lies at the bottom of a failed call, such as a refused connection.
+pub fn root_cause(status: &Status) -> String {
     let causes = std::iter::successors(std::error::Error::source(status), |cause| cause.source());
     causes.last().map_or_else(|| status.message().into(), ToString::to_string)
 }

@@ -7,6 +7,7 @@ use std::task::{Context, Poll};
 use std::time::Duration;
 
 use hyper_util::rt::TokioIo;
+use muster_model::KeyFingerprint;
 use rustls::pki_types::ServerName;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::{TcpListener, TcpStream};
@@ -19,7 +20,7 @@ use tonic::transport::server::Connected;
 use tonic::transport::{Channel, Endpoint};
 
 use crate::authority::MASTER_NAME;
-use crate::{Credentials, Identity};
+use crate::{Credentials, Identity, Role};
 
 /// How long a connection may be quiet before it is probed.
 pub const KEEPALIVE_INTERVAL: Duration = Duration::from_secs(2);
@@ -38,8 +39,33 @@ const CONNECTION_WINDOW_BYTES: u32 = (1 << 31) - 1;
 /// A link to the master at `address`. It connects when first used, and again whenever it breaks.
 pub fn channel(address: &str, credentials: &Credentials) -> Channel {
     let (address, credentials) = (address.to_owned(), credentials.clone());
+    lazy_channel(move || connect(address.clone(), credentials.clone()))
+}
+
+/// A link to a master of the cluster whose authority has the key `authority`.
+pub fn peer_channel(
+    address: &str,
+    authority: KeyFingerprint,
+    credentials: &Credentials,
+) -> Channel {
+    let (address, credentials) = (address.to_owned(), credentials.clone());
+    lazy_channel(move || {
+        let (address, credentials) = (address.clone(), credentials.clone());
+        async move {
+            match introduce(TcpStream::connect(address).await?, &credentials).await? {
+                (stream, it) if (it.role, it.key) == (Role::ForeignMaster, authority) => Ok(stream),
+                _ => Err(io::Error::other("another cluster answers there")),
+            }
+        }
+    })
+}
+
+fn lazy_channel<Connecting>(connect: impl Fn() -> Connecting + Send + 'static) -> Channel
+where
+    Connecting: Future<Output = io::Result<client::TlsStream<TcpStream>>> + Send + 'static,
+{
     let connector = tower::service_fn(move |_| {
-        let connecting = timeout(CONNECT_TIMEOUT, connect(address.clone(), credentials.clone()));
+        let connecting = timeout(CONNECT_TIMEOUT, connect());
         async { connecting.await?.map(TokioIo::new) }
     });
     // The connector makes the connection, so this names nothing but the HTTP authority.
@@ -61,13 +87,25 @@ async fn connect(
     TlsConnector::from(credentials.current().client.clone()).connect(name, socket).await
 }
 
+/// Opens TLS to whoever answers, and says who that is. Nothing may be sent until that is checked.
+pub(crate) async fn introduce(
+    socket: TcpStream,
+    credentials: &Credentials,
+) -> io::Result<(client::TlsStream<TcpStream>, Identity)> {
+    socket.set_nodelay(true)?;
+    let (own, name) = (credentials.current(), ServerName::from(socket.peer_addr()?.ip()));
+    let stream = TlsConnector::from(own.peer.clone()).connect(name, socket).await?;
+    let identity = Identity::of_chain(stream.get_ref().1.peer_certificates(), &own.authority);
+    Ok((stream, identity.map_err(io::Error::other)?))
+}
+
 /// A connection whose other end has proved who it is. Each request on it carries the [`Identity`].
 pub struct Authenticated {
     stream: server::TlsStream<TcpStream>,
     pub(crate) identity: Identity,
 }
 
-/// The connections to `listener` that show a certificate of the cluster's authority.
+/// The connections to `listener` that show a certificate. Its role tells a foreign one.
 pub fn incoming(
     listener: TcpListener,
     credentials: Credentials,
@@ -109,8 +147,10 @@ pub(crate) async fn handshake(
     socket.set_nodelay(true)?;
     let acceptor = TlsAcceptor::from(credentials.current().server.clone());
     let stream = timeout(HANDSHAKE_TIMEOUT, acceptor.accept(socket)).await??;
-    let certificate = stream.get_ref().1.peer_certificates().and_then(<[_]>::first);
-    let identity = Identity::of(certificate.ok_or(io::ErrorKind::PermissionDenied)?);
+    let identity = Identity::of_chain(
+        stream.get_ref().1.peer_certificates(),
+        &credentials.current().authority,
+    );
     Ok(Authenticated { identity: identity.map_err(io::Error::other)?, stream })
 }
 

@@ -63,6 +63,8 @@ enum Verb {
     Keeper { program: PathBuf },
     #[command(name = muster_slave::PEEK_VERB, hide = true)]
     Peek { spool: PathBuf, start: u64 },
+    #[command(name = muster_slave::PARCEL_VERB, hide = true)]
+    Parcel,
 }
 
 fn dialled_host(text: &str) -> Result<String, &'static str> {
@@ -82,6 +84,7 @@ fn main() -> ExitCode {
         (Some(Verb::StopJobs { dir }), _) => muster_slave::stop_jobs(&dir),
         (Some(Verb::Launcher { spool }), _) => muster_slave::run_launcher(&spool),
         (Some(Verb::Peek { spool, start }), _) => muster_slave::run_peek(&spool, start),
+        (Some(Verb::Parcel), _) => muster_slave::run_parcel(),
         (Some(Verb::Keeper { program }), _) => match muster_slave::run_keeper(&program) {
             Ok(code) => return code,
             Err(error) => Err(error),

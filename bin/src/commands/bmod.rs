@@ -36,7 +36,7 @@ macro_rules! table {
 table! {
     "J" "Jd" "q" "n" "nnodes" "R" "m" "x" "W" "We" "M" "c" "v" "C" "S" "D" "F" "p" "T" "b" "t"
     "o" "oo" "e" "eo" "i" "is" "outdir" "cwd" "L" "P" "G" "g" "app" "sla" "U" "Lp" "w" "ti" "sp"
-    "rn" "Q" "E" "Ep" "wa" "wt" "B" "N" "Ne" "u" "s" "ptl" "eptl" "mig" "rnc";
+    "rn" "Q" "E" "Ep" "wa" "wt" "B" "N" "Ne" "u" "s" "ptl" "eptl" "mig" "rnc" "f" "clusters";
     as_in_bsub("r"),
     as_in_bsub("a"),
     as_in_bsub("ar"),
@@ -50,10 +50,8 @@ table! {
     refused("O", "options", "Change a repetitive job once"),
     refused("gpu", "requirement", "GPUs"),
     refused("k", "directory", "Checkpoints"),
-    refused("f", "transfer", "Copy a file to or from the job"),
     refused("ext", "options", "Options for an external scheduler"),
     refused("data", "requirement", "Data to stage"),
-    refused("clusters", "names", "Clusters to forward the job to"),
     refused("alloc_flags", "flags", "Allocation flags for CSM"),
     refused("csm", "y", "Submit through CSM"),
 }

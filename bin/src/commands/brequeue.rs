@@ -27,7 +27,7 @@ const OPTIONS: &[OptionSpec] = &[
     honoured("H", "", "Hold them until bresume"),
     NAME,
     USER,
-    refused("p", "", "Jobs that have been forwarded to another cluster"),
+    refused("p", "", "Recall jobs that wait in another cluster; MAX_RSCHED_TIME does that"),
 ];
 
 const CHOICES: [(&str, &[JobState]); 3] =

@@ -10,6 +10,7 @@ mod badmin;
 mod bhist;
 mod bjobs;
 mod bkill;
+mod bmig;
 mod bmod;
 mod bpeek;
 mod brequeue;
@@ -64,6 +65,7 @@ const COMMANDS: &[Command] = &[
     bjobs::COMMAND,
     bkill::COMMAND,
     badmin::BLADMIN,
+    bmig::COMMAND,
     bmod::COMMAND,
     bpeek::COMMAND,
     posts::BPOST,

@@ -14,7 +14,7 @@ use muster_transport::{Authority, lock, replace_private_file};
 use nix::unistd::Pid;
 
 use super::home::Home;
-use super::layout::{Layout, address};
+use super::layout::Layout;
 use super::platform;
 
 /// Long enough for a slave that is left waiting for its masters.
@@ -110,7 +110,7 @@ impl Daemon {
 
     fn command(&self, home: &Home, layout: &Layout) -> anyhow::Result<Command> {
         let mut command = Command::new(self.program()?);
-        let addresses = layout.ports.iter().copied().map(address);
+        let addresses = layout.addresses();
         let masters: Vec<_> = match &self.kind {
             Kind::Master { .. } => {
                 command.arg("run").arg("--authority").arg(home.authority());

@@ -1,6 +1,6 @@
 //! What a local cluster consists of. It is stored as `cluster.json`.
 
-use std::net::{Ipv4Addr, SocketAddr, TcpListener};
+use std::net::{IpAddr, Ipv4Addr, SocketAddr, TcpListener};
 use std::ops::Range;
 use std::{fs, io, iter};
 
@@ -20,6 +20,9 @@ const PORTS: Range<u16> = 20_000..32_000;
 #[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct Layout {
     pub name: ClusterName,
+    /// Where the masters listen.
+    #[serde(default = "loopback")]
+    pub address: IpAddr,
     /// One for each master, in the order of their ids.
     pub ports: Vec<u16>,
     /// This machine's own name first.
@@ -66,9 +69,11 @@ impl Layout {
 
     pub fn new(options: &Options) -> anyhow::Result<Self> {
         let from_files = || muster_conf::cluster_name(options.conf.as_deref()?);
+        let address = options.address.unwrap_or_else(loopback);
         let layout = Self {
+            address,
             name: options.name.clone().or_else(from_files).unwrap_or(DEFAULT_NAME.parse()?),
-            ports: free_ports(options.masters.unwrap_or(1))?,
+            ports: free_ports(address, options.masters.unwrap_or(1))?,
             hosts: vec![own_host()?],
             slots: None,
             founded: false,
@@ -88,6 +93,11 @@ impl Layout {
             options.masters.is_none_or(|asked| asked == masters),
             "--masters: this cluster has {masters}, which cannot change"
         );
+        ensure!(
+            options.address.is_none_or(|asked| asked == self.address),
+            "--address: this cluster is at {}, which cannot change",
+            self.address
+        );
         let wanted = options.hosts.map_or(hosts, usize::from);
         ensure!(wanted >= hosts, "--hosts: this cluster has {hosts}, and can only get more");
         let unused = (2..).filter_map(|number| format!("host{number}").parse().ok());
@@ -97,6 +107,11 @@ impl Layout {
             slots: options.slots.map(Slots).or(self.slots),
             ..self.clone()
         })
+    }
+
+    /// That of each master.
+    pub fn addresses(&self) -> impl Iterator<Item = SocketAddr> {
+        self.ports.iter().map(|port| (self.address, *port).into())
     }
 
     /// The host whose slave takes this machine's commands.
@@ -110,27 +125,27 @@ fn own_host() -> anyhow::Result<HostName> {
     name.to_string_lossy().parse().with_context(|| format!("this machine is named {name:?}"))
 }
 
-pub fn address(port: u16) -> SocketAddr {
-    (Ipv4Addr::LOCALHOST, port).into()
+fn loopback() -> IpAddr {
+    Ipv4Addr::LOCALHOST.into()
 }
 
-pub fn is_free(port: u16) -> bool {
-    TcpListener::bind(address(port)).is_ok()
+pub fn is_free(address: IpAddr, port: u16) -> bool {
+    TcpListener::bind((address, port)).is_ok()
 }
 
 /// They are drawn at random, so that clusters which start together do not choose alike.
-pub fn free_ports(count: usize) -> anyhow::Result<Vec<u16>> {
+pub fn free_ports(address: IpAddr, count: usize) -> anyhow::Result<Vec<u16>> {
     let draw = || PORTS.clone().nth(getrandom::u32().ok()? as usize % PORTS.len());
     let mut ports = Vec::new();
     for port in iter::from_fn(draw).take(PORTS.len()) {
-        if !ports.contains(&port) && is_free(port) {
+        if !ports.contains(&port) && is_free(address, port) {
             ports.push(port);
         }
         if ports.len() == count {
             return Ok(ports);
         }
     }
-    anyhow::bail!("cannot listen on 127.0.0.1 at any port from {} to {}", PORTS.start, PORTS.end)
+    anyhow::bail!("cannot listen on {address} at any port from {} to {}", PORTS.start, PORTS.end)
 }
 
 #[cfg(test)]

@@ -9,6 +9,7 @@ mod env;
 mod home;
 mod layout;
 mod man;
+mod peer;
 mod platform;
 mod probe;
 mod reach;
@@ -70,6 +71,9 @@ enum Verb {
     /// List, compare and restore the configurations that have been in force
     #[command(subcommand)]
     Config(versions::Verb),
+    /// Link this cluster with another, or end such a link
+    #[command(subcommand)]
+    Peer(peer::Verb),
     /// Write a manual page for every command; no cluster is needed
     Man {
         /// Where to put man1, such as /usr/local/share/man
@@ -96,6 +100,7 @@ pub fn run(arguments: &[OsString]) -> ExitCode {
         Verb::Revoke { host } => client().and_then(|client| revoke::run(&client, &host)),
         Verb::Check { directory } => check::run(&directory),
         Verb::Config(verb) => client().and_then(|client| versions::run(&client, &verb)),
+        Verb::Peer(verb) => client().and_then(|client| peer::run(&client, &verb)),
         Verb::Man { directory } => man::write(&directory).map(|()| String::new()),
         Verb::Why { job } => client().and_then(|client| why::run(&client, &job)),
     };

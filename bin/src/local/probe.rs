@@ -1,5 +1,6 @@
 //! Asks the masters themselves whether they lead.
 
+use std::net::SocketAddr;
 use std::time::Duration;
 
 use muster_messages::{Standing, StandingQuery};
@@ -7,21 +8,23 @@ use muster_transport::services::replica_client::ReplicaClient;
 use muster_transport::{Authority, Credentials};
 
 use super::home::Home;
-use super::layout::address;
 
 const PATIENCE: Duration = Duration::from_secs(2);
 
-/// The answer from each of `ports`. `None` where none came in time.
-pub fn standings(home: &Home, ports: &[u16]) -> anyhow::Result<Vec<Option<Standing>>> {
+/// The answer from each master. `None` where none came in time.
+pub fn standings(
+    home: &Home,
+    addresses: impl Iterator<Item = SocketAddr>,
+) -> anyhow::Result<Vec<Option<Standing>>> {
     let credentials = Authority::open(&home.authority())?.master_credentials("status")?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let spawn = |port: &u16| runtime.spawn(standing(*port, credentials.clone()));
-    let probes: Vec<_> = ports.iter().map(spawn).collect();
+    let spawn = |address| runtime.spawn(standing(address, credentials.clone()));
+    let probes: Vec<_> = addresses.map(spawn).collect();
     probes.into_iter().map(|probe| Ok(runtime.block_on(probe)?)).collect()
 }
 
-async fn standing(port: u16, credentials: Credentials) -> Option<Standing> {
-    let channel = muster_transport::channel(&address(port).to_string(), &credentials);
+async fn standing(address: SocketAddr, credentials: Credentials) -> Option<Standing> {
+    let channel = muster_transport::channel(&address.to_string(), &credentials);
     let mut client = ReplicaClient::new(channel);
     let answer = tokio::time::timeout(PATIENCE, client.probe(StandingQuery {})).await;
     Some(answer.ok()?.ok()?.into_inner())

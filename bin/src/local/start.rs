@@ -116,7 +116,7 @@ impl Watch<'_> {
 
     /// `None` until a majority answers, and with it all that were started just now.
     fn silent_masters(&mut self) -> anyhow::Result<Option<Vec<usize>>> {
-        let standings = probe::standings(self.home, &self.layout.ports)?;
+        let standings = probe::standings(self.home, self.layout.addresses())?;
         let silent: Vec<_> = (0..standings.len()).filter(|it| standings[*it].is_none()).collect();
         // One that was just killed is silent too, and must be started.
         self.tend()?;

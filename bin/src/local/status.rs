@@ -31,18 +31,19 @@ pub fn run(home: &Home, json: bool) -> anyhow::Result<String> {
     let pids = daemons.iter().map(Daemon::pid).collect::<Result<Vec<_>, _>>()?;
     // Another program may listen at the port of a master that is down.
     let running = layout.ports.iter().zip(&pids).filter_map(|(port, pid)| pid.and(Some(*port)));
-    let leading = leading(home, running.collect())?;
+    let leading = leading(home, &layout, running.collect())?;
     let rows = daemons.into_iter().zip(pids).map(|(daemon, pid)| row(daemon, pid, &leading));
     let status = Status { portal: None, daemons: rows.collect() };
     Ok(if json { serde_json::to_string(&status)? + "\n" } else { table(&status.daemons) })
 }
 
 /// Those of `ports` at which a master says that it leads.
-fn leading(home: &Home, ports: Vec<u16>) -> anyhow::Result<Vec<u16>> {
+fn leading(home: &Home, layout: &Layout, ports: Vec<u16>) -> anyhow::Result<Vec<u16>> {
     if ports.is_empty() {
         return Ok(ports);
     }
-    let standings = probe::standings(home, &ports)?.into_iter().zip(ports);
+    let addresses = ports.iter().map(|port| (layout.address, *port).into());
+    let standings = probe::standings(home, addresses)?.into_iter().zip(ports);
     Ok(standings.filter_map(|(standing, port)| standing?.leads.then_some(port)).collect())
 }
 

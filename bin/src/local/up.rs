@@ -1,5 +1,6 @@
 //! `muster up`: makes a local cluster if there is none, and starts whatever of it is down.
 
+use std::net::IpAddr;
 use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -43,6 +44,9 @@ pub struct Options {
     /// The slots of each host [default: one for each CPU]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
     pub slots: Option<u32>,
+    /// The address of this machine at which the masters listen, for peers elsewhere [default: 127.0.0.1]
+    #[arg(long, value_name = "IP")]
+    pub address: Option<IpAddr>,
     /// Lay the LSF files in DIR, flat or in LSF's tree, over the cluster's own
     #[arg(long, value_name = "DIR")]
     pub conf: Option<PathBuf>,
@@ -179,10 +183,10 @@ fn keep_ports_free(home: &Home, layout: &mut Layout) -> anyhow::Result<()> {
         if daemon.pid()?.is_some() {
             running = true;
         } else if let Kind::Master { port, .. } = daemon.kind {
-            while !is_free(port) && Instant::now() < deadline {
+            while !is_free(layout.address, port) && Instant::now() < deadline {
                 thread::sleep(PORT_PAUSE);
             }
-            taken = taken.or((!is_free(port)).then_some((daemon.name, port)));
+            taken = taken.or((!is_free(layout.address, port)).then_some((daemon.name, port)));
         }
     }
     if let Some((master, port)) = taken {
@@ -190,7 +194,7 @@ fn keep_ports_free(home: &Home, layout: &mut Layout) -> anyhow::Result<()> {
             !running,
             "another program has port {port} of {master}; after muster down, up picks new ports"
         );
-        layout.ports = free_ports(layout.ports.len())?;
+        layout.ports = free_ports(layout.address, layout.ports.len())?;
     }
     Ok(())
 }

@@ -86,12 +86,18 @@ pub fn minutes(text: &str) -> Result<Duration, String> {
     length.ok_or_else(|| "expected minutes above zero, such as 5 or 0.5".into())
 }
 
+/// The same, where 0 stands for at once.
+pub fn minutes_or_none(text: &str) -> Result<Duration, String> {
+    parse_minutes(text).ok_or_else(|| "expected minutes, such as 5, 0.5 or 0".into())
+}
+
 fn of_jobs(record: &Record, report: &mut Report) -> Handling {
     Handling {
         pre_exec: command(record, "PRE_EXEC", report),
         post_exec: command(record, "POST_EXEC", report),
         starter: command(record, "JOB_STARTER", report),
         is_rerunnable: record.read("RERUNNABLE", report, boolean),
+        migration: record.read("MIG", report, minutes_or_none),
         requeue_codes: record.read("REQUEUE_EXIT_VALUES", report, exit_codes),
         success_codes: record.read("SUCCESS_EXIT_VALUES", report, exit_codes),
         ..of_cluster(record, report)

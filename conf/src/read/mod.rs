@@ -3,6 +3,7 @@
 mod budget;
 mod fairshare;
 mod formulas;
+mod forwarding;
 mod groups;
 mod guarantees;
 mod handling;
@@ -106,6 +107,7 @@ pub fn cluster(
     guarantees::read(&files, &mut draft, report);
     limits::read(&files.lsb_resources, &mut draft, report);
     reservations::read(&files.lsb_resources, &mut draft, report);
+    forwarding::read(&files, &mut draft.cluster, report);
     user_limits::read(&files.lsb_users, &mut draft, report);
 
     draft.finish(parameters::group_refresh(&lsb_params, report))

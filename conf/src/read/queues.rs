@@ -6,7 +6,7 @@ use std::time::Duration;
 use muster_model::requirement::Subject;
 use muster_model::{Earmarking, List, Parameters, QueueConfig, QueueName, SlotLimits};
 
-use super::{Draft, fairshare, handling, jobs, parameters, preemption, thresholds};
+use super::{Draft, fairshare, forwarding, handling, jobs, parameters, preemption, thresholds};
 use crate::problem::Report;
 use crate::support::QUEUE;
 use crate::syntax::brackets;
@@ -73,6 +73,7 @@ fn queue(
     queue.handling = handling;
     queue.evictions = preemption::evictions(record, eviction, report);
     queue.exceptions = handling::exceptions(record, report);
+    queue.forwarding = forwarding::of_queue(record, draft, report);
     queue
 }
 

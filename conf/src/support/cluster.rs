@@ -1,7 +1,7 @@
 //! The table's rows for `lsf.conf`, `lsf.shared` and `lsf.cluster`.
 
 use super::Form::{Lines, Table};
-use super::Support::{Guard, Honoured, Needless, Unsupported};
+use super::Support::{Guard, Honoured, Needless, Only, Unsupported};
 use super::{INDICES, Scope, YES};
 
 pub static LSF_CONF: Scope = Scope {
@@ -33,7 +33,8 @@ pub static LSF_CONF: Scope = Scope {
         (Needless, "LSF_PROCESS_TRACKING LSF_LINUX_CGROUP_ACCT LSF_DYNAMIC_HOST_WAIT_TIME"),
         (Needless, "LSF_LIC_SCHED_HOSTS"),
         (Unsupported, "LSF_STRICT_RESREQ LSF_DYNAMIC_HOST_TIMEOUT LSF_ENABLE_TMP_UNIT"),
-        (Unsupported, "LSF_RSH LSF_TMPDIR LSB_MAX_FORWARD_PER_SESSION"),
+        (Needless, "LSB_MAX_FORWARD_PER_SESSION"),
+        (Unsupported, "LSF_RSH LSF_TMPDIR"),
         (Unsupported, "LSB_GPU_* LSF_GPU_* LSB_RC_* LSB_MC_* EGO_*"),
     ],
 };
@@ -42,7 +43,7 @@ pub static CLUSTERS: Scope = Scope {
     file: "lsf.shared",
     section: "Cluster",
     form: Table("CLUSTERNAME"),
-    keywords: &[(Honoured, "CLUSTERNAME"), (Unsupported, "SERVERS")],
+    keywords: &[(Honoured, "CLUSTERNAME"), (Needless, "SERVERS")],
 };
 
 pub static HOST_TYPES: Scope = Scope {
@@ -74,6 +75,17 @@ pub static CLUSTER_ADMINS: Scope = Scope {
     section: "ClusterAdmins",
     form: Lines,
     keywords: &[(Honoured, "ADMINISTRATORS")],
+};
+
+pub static REMOTE_CLUSTERS: Scope = Scope {
+    file: "lsf.cluster",
+    section: "RemoteClusters",
+    form: Table("CLUSTERNAME"),
+    keywords: &[
+        (Guard, "CLUSTERNAME"),
+        (Only("N"), "EQUIV"),
+        (Needless, "CACHE_INTERVAL RECV_FROM AUTH"),
+    ],
 };
 
 pub static CLUSTER_PARAMETERS: Scope = Scope {

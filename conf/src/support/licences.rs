@@ -49,7 +49,7 @@ pub static LICENCE_CLUSTERS: Scope = Scope {
     file: FILE,
     section: "Clusters",
     form: Table("CLUSTERS"),
-    keywords: &[(Needless, "CLUSTERS")],
+    keywords: &[(Honoured, "CLUSTERS")],
 };
 
 pub static SERVICE_DOMAIN: Scope = Scope {

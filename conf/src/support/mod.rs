@@ -84,17 +84,15 @@ const YES: Support = Support::Only("Y");
 pub const NEEDLESS_FILES: [&str; 4] = ["lsb.modules", "lsf.entitlement", "lsf.task", "lsf.tasks"];
 
 /// The sections that LSF has and Muster does not, each with its file.
-pub const UNSUPPORTED_SECTIONS: [(&str, &str); 6] = [
-    ("lsf.cluster", "RemoteClusters"),
+pub const UNSUPPORTED_SECTIONS: [(&str, &str); 4] = [
     ("lsb.hosts", "ComputeUnit"),
-    ("lsb.users", "UserMap"),
     ("lsb.resources", "HostExport"),
     ("lsb.resources", "SharedResourceExport"),
     ("lsb.resources", "PowerPolicy"),
 ];
 
 /// Every kind of section.
-pub static SCOPES: [&Scope; 30] = [
+pub static SCOPES: [&Scope; 32] = [
     &LSF_CONF,
     &CLUSTERS,
     &HOST_TYPES,
@@ -104,6 +102,7 @@ pub static SCOPES: [&Scope; 30] = [
     &CLUSTER_PARAMETERS,
     &CLUSTER_HOSTS,
     &RESOURCE_MAP,
+    &REMOTE_CLUSTERS,
     &QUEUE,
     &PARAMETERS,
     &HOST_POLICIES,
@@ -111,6 +110,7 @@ pub static SCOPES: [&Scope; 30] = [
     &HOST_PARTITION,
     &USER_GROUPS,
     &USER_LIMITS,
+    &USER_MAP,
     &LIMIT,
     &GUARANTEE,
     &RESERVATION_RIGHT,

@@ -24,7 +24,7 @@ fn each_keyword_is_listed_once_with_what_becomes_of_it() {
     let site = Site::empty()
         .with("lsf.conf", "LSF_LIM_PORT=1\nLSF_ELIM_RESTARTS=2\nLSB_JOB_CPULIMIT=N")
         .with("lsb.queues", section("Queue", queue) + &section("Queue", "QUEUE_NAME = r"))
-        .with("lsb.users", section("UserMap", "LOCAL REMOTE\na b"))
+        .with("lsb.resources", section("HostExport", "PER_HOST SLOTS\na b"))
         .with("lsb.modules", section("PluginModule", "SCH_PLUGIN\nschmod_default"));
     let expected = [
         "lsb.modules:2 PluginModule SCH_PLUGIN Needless",
@@ -34,7 +34,7 @@ fn each_keyword_is_listed_once_with_what_becomes_of_it() {
         "lsb.queues:6 Queue mem Honoured",
         "lsb.queues:8 Queue NEW_JOB_SCHED_DELAY Needless",
         "lsb.queues:10 Queue JOB_CONTROLS Unsupported",
-        "lsb.users:1 - UserMap Unsupported",
+        "lsb.resources:1 - HostExport Unsupported",
         "lsf.conf:1 - LSF_LIM_PORT Needless",
         "lsf.conf:2 - LSF_ELIM_RESTARTS Honoured",
         "lsf.conf:3 - LSB_JOB_CPULIMIT Unsupported",

@@ -33,7 +33,7 @@ fn a_queue_says_how_its_jobs_are_run() {
         MAX_PREEXEC_RETRY = 9\nLOCAL_MAX_PREEXEC_RETRY = 5\nLOCAL_MAX_PREEXEC_RETRY_ACTION = exit\n\
         JOB_WARNING_ACTION = sigurg\nJOB_ACTION_WARNING_TIME = 1:30\n\
         JOB_CONTROLS = SUSPEND [SIGTSTP] RESUME[cont] \\\n TERMINATE[[ -f x ] && echo \"a\"; kill $P]\n\
-        JOB_IDLE = 0.25\nJOB_OVERRUN = 0.05\nJOB_UNDERRUN = 2";
+        JOB_IDLE = 0.25\nJOB_OVERRUN = 0.05\nJOB_UNDERRUN = 2\nMIG = 3";
     let queue = Site::new().with_queue(body).queue(&[]);
     let expected = Handling {
         pre_exec: Some("/site/pre a >>/log 2>&1".into()),
@@ -50,6 +50,7 @@ fn a_queue_says_how_its_jobs_are_run() {
         requeue_codes: codes("all ~1 EXCLUDE(9)"),
         success_codes: codes("3"),
         most_requeues: Some(4),
+        migration: seconds(180),
         most_pre_exec_tries: Some(5),
         exits_after_pre_exec_tries: Some(true),
     };

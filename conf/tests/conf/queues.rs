@@ -170,12 +170,12 @@ fn an_application_needs_a_name_of_its_own() {
 
 #[test]
 fn harmless_mistakes_are_skipped_with_a_warning() {
-    let body = "PRIORITY = high\nNICE = 1\nNICE = 2\nMIG = 1\nwhat\nEnd Qeue\nNICE = 3\n\
+    let body = "PRIORITY = high\nNICE = 1\nNICE = 2\nCHKPNT = 1\nwhat\nEnd Qeue\nNICE = 3\n\
         Begin Queue\nNICE = 4\nBegin Queue\nQUEUE_NAME = q\nNEW_JOB_SCHED_DELAY = 2";
     let cluster = Site::new().with_queue(body).warns(&[
         "lsb.queues:3: PRIORITY = \"high\": expected a whole number",
         "lsb.queues:5: NICE is repeated",
-        "lsb.queues:6: LSF's \"MIG\" is not supported",
+        "lsb.queues:6: LSF's \"CHKPNT\" is not supported",
         "lsb.queues:7: \"what\" is not KEYWORD = value",
         "lsb.queues:8: End does not name",
         "lsb.queues:9: \"NICE = 3\" is outside any section",

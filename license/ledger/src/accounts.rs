@@ -30,11 +30,14 @@ pub struct Accounts {
 impl Accounts {
     /// Those of `pool`.
     pub fn new(pool: &TokenPool) -> Self {
-        let all = pool.accounts.clone();
+        Self { is_by_user: pool.is_by_user, ..Self::of(pool.accounts.clone()) }
+    }
+
+    pub(crate) fn of(all: Vec<TokenAccount>) -> Self {
         let mut leaves: BTreeMap<_, _> = all.iter().map(|it| &it.name).enumerate().collect();
         all.iter().filter_map(|it| it.parent).for_each(|parent| _ = leaves.remove(&parent));
         let leaves = leaves.into_iter().map(|(id, name)| (name.clone(), AccountId(id))).collect();
-        Self { history: vec![0.0; all.len()], all, leaves, is_by_user: pool.is_by_user }
+        Self { history: vec![0.0; all.len()], all, leaves, is_by_user: false }
     }
 
     /// Whether the pool is not divided at all, so that a job needs no account.
@@ -56,6 +59,11 @@ impl Accounts {
         let others = name.rmatch_indices('/').map(|(end, _)| format!("{}/others", &name[..end]));
         let mut names = [name.into()].into_iter().chain(others).chain([DEFAULT.into()]);
         names.find_map(|name| self.leaves.get(name.as_str()).copied())
+    }
+
+    /// The account that has this name in another cluster, which reads the same file.
+    pub fn open_named(&mut self, name: &ProjectName) -> Option<AccountId> {
+        self.open(Some(name), &name.as_str().parse().ok()?)
     }
 
     /// The group of an account.

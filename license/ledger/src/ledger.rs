@@ -4,10 +4,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use muster_model::{Elapsed, ElementId, Licences, ResourceName, TokenPool, TokenSource, Tokens};
+use muster_model::{
+    Elapsed, ElementId, Holding, Licences, ResourceName, TokenPool, TokenSource, Tokens,
+};
 
 use crate::count::{Absence, Count};
-use crate::{Server, Sighting, Status, Suspect};
+use crate::{Checkout, Quota, Server, Sighting, Status, Suspect};
 
 /// An answer that is cut off between two licences looks whole. So one that is no longer listed is
 /// taken to be gone only when this many answers in a row have left it out.
@@ -21,6 +23,7 @@ pub struct Ledger {
     failures: BTreeMap<Server, String>,
     /// The features that each attempt has had checked out, so that its end concerns no others.
     features: BTreeMap<ElementId, BTreeSet<ResourceName>>,
+    quotas: BTreeMap<Holding, Quota>,
 }
 
 /// One good poll.
@@ -113,8 +116,33 @@ impl Ledger {
         });
     }
 
+    /// Gives a pool its quota, or none, and says whether that is a change.
+    pub fn set_quota(&mut self, pool: &TokenPool, quota: Option<Quota>) -> bool {
+        let before = self.quotas.remove(&pool.holding());
+        let has_changed = before != quota;
+        self.quotas.extend(quota.map(|quota| (pool.holding(), quota)));
+        has_changed
+    }
+
+    /// Set if `pool` is shared with other clusters.
+    pub fn quota(&self, pool: &TokenPool) -> Option<&Quota> {
+        self.quotas.get(&pool.holding())
+    }
+
+    /// What is checked out from `pool` by no job of this cluster.
+    pub fn untied<'a>(&'a self, pool: &'a TokenPool) -> impl Iterator<Item = &'a Checkout> {
+        let sightings = self.counts(pool).flat_map(|(_, count)| &count.sightings);
+        sightings.filter(|it| it.holder.is_none()).map(|it| &it.checkout)
+    }
+
     /// What `pool` has for jobs.
     pub fn supply(&self, pool: &TokenPool) -> Supply {
+        let alone = self.supply_alone(pool);
+        let tokens = self.quota(pool).map_or(alone.tokens, |it| it.tokens.min(alone.issued));
+        Supply { tokens, ..alone }
+    }
+
+    fn supply_alone(&self, pool: &TokenPool) -> Supply {
         if let TokenSource::Counted(issued) = pool.source {
             return Supply { issued, tokens: pool.portion.of(issued), ..Supply::default() };
         }

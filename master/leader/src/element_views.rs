@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use muster_messages::{
-    AttemptUsage, ElementView, Exception, JobState, Launch, PendingReason, PostView, RemarkView,
-    Usage,
+    AttemptUsage, ElementView, Exception, HandoffView, JobState, Launch, PendingReason, PostView,
+    RemarkView, Usage,
 };
 use muster_model::{
-    ArrayIndex, Attempt, ClusterConfig, Elapsed, Element, Ending, Job, Occasion, Outcome, Post,
-    PostNumber, RequeueCause, Status,
+    ArrayIndex, Attempt, ClusterConfig, Destination, Elapsed, Element, Ending, Handoff, Job,
+    Occasion, Outcome, Post, PostNumber, RequeueCause, Status, Timestamp,
 };
 use muster_scheduler::Obstacle;
 
@@ -16,7 +16,11 @@ use crate::wire::{self, milliseconds};
 
 /// As the log has it, which knows nothing of silent hosts.
 pub(crate) fn state(job: &Job, index: ArrayIndex) -> JobState {
+    let is_held_abroad =
+        || job.element(index).and_then(Element::handoff).is_some_and(|it| it.stop.is_some());
     match (job.status(index), job.element(index).and_then(Element::attempt)) {
+        (Some(Status::Running), None) if is_held_abroad() => JobState::Psusp,
+        (Some(Status::Running), None) => JobState::Pend,
         (Some(Status::Pending), _) => JobState::Pend,
         (Some(Status::Held), _) => JobState::Psusp,
         (Some(Status::Running), Some(attempt)) if attempt.stop.is_some() => JobState::Ususp,
@@ -37,17 +41,21 @@ pub(crate) fn element(job: &Job, index: ArrayIndex, state: JobState, now: Elapse
         hosts: attempt.map(wire::shares).unwrap_or_default(),
         start_time: attempt.map(|attempt| attempt.started.wall.0),
         requested_memory_bytes: attempt.map_or(0, wire::requested_memory),
+        handoff: job.element(index).and_then(handoff),
         ..ElementView::default()
     };
     match job.element(index) {
-        None if state == JobState::Psusp => {
+        None | Some(Element::Forwarded(_)) if state == JobState::Psusp => {
             let text = holding_reason(job, index);
             let pending_reasons =
                 vec![PendingReason { text: text.clone(), ..PendingReason::default() }];
             ElementView { pending_reasons, suspending_reason: text, ..view }
         }
         None => view,
-        Some(Element::Running(attempt)) => running(view, attempt, now),
+        Some(Element::Running(_) | Element::Forwarded(_)) => match attempt {
+            Some(attempt) => running(view, attempt, now),
+            None => view,
+        },
         Some(Element::Finished { outcome, at, .. }) => ElementView {
             finish_time: Some(at.wall.0),
             exit_code: outcome.exit_code().map(|code| if outcome.is_success() { 0 } else { code }),
@@ -79,7 +87,8 @@ pub(crate) fn add_details(view: &mut ElementView, job: &Job, config: &ClusterCon
     (view.kill, view.stop, view.resume) =
         (remark(Occasion::Kill), remark(Occasion::Stop), remark(Occasion::Resume));
     view.posts = posts(job, index);
-    if let Some(attempt) = job.element(index).and_then(Element::attempt) {
+    let attempt = job.element(index).and_then(Element::attempt);
+    if let Some(attempt) = attempt.filter(|_| view.handoff.is_none()) {
         view.effective_requirement = wire::effective_requirement(&job.spec, attempt, config);
     }
 }
@@ -124,6 +133,26 @@ pub(crate) fn holding_reason(job: &Job, index: ArrayIndex) -> String {
         Some(RequeueCause::ExitCode) => "The job has reached its limit of requeues".into(),
         Some(RequeueCause::PreExec) => "The job has reached its limit of pre-exec tries".into(),
         _ => Obstacle::Held.to_string(),
+    }
+}
+
+fn handoff(element: &Element) -> Option<HandoffView> {
+    let Some(Handoff { destination, since, guest, .. }) = element.handoff() else {
+        let cluster = element.attempt()?.first_host().cluster()?.into();
+        return Some(HandoffView { cluster, ..HandoffView::default() });
+    };
+    Some(HandoffView { job: guest.map(|job| job.0), ..forwarded(destination, since.wall) })
+}
+
+pub(crate) fn forwarded(
+    Destination { cluster, queue }: &Destination,
+    time: Timestamp,
+) -> HandoffView {
+    HandoffView {
+        cluster: cluster.to_string(),
+        queue: queue.to_string(),
+        time: Some(time.0),
+        job: None,
     }
 }
 

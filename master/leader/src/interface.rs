@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use muster_ledger::{Checkout, Server, Status};
-use muster_messages::{Hello, Orders, RelayedRequest, Reply, Report};
+use muster_messages::{
+    Greeting, Hello, Orders, PeerCall, PeerReply, RelayedRequest, Reply, Report,
+};
 use muster_model::{
     BlobId, Configuration, Elapsed, HostName, KeyFingerprint, Program, ServiceDomain, Term,
 };
@@ -25,14 +27,22 @@ pub struct HostProof {
     pub key: KeyFingerprint,
 }
 
-/// What `lsid` says of a master.
+/// Who a master is.
 #[derive(Clone, Debug)]
 pub struct MasterName {
     /// Its own name.
     pub master: String,
     /// The host that it runs on.
     pub host: HostName,
+    /// The key of its cluster's authority, by which peers know the cluster.
+    pub authority: KeyFingerprint,
+    /// Those of all its cluster's masters, at which peers reach it.
+    pub addresses: Vec<String>,
 }
+
+/// Names one stream that the leader opens to a peer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct DialId(pub(crate) Term, pub(crate) u64);
 
 /// Something that happened.
 #[derive(Debug)]
@@ -65,6 +75,14 @@ pub enum Event {
     Join(CallId, HostProof),
     /// A host asks for a new certificate.
     Renew(CallId, HostProof),
+    /// A master under the authority with this key opens its stream.
+    Visit(CallId, KeyFingerprint, Box<Greeting>),
+    /// It goes on with its stream.
+    Told(CallId, Box<PeerCall>),
+    /// A peer replies on the stream of an [`Action::Dial`].
+    Heard(DialId, Box<PeerReply>),
+    /// That stream has ended, or could not be opened.
+    Cut(DialId, Closing),
     /// The caller has hung up.
     Gone(CallId),
     /// The end of the [`Action::Load`] of this term.
@@ -99,7 +117,15 @@ pub enum Action {
     Certify(CallId),
     /// Ends a call without an answer.
     Close(CallId, Closing),
-    /// Ends every call, so that its caller looks for the new leader.
+    /// Replies to a peer on the stream that it opened.
+    Inform(CallId, Box<PeerReply>),
+    /// Opens a stream to the leader of a peer, trying each address once.
+    Dial(DialId, Box<Dial>),
+    /// Says something on that stream.
+    Tell(DialId, Box<Letter>),
+    /// Ends that stream.
+    HangUp(DialId),
+    /// Ends every call and stream, so that the other end looks for the new leader.
     CloseAll,
     /// Reads the configuration.
     Load(Term, ConfigSource),
@@ -138,7 +164,27 @@ pub struct Dispatch {
     pub blobs: Vec<Blobs>,
 }
 
-/// What a start lacks.
+/// Whom to call, and what to say first.
+#[derive(Debug)]
+pub struct Dial {
+    /// Those of the peer's masters.
+    pub addresses: Vec<String>,
+    /// The key of the authority under which one must answer.
+    pub authority: KeyFingerprint,
+    /// Who calls.
+    pub greeting: Greeting,
+}
+
+/// A call to a peer whose offers still lack their scripts and environments.
+#[derive(Debug)]
+pub struct Letter {
+    /// The call.
+    pub call: PeerCall,
+    /// Those of each offer.
+    pub blobs: Vec<Blobs>,
+}
+
+/// What a start or an offer lacks.
 #[derive(Clone, Copy, Debug)]
 #[expect(missing_docs, reason = "the fields are those of the start")]
 pub struct Blobs {
@@ -197,5 +243,10 @@ impl From<Configuration> for Reading {
 impl Closing {
     pub(crate) fn retry(reason: &str) -> Self {
         Self::Retry(reason.into())
+    }
+
+    pub(crate) fn reason(&self) -> &str {
+        let (Self::Retry(reason) | Self::Denied(reason) | Self::Invalid(reason)) = self;
+        reason
     }
 }

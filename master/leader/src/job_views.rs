@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 use std::time::Duration;
 
-use muster_messages::{JobStanding, JobView, PendingReason};
-use muster_model::{ArraySpec, ClusterConfig, Job, JobSpec, Timestamp};
+use muster_messages::{HomeView, JobStanding, JobView, PendingReason};
+use muster_model::{ArraySpec, ClusterConfig, Home, Job, JobSpec, Timestamp};
 use muster_scheduler::{Obstacle, Reason};
 
 use crate::views;
@@ -43,6 +43,7 @@ pub(crate) fn job(job: &Job, config: &ClusterConfig, now: Timestamp) -> JobView 
         extras: spec.extras.as_deref().map(wire::extras),
         rerunnable: spec.is_rerunnable,
         array: spec.array.as_ref().map(array).unwrap_or_default(),
+        home: spec.extras().home.as_ref().map(home),
         ..JobView::default()
     }
 }
@@ -54,6 +55,15 @@ pub(crate) fn add_details(view: &mut JobView, spec: &JobSpec, config: &ClusterCo
         spec.demand.requirement.normal_form(config.parameters.requirement_unit());
     view.thresholds =
         config.queue(&spec.queue).map(|it| views::thresholds(&it.thresholds)).unwrap_or_default();
+}
+
+fn home(Home { cluster, element, user, .. }: &Home) -> HomeView {
+    HomeView {
+        cluster: cluster.to_string(),
+        job: element.job.0,
+        index: element.index.0,
+        user: user.to_string(),
+    }
 }
 
 fn array(ArraySpec { indices, running_limit }: &ArraySpec) -> String {

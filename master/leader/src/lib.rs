@@ -12,8 +12,10 @@ mod interface;
 mod job_groups;
 mod job_views;
 mod leader;
+mod links;
 mod master;
 mod names;
+mod offers;
 mod orders;
 mod page;
 mod past;
@@ -22,6 +24,7 @@ mod reports;
 mod reservations;
 mod retries;
 mod rights;
+mod tidings;
 mod views;
 mod walk;
 mod wire;
@@ -30,8 +33,8 @@ mod wire;
 mod tests;
 
 pub use interface::{
-    Action, Blobs, CallId, Closing, ConfigSource, Dispatch, Event, HostProof, MasterName, PollId,
-    Reading, Removal,
+    Action, Blobs, CallId, Closing, ConfigSource, Dial, DialId, Dispatch, Event, HostProof, Letter,
+    MasterName, PollId, Reading, Removal,
 };
 pub use master::Master;
 pub use past::Inquiry;

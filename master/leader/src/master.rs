@@ -54,6 +54,7 @@ impl Master {
             (
                 Event::Request(call, ..)
                 | Event::Hello(call, ..)
+                | Event::Visit(call, ..)
                 | Event::Join(call, _)
                 | Event::Renew(call, _),
                 None,

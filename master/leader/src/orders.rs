@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 use bstr::BString;
 use muster_messages::{
     Amendment, Control, Extras, Hooks, JobControl, Signal, SiteValue, Start, SuspensionCause,
-    job_control,
+    job_control, start,
 };
 use muster_model::{
-    AfterKill, ArrayIndex, Attempt, ClusterConfig, ExitCodes, Handling, Handlings, Job, JobSpec,
-    Licences, Resource, ResourceName, UsageLimit,
+    AfterKill, ArrayIndex, Attempt, ClusterConfig, ElementId, ExitCodes, Handling, Handlings, Home,
+    Job, JobSpec, Licences, Resource, ResourceName, UsageLimit,
 };
 
 use crate::wire::{self, seconds, text};
@@ -22,12 +22,22 @@ pub(crate) fn start(
     config: &ClusterConfig,
 ) -> Start {
     let (spec, handlings) = (&job.spec, Handlings::of(&job.spec, config));
-    let run = spec.array.as_ref().and_then(|array| array.indices.run_of(index));
-    let suffix = run.map(|_| format!("[{index}]")).unwrap_or_default();
+    let own = spec.array.as_ref().and_then(|array| array.indices.run_of(index));
+    let (element, range) = match &spec.extras().home {
+        Some(home) => (home.element, home.range),
+        None => (ElementId { job: job.id, index }, own.map(|run| (run.last(), run.step()))),
+    };
+    let suffix = range.map(|_| format!("[{}]", element.index)).unwrap_or_default();
+    let guest = |home: &Home| start::Guest {
+        cluster: home.cluster.to_string(),
+        job: job.id.0,
+        sends_output: home.sends_output,
+    };
     Start {
         number: attempt.start.0,
-        job: job.id.0,
-        index: index.0,
+        job: element.job.0,
+        index: element.index.0,
+        guest: spec.extras().home.as_ref().map(guest),
         attempt: attempt.number.0,
         user: spec.user.to_string(),
         name: [spec.shown_name(), suffix.as_bytes()].concat(),
@@ -39,8 +49,8 @@ pub(crate) fn start(
         files: Some(wire::files(&spec.program)),
         hosts: wire::shares(attempt),
         max_slots: spec.demand.max_slots.0,
-        index_end: run.map_or(0, |run| run.last().0),
-        index_step: run.map_or(0, |run| run.step()),
+        index_end: range.map_or(0, |(last, _)| last.0),
+        index_step: range.map_or(0, |(_, step)| step),
         run_limit_seconds: seconds(spec.limits.run),
         memory_limit_bytes: spec.limits.memory.map(|limit| limit.size.0),
         memory_limit_kills: spec.limits.memory.is_some_and(|limit| limit.kills),

@@ -134,7 +134,7 @@ fn termination(cause: Cause, attempt: &Attempt) -> Option<Termination> {
     })
 }
 
-fn usage(used: muster_messages::Usage) -> Usage {
+pub(crate) fn usage(used: muster_messages::Usage) -> Usage {
     Usage {
         run_time: Duration::from_millis(used.run_milliseconds),
         cpu_time: Duration::from_millis(used.cpu_milliseconds),
@@ -147,7 +147,7 @@ fn usage(used: muster_messages::Usage) -> Usage {
     }
 }
 
-fn launch(launch: muster_messages::Launch) -> Launch {
+pub(crate) fn launch(launch: muster_messages::Launch) -> Launch {
     let path = |mut bytes: Vec<u8>| {
         bytes.truncate(bounds::TEXT_BYTES);
         bytes.into()

@@ -96,6 +96,8 @@ pub(crate) fn extras(extras: &muster_model::Extras) -> Extras {
         eligible_pending_limit_seconds: seconds(extras.eligible_pending_limit),
         migration_seconds: seconds(extras.migration),
         resize_command: bytes(&extras.resize_command),
+        clusters: name(&extras.clusters),
+        transfers: extras.transfers.iter().map(|it| it.text().into()).collect(),
     }
 }
 

@@ -27,7 +27,7 @@ enum Gate<'a> {
 }
 
 /// How many elements a plan has under way in each job group and below it.
-pub(crate) type Entering = BTreeMap<JobGroupName, u64>;
+pub type Entering = BTreeMap<JobGroupName, u64>;
 
 /// What is the job's own, and so decides whether it is in a bucket at all.
 pub(crate) fn allowance<'a>(
@@ -167,7 +167,17 @@ pub(crate) fn job_group(state: &State, job: &JobSpec, entering: &Entering) -> Re
     if groups.any(is_full) { Err(Obstacle::JobGroupLimit) } else { Ok(()) }
 }
 
-/// What holds for all the jobs of a bucket.
+/// What holds for all the jobs of a bucket, on this cluster's hosts.
+pub(crate) fn here<'a>(
+    state: &State,
+    farm: &'a Farm,
+    job: &JobSpec,
+) -> Result<&'a QueueConfig, Obstacle> {
+    let queue = queue(state, farm, job)?;
+    farm.config().may_run_here(job).then_some(queue).ok_or(Obstacle::OtherClusters)
+}
+
+/// What holds for them in any cluster.
 pub(crate) fn queue<'a>(
     state: &State,
     farm: &'a Farm,

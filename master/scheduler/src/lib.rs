@@ -31,6 +31,7 @@ mod timeline;
 #[cfg(test)]
 mod tests;
 
+pub use admit::Entering;
 pub use farm::{Loads, Sharing, master_host, reporter};
 pub use licences::Return;
 pub use pass::Budget;
@@ -38,6 +39,6 @@ pub use reason::{Obstacle, Reason, Scarcity};
 pub use room::Earmark;
 pub use scheduler::Scheduler;
 pub use survey::{
-    AccountLine, Closure, CounterLine, HostSurvey, PoolSurvey, Prediction, SharedPool, Shortage,
-    Survey, TokenAccountLine, TokenHolder, Why,
+    AccountLine, Bucket, Closure, CounterLine, HostSurvey, PoolSurvey, Prediction, SharedPool,
+    Shortage, Survey, TokenAccountLine, TokenHolder, Why,
 };

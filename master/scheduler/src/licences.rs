@@ -1,6 +1,6 @@
 //! What the scheduler is told of licences, and which it waits to hear of.
 
-use muster_ledger::{Ledger, Poll, Server};
+use muster_ledger::{Ledger, Poll, Quota, Server};
 use muster_model::{Elapsed, ElementId, Ending, Licences, TokenPool};
 use muster_state::State;
 use muster_state::journal::{Event, JournalRecord};
@@ -37,6 +37,14 @@ impl Scheduler {
     pub fn observe_failed_poll(&mut self, licences: &Licences, server: &Server, why: String) {
         self.books.ledger.fail(server, why);
         self.note_poll(licences, server);
+    }
+
+    /// Takes in this cluster's part of the pool at `position`. A pass that is under way does not see it.
+    pub fn observe_quota(&mut self, licences: &Licences, position: usize, quota: Option<Quota>) {
+        if self.books.ledger.set_quota(&licences.pools[position], quota) {
+            self.farm.iter_mut().for_each(|farm| _ = farm.pools.polled.insert(PoolId(position)));
+            self.has_news = true;
+        }
     }
 
     /// Takes in that an attempt has stopped for the recall with this number.

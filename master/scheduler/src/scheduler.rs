@@ -5,7 +5,7 @@ use std::mem;
 use std::sync::Arc;
 use std::time::Duration;
 
-use muster_model::{Elapsed, HostName, IndexSet, Job, JobId, Stamp, Timestamp};
+use muster_model::{Amendment, Elapsed, HostName, IndexSet, Job, JobId, Stamp, Timestamp};
 use muster_state::{Change, Decision, State};
 
 use crate::admit::{Allowance, Entering};
@@ -31,6 +31,8 @@ pub struct Scheduler {
     progressed: BTreeSet<JobId>,
     /// Those that had changed before, and that no pass has yet got to.
     unreviewed: BTreeSet<JobId>,
+    /// The latest change to a job when the latest pass began.
+    reviewed: Amendment,
     /// The jobs in which passes have found orphans, until somebody takes them.
     orphans: BTreeSet<JobId>,
     /// The times at which a pass is due though nothing has happened.
@@ -120,6 +122,11 @@ impl Scheduler {
         self.pass.is_some() || self.has_news
     }
 
+    /// Whether a pass has begun and not ended.
+    pub fn is_in_pass(&self) -> bool {
+        self.pass.is_some()
+    }
+
     /// Carries on with the pass, or begins one. The decisions must be applied or refused before the
     /// next call.
     pub fn plan(
@@ -186,6 +193,7 @@ impl Scheduler {
             ledger: &self.books.ledger,
             buckets: &self.buckets,
             outcome: &self.outcome,
+            reviewed: self.reviewed,
             reasons: &mut self.reasons,
         }
     }
@@ -208,7 +216,7 @@ impl Scheduler {
 
     fn begin_pass(&mut self, state: &State, loads: &Loads, now: Stamp) {
         self.refresh(state, loads, now);
-        self.has_news = false;
+        (self.has_news, self.reviewed) = (false, state.amendment());
         let progressed = mem::take(&mut self.progressed);
         let dependents = progressed.iter().flat_map(|job| state.jobs().dependents(*job));
         self.unreviewed.extend(dependents.chain(self.buckets.due(now.wall)));

@@ -7,14 +7,14 @@ use std::ops::Range;
 use std::{iter, vec};
 
 use anyhow::{Context, Result};
-use muster_leader::{Blobs, Dispatch, Event};
-use muster_messages::{Message, Orders, Start};
+use muster_leader::{Blobs, Dispatch, Event, Letter};
+use muster_messages::{Message, Offer, Orders, PeerCall, Start};
 use muster_model::{BlobId, Term};
 use muster_replication::{Committed, Input, LogIndex, Output, Records, Write};
 use muster_state::State;
 use muster_state::store::{self, FormatError, Loader, Scan, Shelf, keys};
 
-/// A message of orders ends with the start that takes it past this.
+/// A message ends with the start or the offer that takes it past this.
 const ORDERS_BYTES: usize = 4 << 20;
 
 /// The state that `records` describe.
@@ -73,6 +73,40 @@ impl Shelf for Stored {
 
 fn unreadable(error: muster_replication::Error) -> FormatError {
     FormatError::Disk(error.to_string())
+}
+
+/// A letter with its scripts and environments, as one or more calls of bounded size. All else goes
+/// with the last, since it may name any of the offers.
+pub fn filled_calls(
+    Letter { mut call, blobs }: Letter,
+    records: Records,
+) -> impl Iterator<Item = Result<PeerCall>> {
+    let (mut offers, mut rest) = (iter::zip(std::mem::take(&mut call.offers), blobs), Some(call));
+    let read = move |id| records.get(&keys::blob(id))?.context("a job's script is gone");
+    let fill = move |offer: &mut Offer, blobs: Blobs| -> Result<()> {
+        let job = offer.submission.get_or_insert_default();
+        (job.script, job.environment) = (read(blobs.script)?, read(blobs.environment)?);
+        job.input = blobs.input.map(&read).transpose()?;
+        job.eexec_input = blobs.eexec_input.map(&read).transpose()?.unwrap_or_default();
+        Ok(())
+    };
+    iter::from_fn(move || {
+        rest.as_ref()?;
+        let (mut filled, mut bytes) = (Vec::new(), 0);
+        while bytes < ORDERS_BYTES
+            && let Some((mut offer, blobs)) = offers.next()
+        {
+            if let Err(error) = fill(&mut offer, blobs) {
+                return Some(Err(error));
+            }
+            bytes += offer.encoded_len();
+            filled.push(offer);
+        }
+        Some(Ok(PeerCall {
+            offers: filled,
+            ..rest.take_if(|_| offers.len() == 0).unwrap_or_default()
+        }))
+    })
 }
 
 /// A dispatch with its scripts and environments, as one or more messages of bounded size.

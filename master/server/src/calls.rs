@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::task::{Context, Poll};
 
 use muster_leader::{CallId, Closing, Dispatch, Event, Inquiry};
-use muster_messages::{Reply, Report};
+use muster_messages::{PeerCall, PeerReply, Reply, Report};
 use tokio::sync::mpsc;
 use tonic::Status;
 
@@ -17,6 +17,7 @@ pub(crate) enum Answer {
     Reply(Box<Reply>),
     Dispatch(Box<Dispatch>),
     Inquiry(Box<Inquiry>),
+    Information(Box<PeerReply>),
     Certify,
     Close(Closing),
 }
@@ -58,6 +59,10 @@ impl Line {
     pub(crate) async fn report(&self, report: Report) {
         self.core.post_in_turn(Letter::Event(Event::Report(self.id, report))).await;
     }
+
+    pub(crate) async fn tell(&self, call: PeerCall) {
+        self.core.post_in_turn(Letter::Event(Event::Told(self.id, call.into()))).await;
+    }
 }
 
 impl Drop for Line {
@@ -88,6 +93,13 @@ impl Answer {
     pub(crate) fn dispatch(self) -> Result<Dispatch, Status> {
         match self {
             Self::Dispatch(dispatch) => Ok(*dispatch),
+            other => Err(other.refusal()),
+        }
+    }
+
+    pub(crate) fn information(self) -> Result<PeerReply, Status> {
+        match self {
+            Self::Information(reply) => Ok(*reply),
             other => Err(other.refusal()),
         }
     }

@@ -11,6 +11,7 @@ use muster_replication::{Input, Output};
 use tokio::sync::mpsc::UnboundedSender;
 
 use crate::calls::Answer;
+use crate::dials::Dials;
 use crate::mailbox::{Inbox, Mailbox};
 use crate::{bridge, configuration, licences, replica_thread};
 
@@ -33,6 +34,7 @@ pub(crate) struct Core {
     pub(crate) replica: Mailbox<replica_thread::Letter>,
     pub(crate) calls: HashMap<CallId, UnboundedSender<Answer>>,
     pub(crate) collectors: licences::Collectors,
+    pub(crate) dials: Dials,
     pub(crate) began: Instant,
 }
 
@@ -76,7 +78,14 @@ impl Core {
             Action::Inquire(call, inquiry) => self.finish(call, Answer::Inquiry(inquiry)),
             Action::Certify(call) => self.finish(call, Answer::Certify),
             Action::Close(call, closing) => self.finish(call, Answer::Close(closing)),
-            Action::CloseAll => self.calls.clear(),
+            Action::Inform(call, reply) => self.answer(call, Answer::Information(reply)),
+            Action::Dial(id, dial) => self.dials.dial(id, *dial),
+            Action::Tell(id, letter) => self.dials.tell(id, *letter),
+            Action::HangUp(id) => self.dials.hang_up(id),
+            Action::CloseAll => {
+                self.calls.clear();
+                self.dials.hang_up_all();
+            }
             Action::Load(term, source) => {
                 let own = self.own.clone();
                 configuration::read_aside(self.envdir.clone(), source, move |loaded| {

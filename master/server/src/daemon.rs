@@ -18,6 +18,7 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use crate::calls::Calls;
 use crate::core_thread::{self, Core};
+use crate::dials::{Dialler, Dials};
 use crate::mailbox::mailbox;
 use crate::peers::Peers;
 use crate::replica_thread::{self, Outlets};
@@ -58,8 +59,8 @@ async fn serve(options: &Options, threads: &mut Threads) -> Result<()> {
     let driver = open_store(options)?;
     check_addresses(options, &driver)?;
     let id = driver.replica();
-    let name = master_name(id)?;
     let authority = Arc::new(Authority::open(&options.authority)?);
+    let name = master_name(id, options, &authority)?;
     let credentials = authority.master_credentials(&name.master)?;
     let master = Master::new(name.clone(), bridge::load_state(&driver.records()?)?);
     let listener = listen(options, id).await?;
@@ -103,6 +104,11 @@ fn start(
         replica: replica.clone(),
         calls: HashMap::new(),
         collectors: Default::default(),
+        dials: Dials::new(Dialler {
+            credentials: credentials.clone(),
+            core: core.clone(),
+            replica: replica.clone(),
+        }),
         began: Instant::now(),
     };
     let stop = core.clone();
@@ -137,9 +143,11 @@ fn check_addresses(options: &Options, driver: &Driver) -> Result<()> {
     Ok(())
 }
 
-fn master_name(id: ReplicaId) -> Result<MasterName> {
+fn master_name(id: ReplicaId, options: &Options, authority: &Authority) -> Result<MasterName> {
     let host = nix::unistd::gethostname()?.to_string_lossy().parse()?;
-    Ok(MasterName { master: format!("master{}", id.0), host })
+    let (authority, addresses) =
+        (authority.fingerprint()?, options.masters.values().cloned().collect());
+    Ok(MasterName { master: format!("master{}", id.0), host, authority, addresses })
 }
 
 async fn listen(options: &Options, id: ReplicaId) -> Result<TcpListener> {

@@ -11,6 +11,7 @@ mod calls;
 mod configuration;
 mod core_thread;
 mod daemon;
+mod dials;
 mod licences;
 mod mailbox;
 mod peers;

@@ -66,13 +66,6 @@ impl Default for Forwarding {
     }
 }
 
-impl Target {
-    /// Whether it names `cluster`.
-    pub fn is_at(&self, cluster: &ClusterName) -> bool {
-        self.cluster.as_ref().is_none_or(|own| own == cluster)
-    }
-}
-
 impl UserMapping {
     fn remote_at(&self, cluster: &ClusterName) -> impl Iterator<Item = &UserName> {
         let there = self.remote.iter().filter(move |(_, at)| at.iter().all(|at| at == cluster));

@@ -7,10 +7,12 @@ use std::io::{self, BufWriter, Cursor, Read, Write};
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
+use muster_messages::{Channel, parcel};
 
 use super::notes::Pen;
 use super::output::{self, Asked};
 use super::report::Report;
+use super::staging::Courier;
 use super::{Job, Notebook, Notes, Summary, environment, paths};
 use crate::platform::{self, Pid};
 
@@ -24,6 +26,7 @@ impl Job<'_> {
         let has_buffer = outputs.is_some_and(|outputs| outputs.buffers().next().is_some());
         let has_file = outputs.is_some_and(|outputs| outputs.output.is_file);
         has_buffer
+            || (notes.has_command_begun && self.has_files_to_return())
             || (has_file && self.reports_in_file(summary))
             || (!notes.home.is_empty() && self.mails_report(summary, outputs.is_none()))
     }
@@ -35,7 +38,9 @@ impl Job<'_> {
             // A mailer, or a pipe's reader, may go before it has read all.
             platform::ignore_broken_pipes();
             let report = Report::new(self, notes, summary, Timestamp::now());
-            let kept = Delivery { job: self, notes, summary, pen, report }.run();
+            let on_progress = || pen.tell(Notes::default());
+            let courier = self.courier(&on_progress);
+            let kept = Delivery { job: self, notes, summary, pen, report, courier }.run();
             pen.tell(kept_note(kept.as_deref()));
             true
         })
@@ -67,6 +72,7 @@ struct Delivery<'a> {
     summary: &'a Summary,
     pen: &'a Pen,
     report: Report,
+    courier: Courier<'a>,
 }
 
 impl Delivery<'_> {
@@ -77,11 +83,13 @@ impl Delivery<'_> {
             return None;
         };
         let directory = paths::path(self.notes.directory.clone());
+        self.return_files(outputs, &directory);
         let [asked_output, asked_error] = self.job.asked_outputs(&directory);
         // Errors first, since whoever sees the report takes the job to be over.
         let mut left_errors = None;
         if let Some(error) = &outputs.error {
-            let empty = || self.empty_into(asked_error.as_ref(), b"", &error.file(), b"");
+            let empty =
+                || self.empty_into((asked_error.as_ref(), Channel::Error), b"", &error.file(), b"");
             match !error.is_buffer || empty() {
                 true => self.report.error_file = paths::shown_outputs(self.job.start)[1].clone(),
                 false => left_errors = Some(error.file()),
@@ -99,6 +107,16 @@ impl Delivery<'_> {
         left
     }
 
+    /// What goes wrong is added to the job's errors.
+    fn return_files(&self, outputs: &output::Outputs, directory: &Path) {
+        if self.notes.has_command_begun && !self.summary.is_requeued {
+            for failure in self.courier.return_files(directory) {
+                let errors = output::Stdio::reopen(Some(outputs));
+                let _ = errors.and_then(|mut it| it.error.write_all(failure.as_bytes()));
+            }
+        }
+    }
+
     /// Returns whether the asked file has all that is due to it.
     fn write_output(&self, destination: &output::Destination, asked: Option<&Asked>) -> bool {
         let has_report = self.job.reports_in_file(self.summary);
@@ -106,7 +124,7 @@ impl Delivery<'_> {
             let around =
                 has_report.then(|| (self.report.before_output(), self.report.postscript()));
             let (head, tail) = around.unwrap_or_default();
-            return self.empty_into(asked, &head, &destination.file(), &tail);
+            return self.empty_into((asked, Channel::Output), &head, &destination.file(), &tail);
         }
         let add = |mut file: File| file.write_all(&self.report.after_output());
         asked.is_some()
@@ -114,8 +132,15 @@ impl Delivery<'_> {
                 || output::append(&destination.file()).and_then(add).is_ok())
     }
 
-    /// Moves what `buffer` holds, between `head` and `tail`. Returns whether it could.
-    fn empty_into(&self, asked: Option<&Asked>, head: &[u8], buffer: &Path, tail: &[u8]) -> bool {
+    /// Moves what `buffer` holds, between `head` and `tail`. Returns whether it could. What
+    /// cannot be sent home goes to the file of that name here.
+    fn empty_into(
+        &self,
+        (asked, channel): (Option<&Asked>, Channel),
+        head: &[u8],
+        buffer: &Path,
+        tail: &[u8],
+    ) -> bool {
         let copy = |asked: &Asked| {
             let mut source = File::open(buffer)?;
             let mut target = BufWriter::with_capacity(PIECE_BYTES, asked.open()?);
@@ -130,7 +155,12 @@ impl Delivery<'_> {
             // A file server may tell of a full disk only now.
             platform::close(target.into_inner()?)
         };
-        let is_copied = asked.is_some_and(|asked| copy(asked).is_ok());
+        let send_home = || {
+            let whole = || Ok(head.chain(File::open(buffer)?).chain(tail));
+            self.courier.deliver(parcel::File::Output(channel.into()), Vec::new(), whole).is_ok()
+        };
+        let is_copied =
+            asked.is_some_and(|it| (self.job.sends_home(it) && send_home()) || copy(it).is_ok());
         if is_copied {
             let _ = fs::remove_file(buffer);
         }

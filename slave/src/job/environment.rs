@@ -26,7 +26,7 @@ const LICENCE_SERVERS: &str = "LS_LICENSE_SERVER_";
 
 /// These describe one job or terminal, so they are wrong in a job that another job submitted.
 const STALE_PREFIXES: [&str; 3] = ["LSB_SUB_", "LSB_DJOB_", LICENCE_SERVERS];
-const STALE_NAMES: [&str; 21] = [
+const STALE_NAMES: [&str; 22] = [
     "LSB_AFFINITY_HOSTFILE",
     "LSB_APPLICATION_NAME",
     "LSB_EFFECTIVE_RSRCREQ",
@@ -47,6 +47,7 @@ const STALE_NAMES: [&str; 21] = [
     "LSB_RESTART",
     "LSB_SUSP_REASONS",
     "LS_EXEC_T",
+    "MUSTER_EXEC_JOBID",
     "TERM",
 ];
 
@@ -118,6 +119,12 @@ fn identity(start: &Start) -> Own {
         ("LSB_EXIT_PRE_ABORT", text(PRE_EXEC_ABORT)),
     ];
     variables.extend(["USER", "LSFUSER", "LSB_JOB_EXECUSER"].map(|name| (name, text(&start.user))));
+    if let Some(guest) = &start.guest {
+        variables.extend([
+            ("LSB_SUB_CLUSTER", text(&guest.cluster)),
+            ("MUSTER_EXEC_JOBID", text(guest.job)),
+        ]);
+    }
     match start.index {
         0 => variables.push(("LSB_BATCH_JID", text(start.job))),
         index => variables.extend([

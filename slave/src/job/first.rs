@@ -103,6 +103,7 @@ impl Job<'_> {
         pen: &Pen,
     ) -> anyhow::Result<ExitCode> {
         self.log_in(surroundings)?;
+        self.courier(&|| {}).fetch_files(&surroundings.directory)?;
         let variables = self.environment(surroundings);
         let shell = match self.is_interactive() {
             true => Shell::for_keyboard(),
@@ -167,7 +168,9 @@ impl Job<'_> {
             let _ = fs::create_dir_all(&directory);
         }
         let is_entered = directory.is_absolute() && std::env::set_current_dir(&directory).is_ok();
-        if is_entered || self.settings.needs_directory {
+        // Another cluster's directory is not expected to be here.
+        let is_abroad = self.start.guest.as_ref().is_some_and(|guest| guest.sends_output);
+        if is_entered || (self.settings.needs_directory && !is_abroad) {
             return Ok((directory, is_entered));
         }
         std::env::set_current_dir(paths::TMP)

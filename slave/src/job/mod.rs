@@ -17,6 +17,7 @@ mod paths;
 mod report;
 mod rlimits;
 mod script;
+mod staging;
 
 use std::io;
 use std::os::fd::AsFd;
@@ -28,8 +29,9 @@ use jiff::tz::TimeZone;
 use muster_messages::{Extras, Fault, Hooks, Interaction, Start};
 use notes::{Blame, Pen};
 pub use notes::{Notebook, Notes};
-pub use output::Outputs;
+pub use output::{Asked, Outputs};
 pub use report::Summary;
+pub use staging::home_file;
 
 use crate::platform::{self, Account, ExitCode, Pid};
 use crate::settings::Settings;
@@ -122,6 +124,10 @@ impl<'a> Job<'a> {
         let account = account
             .with_context(|| Blame(Fault::Account, format!("this host has no user {user}")))?;
         admission::check(user, account.uid(), platform::own_uid(), self.settings)?;
+        anyhow::ensure!(
+            self.start.guest.is_none() || account.uid() != 0,
+            "no job of another cluster runs as root"
+        );
         Ok(account)
     }
 

@@ -6,7 +6,7 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use muster_messages::OutputFile;
+use muster_messages::{OutputFile, Start};
 
 use super::environment::Surroundings;
 use super::{Job, paths};
@@ -94,6 +94,20 @@ impl Stdio {
 }
 
 impl Asked {
+    pub(super) fn plain(path: PathBuf, overwrites: bool) -> Self {
+        Self { path, makes_directory: false, overwrites }
+    }
+
+    pub(super) fn outputs(start: &Start, directory: &Path) -> [Option<Self>; 2] {
+        let files = start.files.clone().unwrap_or_default();
+        let asked = |file: OutputFile, extension| Self {
+            path: directory.join(paths::output(start, &file, extension)),
+            makes_directory: paths::is_directory(&file),
+            overwrites: file.overwrite,
+        };
+        [files.output.map(|it| asked(it, "out")), files.error.map(|it| asked(it, "err"))]
+    }
+
     /// Even a file that is overwritten is then appended to, since several jobs may share it.
     pub fn open(&self) -> io::Result<File> {
         self.path.parent().filter(|_| self.makes_directory).map(fs::create_dir_all).transpose()?;
@@ -119,13 +133,7 @@ impl Asked {
 impl Job<'_> {
     /// The files of `-o` and `-e`, for a job that runs in `directory`.
     pub(super) fn asked_outputs(&self, directory: &Path) -> [Option<Asked>; 2] {
-        let files = self.start.files.clone().unwrap_or_default();
-        let asked = |file: OutputFile, extension| Asked {
-            path: directory.join(paths::output(self.start, &file, extension)),
-            makes_directory: paths::is_directory(&file),
-            overwrites: file.overwrite,
-        };
-        [files.output.map(|it| asked(it, "out")), files.error.map(|it| asked(it, "err"))]
+        Asked::outputs(self.start, directory)
     }
 
     pub(super) fn open_outputs(&self, surroundings: &Surroundings) -> io::Result<(Stdio, Outputs)> {
@@ -154,6 +162,8 @@ impl Job<'_> {
         let buffer = || self.open_buffer(home, extension);
         let opened = if self.is_interactive() {
             direct()
+        } else if asked.is_some_and(|asked| self.sends_home(asked)) {
+            buffer().or_else(direct)
         } else if self.settings.writes_directly || asked.is_some_and(Asked::is_device_or_pipe) {
             direct().or_else(buffer)
         } else {
@@ -205,7 +215,7 @@ mod tests {
     use std::io::Write;
 
     use jiff::tz::TimeZone;
-    use muster_messages::{Files, Start};
+    use muster_messages::Files;
 
     use super::*;
     use crate::settings::Settings;

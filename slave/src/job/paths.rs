@@ -48,7 +48,8 @@ pub fn input(start: &Start) -> Option<PathBuf> {
     Some(of_element(start, start.files.as_ref()?.input.as_ref()?))
 }
 
-fn of_element(start: &Start, asked: &[u8]) -> PathBuf {
+/// With `%J` and `%I` filled in.
+pub fn of_element(start: &Start, asked: &[u8]) -> PathBuf {
     path(expand(asked, &[("%J", start.job.to_string()), ("%I", start.index.to_string())]))
 }
 

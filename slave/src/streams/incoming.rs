@@ -17,6 +17,7 @@ use tokio::time::{sleep, timeout};
 
 use super::peek::Peeks;
 use super::{Door, console};
+use crate::platform;
 use crate::spool::Spool;
 
 const OPENING_PATIENCE: Duration = Duration::from_secs(10);
@@ -99,6 +100,11 @@ impl Host {
             ),
             Purpose::Peek(peek) => {
                 (self.peeks.begin(&self.spool, number, grant.user)?, frame::Body::Peek(peek))
+            }
+            Purpose::Parcel(_) => {
+                let mut command = platform::own_program();
+                command.arg(super::PARCEL_VERB);
+                (Some(self.peeks.spawn(command, grant.user.clone())?), frame::Body::Grant(grant))
             }
         };
         let Some(far_end) = far_end else { return Ok(None) };

@@ -1,13 +1,14 @@
 //! Streams between a command and an attempt, which may be on another host.
 //!
 //! ```text
-//! command -> its slave (outgoing) -> the attempt's slave (incoming) -> a console, or a peek
+//! command -> its slave (outgoing) -> the attempt's slave (incoming) -> a console, a peek or a parcel
 //! ```
 //!
 //! The slaves check rights and then only pass bytes on. All that must outlive them is at the ends.
 
 pub mod console;
 pub mod outgoing;
+pub mod parcel;
 
 mod door;
 mod incoming;
@@ -15,4 +16,5 @@ mod peek;
 
 pub use door::{Door, Listening};
 pub use incoming::serve;
+pub use parcel::{PARCEL_VERB, run_parcel};
 pub use peek::{PEEK_VERB, run_peek};

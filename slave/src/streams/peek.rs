@@ -7,7 +7,7 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::fs::FileExt;
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 use std::thread;
 use std::time::Duration;
@@ -47,22 +47,27 @@ impl Peeks {
         if !spool.job_directory(number).exists() {
             return Ok(None);
         }
-        let place = self.admit(user)?;
-        let (socket, far_end) = UnixStream::pair()?;
         let mut command = platform::own_program();
         command.arg(PEEK_VERB).arg(spool.root()).arg(number.to_string());
+        self.spawn(command, user).map(Some)
+    }
+
+    /// A connection to a new child that runs `command` for `user`.
+    pub(super) fn spawn(&self, mut command: Command, user: String) -> anyhow::Result<UnixStream> {
+        let place = self.admit(user)?;
+        let (socket, far_end) = UnixStream::pair()?;
         command.env_clear().current_dir("/").stdin(OwnedFd::from(far_end)).stdout(Stdio::null());
         let reaping = move || {
             let spawned = command.spawn();
             // It holds the child's end of the socket.
             drop(command);
             if let Err(error) = spawned.and_then(|mut child| child.wait()) {
-                tracing::warn!(%error, "cannot run a child for bpeek");
+                tracing::warn!(%error, "cannot run a child for a stream");
             }
             drop(place);
         };
         thread::Builder::new().spawn(reaping)?;
-        Ok(Some(socket))
+        Ok(socket)
     }
 
     fn admit(&self, user: String) -> anyhow::Result<Arc<()>> {
@@ -80,12 +85,21 @@ impl Peeks {
 
 /// Sends the output of the attempt with the number `start` over standard input, which is a socket.
 pub fn run_peek(spool: &Path, start: u64) -> anyhow::Result<()> {
+    serve_as_child(|first, stream| {
+        let Body::Peek(peek) = first else { bail!("The slave did not say what to show") };
+        let (directory, record) = become_user(spool, StartNumber(start))?;
+        send_output(&directory, &record, &peek, stream)
+    })
+}
+
+/// Gives `serve` the first frame from standard input, and ends the stream with how that went.
+pub(super) fn serve_as_child(
+    serve: impl FnOnce(Body, &mut UnixStream) -> anyhow::Result<()>,
+) -> anyhow::Result<()> {
     platform::close_descriptors(None)?;
     let mut stream = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
-    let Ok(Body::Peek(peek)) = read_frame(&mut stream) else { return Ok(()) };
-    let last = match become_user(spool, StartNumber(start))
-        .and_then(|(directory, record)| send_output(&directory, &record, &peek, &mut stream))
-    {
+    let Ok(first) = read_frame(&mut stream) else { return Ok(()) };
+    let last = match serve(first, &mut stream) {
         Ok(()) => Body::Data(Data { is_last: true, ..Data::default() }),
         Err(error) => Body::Failure(format!("{error:#}")),
     };
@@ -143,7 +157,7 @@ fn open_sources(record: &Record, peek: &Peek) -> anyhow::Result<Vec<Source>> {
 }
 
 /// Reading a pipe or a terminal would take the output from whoever it is for.
-fn open_regular(path: &Path) -> anyhow::Result<Option<File>> {
+pub(super) fn open_regular(path: &Path) -> anyhow::Result<Option<File>> {
     if path == Path::new("/dev/null") {
         return Ok(None);
     }

@@ -41,7 +41,12 @@ impl SimulatedMaster {
         let election_ticks = patience..patience + 1;
         let settings = Settings { election_ticks, kept_entries: KEPT_ENTRIES, kept_bytes: 1 << 20 };
         let driver = Driver::open(Box::new(disk.clone()), settings).unwrap();
-        let name = MasterName { master: format!("master{position}"), host: named("head") };
+        let name = MasterName {
+            master: format!("master{position}"),
+            host: named("head"),
+            authority: muster_state::testing::KEY,
+            addresses: Vec::new(),
+        };
         Self {
             node: Node::Master(position),
             began: now,
@@ -134,6 +139,9 @@ impl SimulatedMaster {
             Action::Close(_, refusal) => panic!("a caller was refused for good: {refusal:?}"),
             Action::Inquire(..) => panic!("no simulated client reads the journal"),
             Action::Poll(..) | Action::Remove(_) => panic!("no licence server is configured"),
+            Action::Inform(..) | Action::Dial(..) | Action::Tell(..) | Action::HangUp(_) => {
+                panic!("there is no peer")
+            }
             Action::CloseAll => self.close_all(network),
             Action::Dispatch(call, dispatch) => {
                 for orders in FilledOrders::new(dispatch, self.driver.records().unwrap()) {

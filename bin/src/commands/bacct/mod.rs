@@ -74,7 +74,8 @@ fn query(options: &Options, now: &ZonedDateTime) -> Result<PastQuery, Failure> {
         _ => states::FINISHED,
     };
     let states = states.iter().map(|&state| state.into()).collect();
-    period::query(options, JobQuery { states, ..states::query(options, states::ALL)? }, now)
+    let jobs = JobQuery { states, ..states::query(options, states::ALL)? };
+    Ok(PastQuery { only_billed: true, ..period::query(options, jobs, now)? })
 }
 
 /// Says which jobs are meant.

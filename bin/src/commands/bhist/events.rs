@@ -45,6 +45,10 @@ fn tell(row: &Row, event: &JobEvent, later: &[JobEvent]) -> Vec<String> {
         Kind::Modified(_) => format!("Parameters of Job are changed{by}"),
         Kind::Switched(queue) => format!("Switched to Queue <{queue}>{by}"),
         Kind::Moved(position) => format!("Job moved to position {position}{by}"),
+        Kind::Forwarded(to) => {
+            format!("Job <{}> forwarded to cluster <{}>", row.job.job, to.cluster)
+        }
+        Kind::Returned(from) => format!("Pending: Returned by {from}"),
         Kind::Posted(post) => format!(
             "External Message \"{}\" was posted from \"{}\" to message box {}",
             post.text.as_bstr(),

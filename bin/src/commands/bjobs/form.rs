@@ -42,6 +42,7 @@ impl Form {
             }
             _ if options.has("sum") => Self::Slots,
             _ if options.has("A") => Self::Arrays { is_wide: options.has("w") },
+            _ if options.has("fwd") => Self::Table(Table::Forwarded, reasons),
             _ if options.has("W") => Self::Table(Table::Usage, reasons),
             _ if options.has("w") => Self::Table(Table::Wide, reasons),
             _ => Self::Table(Table::Narrow, reasons),

@@ -13,6 +13,10 @@ pub fn write(mut writer: Writer, reasons: Reasons) {
     standing.extend(priority.map(|priority| format!("Job Priority <{priority}>")));
     writer.heading(&standing);
     writer.event(row.job.submit_time, &(phrases::submission(row, None) + ";"));
+    if let Some((to, time)) = row.element.handoff.as_ref().and_then(|it| Some((it, it.time?))) {
+        writer
+            .event(time, &format!("Job <{}> forwarded to cluster <{}>;", row.job.job, to.cluster));
+    }
     if row.is_waiting() {
         waiting(writer, reasons.pending.unwrap_or(Level::Plain));
     } else {

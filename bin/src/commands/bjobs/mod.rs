@@ -75,7 +75,7 @@ const OPTIONS: &[OptionSpec] = &[
     refused("aps", "", "Add absolute priorities"),
     refused("aff", "", "Add CPU and memory affinity"),
     refused("gpu", "", "Add GPUs"),
-    refused("fwd", "", "Jobs that went to another cluster"),
+    honoured("fwd", "", "Jobs that went to another cluster, with where and when"),
     refused("cname", "", "Add the cluster's name to each host's"),
     refused("data", "", "Jobs that need files staged"),
     refused("env", "", "Print a job's environment"),
@@ -101,6 +101,7 @@ impl Order {
         let query = JobQuery {
             wants_details: form.needs_details(),
             only_exceptions: options.has("x"),
+            only_forwarded: options.has("fwd"),
             ..states::query(options, states::UNFINISHED)?
         };
         Ok(Self { query, form, has_header: !options.has("noheader"), is_strict })

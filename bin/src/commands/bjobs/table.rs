@@ -17,11 +17,15 @@ pub enum Table {
     Wide,
     /// `-W`.
     Usage,
+    /// `-fwd`.
+    Forwarded,
 }
 
 impl Table {
     pub fn header(self, style: &Style) -> String {
         let rest = "USER    STAT  QUEUE      FROM_HOST   EXEC_HOST   JOB_NAME   SUBMIT_TIME";
+        let forwarded = "USER    STAT  QUEUE      EXEC_HOST   JOB_NAME   CLUSTER    FORWARD_TIME";
+        let rest = if self == Self::Forwarded { forwarded } else { rest };
         let usage = "  PROJ_NAME CPU_USED MEM SWAP PIDS START_TIME FINISH_TIME";
         let usage = if self == Self::Usage { usage } else { "" };
         format!("{:1$} {rest}{usage}", "JOBID", style.id_width)
@@ -31,10 +35,19 @@ impl Table {
         let id = format!("{:<1$}", row.job.job, row.style.id_width);
         let (user, queue, from) = (&row.job.user, &row.job.queue, &row.job.from_host);
         let (state, name, hosts) = (row.state(), row.name(), row.hosts());
+        if let Some(handoff) = row.element.handoff.as_ref().filter(|_| self == Self::Forwarded) {
+            let (hosts, cluster) = (or_dash(hosts.join(":")), &handoff.cluster);
+            let time = or_dash(handoff.time.map(|time| row.style.time(time)).unwrap_or_default());
+            return report.line(format!(
+                "{id} {user:7} {state:5} {queue:10} {hosts:11} {name:10} {cluster:10} {time}"
+            ));
+        }
         let end =
             if self == Self::Usage { usage(row) } else { row.style.time(row.job.submit_time) };
         if self != Self::Narrow {
             let hosts = or_dash(hosts.join(":"));
+            let from =
+                row.job.home.as_ref().map_or(from.clone(), |home| format!("{from}:{}", home.job));
             return report.line(format!(
                 "{id} {user:7} {state:5} {queue:10} {from:11} {hosts:11} {name:10} {end}"
             ));

@@ -134,7 +134,7 @@ impl<'a> Reader<'a> {
             ("", "false" | "no" | "n") => {}
             ("", _) => return Err(format!("{key}: The value must be empty, true or false")),
             (_, "") => return Err(format!("{key}: A value is needed")),
-            _ if matches!(name, "R" | "env") => {
+            _ if matches!(name, "R" | "env" | "f") => {
                 values.into_iter().for_each(|value| self.options.push(option.name, value));
             }
             _ => self.options.push(option.name, value),

@@ -35,6 +35,8 @@ pub fn read(options: &Options, now: &ZonedDateTime) -> Result<Extras, Failure> {
         eligible_pending_limit_seconds: seconds(options, "eptl")?,
         migration_seconds: seconds(options, "mig")?,
         resize_command: bytes(options, "rnc"),
+        clusters: options.text("clusters")?,
+        transfers: options.every("f").map(|text| text.to_vec()).collect(),
     };
     for event in options.text("notify")?.unwrap_or_default().split_whitespace() {
         match event {

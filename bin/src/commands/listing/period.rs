@@ -18,6 +18,7 @@ pub fn query(options: &Options, jobs: JobQuery, now: &ZonedDateTime) -> Result<P
         dispatched: read(options, "D", now)?,
         completed: read(options, "C", now)?,
         depth: None,
+        only_billed: false,
     })
 }
 

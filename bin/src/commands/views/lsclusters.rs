@@ -1,4 +1,4 @@
-//! `lsclusters`: lists the cluster.
+//! `lsclusters`: lists the cluster and its peers.
 
 use muster_messages::view_reply::Body;
 use muster_messages::{SummaryQuery, SummaryView, view_request};
@@ -10,7 +10,7 @@ use crate::commands::site::Site;
 
 pub(super) const COMMAND: Command = Command {
     name: "lsclusters",
-    summary: "Lists the cluster, with its master, its first administrator and its hosts.",
+    summary: "Lists the cluster and its peers, each with its master, its first administrator and its hosts.",
     syntax: Syntax { options: OPTIONS, operands: Operands::Anywhere("[cluster]...") },
     after_refusal: "",
     run,
@@ -36,8 +36,12 @@ fn run(options: Options, site: &Site) -> Result<Report, Failure> {
 
 /// Nothing is cut, since a client makes a path of the first word.
 pub(super) fn show(report: &mut Report, clusters: &[SummaryView], options: &Options) {
-    let row = |SummaryView { name, master_host, administrator, hosts, servers }: &SummaryView| {
-        format!("{name:14} {:8} {master_host:18} {administrator:>12} {hosts:8} {servers:8}", "ok")
+    let row = |cluster: &SummaryView| {
+        let SummaryView { name, hosts, servers, .. } = cluster;
+        let status = if cluster.is_unavailable { "unavail" } else { "ok" };
+        let [master, administrator] = [&cluster.master_host, &cluster.administrator]
+            .map(|it| if it.is_empty() { "unknown" } else { it });
+        format!("{name:14} {status:8} {master:18} {administrator:>12} {hosts:8} {servers:8}")
     };
     report.table(options, HEADER, clusters.iter().map(row));
 }

@@ -3,6 +3,7 @@
 pub mod why;
 
 mod bapp;
+mod bclusters;
 mod bhosts;
 mod bhpart;
 mod blimits;
@@ -35,6 +36,7 @@ use super::report::{Failure, Report};
 
 pub(super) const COMMANDS: &[Command] = &[
     bapp::COMMAND,
+    bclusters::COMMAND,
     bhosts::COMMAND,
     bhpart::COMMAND,
     licences::BLHOSTS,

@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use muster_model::{
-    ClusterName, DomainName, Ownership, ResourceName, TokenAccount, TokenPool, TokenSource, Tokens,
+    ClusterName, ClusterShare, DomainName, Ownership, ResourceName, TokenAccount, TokenPool,
+    TokenSource, Tokens,
 };
 
 use super::accounts::{self, Projects};
@@ -35,6 +36,8 @@ const BY_PROJECT: [&str; 5] =
 /// What the rest of the file tells each feature.
 pub struct Features<'a> {
     pub cluster: ClusterName,
+    /// The `Clusters` section.
+    pub clusters: Vec<ClusterShare>,
     pub domains: BTreeSet<DomainName>,
     pub projects: Projects,
     pub trees: Trees,
@@ -72,6 +75,9 @@ impl Features<'_> {
             return Vec::new();
         }
         portions::read_workloads(record, &mut pools, report);
+        let undivided =
+            pools.iter_mut().filter(|pool| pool.clusters.is_empty() && is_local.is_none());
+        undivided.for_each(|pool| pool.clusters.clone_from(&self.clusters));
         pools.into_iter().map(|pool| terms.impose(pool)).collect()
     }
 
@@ -117,9 +123,9 @@ impl Features<'_> {
     fn by_cluster(&mut self, feature: &Feature, report: &mut Report) -> Option<Vec<TokenPool>> {
         feature.record.read_noting("CLUSTER_DISTRIBUTION", report, |text, notes| {
             let mut portions = portions::of_clusters(text, &self.cluster, notes)?;
-            portions.retain(|(domain, _)| self.knows(domain, feature, notes));
-            let pool = |(domain, portion)| {
-                Ok(TokenPool { portion, ..feature.pool(vec![domain], self.budget)? })
+            portions.retain(|(domain, ..)| self.knows(domain, feature, notes));
+            let pool = |(domain, portion, clusters)| {
+                Ok(TokenPool { portion, clusters, ..feature.pool(vec![domain], self.budget)? })
             };
             portions.into_iter().map(pool).collect()
         })

@@ -10,8 +10,8 @@ mod trees;
 use std::collections::{BTreeMap, BTreeSet};
 
 use muster_model::{
-    ClusterConfig, ClusterName, LicenceProject, Licences, List, Pool, ResourceConfig, ResourceKind,
-    ResourceName, TokenPool, TokenSource,
+    ClusterConfig, ClusterName, ClusterShare, LicenceProject, Licences, List, Pool, ResourceConfig,
+    ResourceKind, ResourceName, TokenPool, TokenSource, Tokens,
 };
 
 use self::accounts::Projects;
@@ -40,10 +40,10 @@ pub fn read(lsf_conf: &Record, file: &Sections, draft: &mut Draft, report: &mut 
         parameters.read_noting("ADMIN", report, administrators).unwrap_or_else(List::none);
     licences.domains = domains::read(file, &parameters, report);
     licences.projects = projects(file, report);
-    check_clusters(file, &cluster.name, report);
 
     let mut features = Features {
         cluster: cluster.name.clone(),
+        clusters: clusters(file, &cluster.name, report),
         domains: licences.domains.iter().map(|domain| domain.name.clone()).collect(),
         projects: Projects::new(&licences.projects),
         trees: Trees::read(file, &parameters, report),
@@ -95,20 +95,23 @@ fn projects(file: &Sections, report: &mut Report) -> Vec<LicenceProject> {
     rows.into_iter().filter_map(project).collect()
 }
 
-fn check_clusters(file: &Sections, cluster: &ClusterName, report: &mut Report) {
+/// Those that share each pool equally, unless it says otherwise. None if this one is not among them.
+fn clusters(file: &Sections, own: &ClusterName, report: &mut Report) -> Vec<ClusterShare> {
     let rows = file.records(&LICENCE_CLUSTERS, report);
-    let is_own = |row: &Record| row.get("CLUSTERS").is_some_and(|it| it.value == cluster.as_str());
-    let Some(other) = rows.iter().find(|row| !is_own(row)) else { return };
-    other.read_noting("CLUSTERS", report, |_, notes| {
-        if rows.iter().any(is_own) {
-            let effect = "their checkouts count as use outside this one";
-            notes.unsupported("sharing tokens with other clusters", effect);
-        } else {
-            notes
-                .warn(format!("this cluster, {cluster}, is not listed; the file holds for it too"));
+    let names = rows.iter().filter_map(|row| row.read("CLUSTERS", report, values::name));
+    let mut seen = BTreeSet::<ClusterName>::new();
+    let names = names.filter(|name: &ClusterName| seen.insert(name.clone()));
+    let all = names
+        .map(|name| ClusterShare { name, shares: 1, least: Tokens::ZERO, most: None })
+        .collect();
+    match rows.first() {
+        Some(first) if !seen.contains(own) => {
+            let message = format!("this cluster, {own}, is not listed; the file holds for it too");
+            first.warn_of("CLUSTERS", message, report);
+            Vec::new()
         }
-        Ok(())
-    });
+        _ => all,
+    }
 }
 
 /// What the pools so far draw on. Two that drew on the same would promise its tokens twice.

@@ -1,6 +1,8 @@
 //! How much of a domain's licences is this cluster's.
 
-use muster_model::{ClusterName, DomainName, Fraction, TokenPool, TokenPortion, Tokens};
+use muster_model::{
+    ClusterName, ClusterShare, DomainName, Fraction, TokenPool, TokenPortion, Tokens,
+};
 
 use crate::problem::Report;
 use crate::syntax::parentheses::{named_lists, pairs};
@@ -10,6 +12,8 @@ use crate::syntax::values::{self, count};
 /// All of them.
 const WHOLE: TokenPortion =
     TokenPortion { workload: Fraction(1, 1), cluster: Fraction(1, 1), most: None };
+
+const SHAPE: &str = "domain(cluster shares[/min[/max]] ...)";
 
 /// Whether `LOCAL_TO` names `cluster`.
 pub fn is_local(text: &str, cluster: &ClusterName) -> Result<bool, String> {
@@ -26,30 +30,39 @@ pub fn of_clusters(
     text: &str,
     cluster: &ClusterName,
     notes: &mut Notes,
-) -> Result<Vec<(DomainName, TokenPortion)>, String> {
-    const SHAPE: &str = "domain(cluster shares[/min[/max]] ...)";
+) -> Result<Vec<(DomainName, TokenPortion, Vec<ClusterShare>)>, String> {
     let portion = |(domain, inside): (&str, &str)| {
-        let (mut own, mut all, mut most) = (0, 0_u32, None);
-        for (name, numbers) in pairs(inside, SHAPE)? {
-            let bounds = numbers[1..].iter().map(|it| (!it.is_empty()).then(|| count(it)));
-            let bounds: Vec<_> = bounds.map(Option::transpose).collect::<Result<_, _>>()?;
-            if bounds.len() > 2 {
-                return Err(format!("expected {SHAPE}"));
-            }
-            let shares = count(numbers[0])?;
-            all = all.checked_add(shares).ok_or_else(too_many_shares)?;
-            if name == cluster.as_str() {
-                (own, most) = (shares, bounds.get(1).copied().flatten().map(Tokens));
-            }
-        }
-        let domain = values::name(domain)?;
+        let clusters: Vec<_> =
+            pairs(inside, SHAPE)?.into_iter().map(cluster_share).collect::<Result<_, _>>()?;
+        let all = clusters
+            .iter()
+            .try_fold(0_u32, |sum, it| sum.checked_add(it.shares))
+            .ok_or_else(too_many_shares)?;
+        let own = clusters.iter().find(|it| it.name == *cluster);
+        let ((own, most), domain) =
+            (own.map_or((0, None), |it| (it.shares, it.most)), values::name(domain)?);
         if own == 0 {
             notes
                 .warn(format!("this cluster, {cluster}, has no shares, so {domain} gives it none"));
         }
-        Ok((domain, TokenPortion { cluster: Fraction(own, all.max(1)), most, ..WHOLE }))
+        Ok((domain, TokenPortion { cluster: Fraction(own, all.max(1)), most, ..WHOLE }, clusters))
     };
     named_lists(text, SHAPE)?.into_iter().map(portion).collect()
+}
+
+fn cluster_share((name, numbers): (&str, Vec<&str>)) -> Result<ClusterShare, String> {
+    let bounds = numbers[1..].iter().map(|it| (!it.is_empty()).then(|| count(it)));
+    let bounds: Vec<_> = bounds.map(Option::transpose).collect::<Result<_, _>>()?;
+    if bounds.len() > 2 {
+        return Err(format!("expected {SHAPE}"));
+    }
+    let [least, most] = [0, 1].map(|it| bounds.get(it).copied().flatten().map(Tokens));
+    Ok(ClusterShare {
+        name: values::name(name)?,
+        shares: count(numbers[0])?,
+        least: least.unwrap_or_default(),
+        most,
+    })
 }
 
 /// Reads `WORKLOAD_DISTRIBUTION`. A pool of several domains gets the least that it gives any.

@@ -58,6 +58,8 @@ impl<'a> Admission<'a> {
 
         let life = self.state.hosts().life(&job.from_host);
         let local_type = life.map(|life| self.config.hosts.type_of(&job.from_host, &life.facts));
+        let local_type =
+            local_type.or(job.extras().home.as_ref().map(|_| job.demand.local_type.clone()));
         let reservations = self.state.administration().reservations();
         let reservation = job.reservation.as_ref().and_then(|it| reservations.get(&it.name));
         let names_its_hosts = hosts.is_some() || reservation.is_some_and(|it| !it.hosts.is_empty());

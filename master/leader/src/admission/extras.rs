@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use bstr::BString;
+use bstr::{BStr, BString};
 use muster_model::{
-    ExitCodesError, Extras, Interaction, JobGroupName, JobSpec, SignalName, Timestamp, Written,
-    bounds,
+    ClusterChoice, ExitCodesError, Extras, Interaction, JobGroupName, JobSpec, MOST_TRANSFERS,
+    SignalName, Timestamp, Transfer, Written, bounds,
 };
 
 use super::Admission;
@@ -23,6 +23,7 @@ impl Admission<'_> {
         lay_texts_over(&mut extras, given)?;
         lay_times_over(&mut extras, given)?;
         lay_flags_over(&mut extras, given);
+        lay_travel_over(&mut extras, given)?;
         if extras.begin.zip(extras.deadline).is_some_and(|(begin, deadline)| begin > deadline) {
             return Err("Start time is later than termination time".into());
         }
@@ -97,6 +98,21 @@ fn lay_flags_over(extras: &mut Extras, given: &Given) {
         muster_messages::Interaction::Terminal => Some(Interaction::Terminal),
         muster_messages::Interaction::Shell => Some(Interaction::Shell),
     };
+}
+
+fn lay_travel_over(extras: &mut Extras, given: &Given) -> Result<(), String> {
+    set(&mut extras.clusters, given.clusters.as_deref(), |text| {
+        text.parse::<ClusterChoice>().map_err(|error| error.to_string())
+    })?;
+    if given.transfers.len() > MOST_TRANSFERS {
+        return Err(format!("A job may copy at most {MOST_TRANSFERS} files with -f"));
+    }
+    let transfer = |text: &Vec<u8>| {
+        let refusal = || format!("{}: Bad argument for option -f", BStr::new(text));
+        Transfer::parse(bounded("A file to copy", text)?).ok_or_else(refusal)
+    };
+    let given = Some(&given.transfers).filter(|given| !given.is_empty());
+    set(&mut extras.transfers, given, |all| all.iter().map(transfer).collect::<Result<Vec<_>, _>>())
 }
 
 fn signal(text: &str) -> Result<SignalName, String> {

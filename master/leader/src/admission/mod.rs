@@ -5,6 +5,7 @@
 
 mod demand;
 mod extras;
+mod guests;
 mod licences;
 mod limits;
 mod modification;
@@ -17,6 +18,7 @@ use muster_model::{
 };
 use muster_state::{Blob, RequestKey, State, Submit};
 
+pub(crate) use self::guests::{admit_guest, guest_element};
 use crate::names::{Names, distinct};
 use crate::rights::Caller;
 
@@ -35,6 +37,15 @@ pub(crate) struct Admission<'a> {
 impl<'a> Admission<'a> {
     /// The entry that adds the job.
     pub(crate) fn admit(&self, request: RequestKey) -> Result<Submit, String> {
+        self.admit_as(request, |_| {})
+    }
+
+    /// `begin` sets what no submission can, before the options are laid over it.
+    fn admit_as(
+        &self,
+        request: RequestKey,
+        begin: impl FnOnce(&mut JobSpec),
+    ) -> Result<Submit, String> {
         if self.caller.is_root() && !self.config.parameters.allow_root {
             return Err("Root job submission is disabled".into());
         }
@@ -44,6 +55,7 @@ impl<'a> Admission<'a> {
         let queues = self.queues(None)?;
         let first = queues.first().ok_or("The cluster has no default queue")?;
         let mut spec = self.plain(first.name.clone())?;
+        begin(&mut spec);
         self.lay_over(&mut spec)?;
         let spec = self.settle(spec, &queues, None)?;
         self.check_licence_project(&spec)?;
@@ -109,6 +121,7 @@ impl<'a> Admission<'a> {
                 self.check_access(queue, &spec)?;
             }
             check_kind(queue, &spec)?;
+            self.check_clusters(&spec, queue)?;
             let limits = self.limits(&spec.asked.limits, queue, wish.application)?;
             Ok((queue.name.clone(), self.demand(&spec, queue, &wish)?, limits))
         });

@@ -1,7 +1,7 @@
 //! `bmod` and `bswitch`: admits a job again, with changes.
 
 use muster_model::requirement::Allotment;
-use muster_model::{Extras, Job, JobSpec, Limits, UsageLimit};
+use muster_model::{ArrayIndex, Element, Extras, Job, JobSpec, Limits, UsageLimit};
 use muster_state::{Modify, RequestKey};
 
 use super::{Admission, program};
@@ -14,6 +14,12 @@ impl Admission<'_> {
         job: &Job,
         resets: &[String],
     ) -> Result<Modify, String> {
+        if let Some(handoff) = job.element(ArrayIndex::NONE).and_then(Element::handoff) {
+            return Err(format!(
+                "Job has been forwarded to cluster <{}>",
+                handoff.destination.cluster
+            ));
+        }
         let changed = self.changed(job, resets)?;
         let has_started = job.tally.running > 0;
         if has_started {
@@ -207,6 +213,8 @@ fn reset_extra(mut extras: Extras, option: &str) -> Result<Extras, String> {
         "ptl" => extras.pending_limit = None,
         "eptl" => extras.eligible_pending_limit = None,
         "mig" => extras.migration = None,
+        "clusters" => extras.clusters = None,
+        "f" => extras.transfers.clear(),
         "rnc" => extras.resize_command = None,
         _ => return Err(format!("-{option:.16}n: The master does not know this option")),
     }

@@ -4,7 +4,8 @@
 
 use std::collections::VecDeque;
 
-use muster_messages::Hello;
+use muster_messages::{Greeting, Hello};
+use muster_model::KeyFingerprint;
 
 use super::requests::Asked;
 use super::{Call, Leading};
@@ -14,6 +15,7 @@ use crate::{Action, CallId, Closing, HostProof};
 pub(super) enum Question {
     Request(Box<Asked>),
     Hello(HostProof, Box<Hello>),
+    Visit(KeyFingerprint, Box<Greeting>),
     Join(HostProof),
     Renew(HostProof),
 }
@@ -61,6 +63,7 @@ impl Leading<'_> {
             let handled = match question {
                 Question::Request(asked) => self.serve(call, *asked),
                 Question::Hello(host, hello) => self.greet(call, host, *hello),
+                Question::Visit(authority, greeting) => self.on_visit(call, authority, *greeting),
                 Question::Join(host) => self.join(call, host),
                 Question::Renew(host) => self.renew(call, &host),
             };

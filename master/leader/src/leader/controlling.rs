@@ -176,7 +176,9 @@ impl Leading<'_> {
         let Controlling { caller, control, states, .. } = controlling;
         let (config, state) = (self.config(), self.job_state(job, index));
         let is_finished = job.status(index).is_none_or(Status::is_finished);
-        let revives = matches!(control, Control::Requeue { .. }) && states.contains(&state);
+        let revives = matches!(control, Control::Requeue { .. })
+            && states.contains(&state)
+            && job.spec.extras().home.is_none();
         let attempt = job.element(index).and_then(Element::attempt);
         let is_barred = || {
             !config.parameters.owners_resume && !caller.administers_queue(config, &job.spec.queue)
@@ -240,7 +242,7 @@ fn is_unmeant(verdict: Verdict) -> bool {
     matches!(verdict, Verdict::AlreadyFinished | Verdict::OtherState)
 }
 
-fn read_action(action: Option<Action>) -> Result<Control, String> {
+pub(super) fn read_action(action: Option<Action>) -> Result<Control, String> {
     match action.ok_or(UNKNOWN_REQUEST)? {
         Action::Kill(kill) if kill.forces => Ok(Control::Remove),
         Action::Kill(kill) if kill.as_done => Ok(Control::KillAsDone),

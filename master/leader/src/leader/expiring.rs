@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use muster_model::{Attempt, ElementId, IndexSet, Job, JobId, Stamp, Termination, Timestamp};
+use muster_model::{
+    Attempt, ElementId, Handlings, IndexSet, Job, JobId, Stamp, Termination, Timestamp,
+};
 use muster_state::{Change, Command, Selected, State};
 
 use super::Leading;
@@ -35,11 +37,11 @@ enum Matter {
 impl Expiries {
     pub(super) fn new(state: &State, wall: Timestamp) -> Self {
         let (mut expiries, now) = (Self::default(), Stamp { wall, elapsed: state.elapsed() });
-        for job in state.jobs().from(JobId(0)).filter(|job| job.spec.extras.is_some()) {
+        for job in state.jobs().from(JobId(0)) {
             expiries.watch_deadline(job);
             for (index, attempt) in job.attempts() {
                 let matter = Matter::Migration(ElementId { job: job.id, index });
-                expiries.set(matter, migration(job, attempt, now));
+                expiries.set(matter, migration(state, job, attempt, now));
             }
         }
         expiries
@@ -54,10 +56,13 @@ impl Expiries {
         if let Some(job) = job.filter(|job| job.waiting.is_empty()) {
             self.overdue.remove(&job.id);
         }
-        let Some(job) = job.filter(|job| job.spec.extras.is_some()) else { return };
+        let Some(job) = job.filter(|job| job.spec.extras.is_some() || job.spec.is_rerunnable)
+        else {
+            return;
+        };
         self.watch_deadline(job);
         if let Some(element) = change.progressed_element() {
-            let time = state.jobs().attempt(element).and_then(|it| migration(job, it, now));
+            let time = state.jobs().attempt(element).and_then(|it| migration(state, job, it, now));
             self.set(Matter::Migration(element), time);
         }
     }
@@ -134,7 +139,8 @@ impl Leading<'_> {
                 expire(job, orphans, Termination::Orphan)
             }
             Matter::Migration(element) => {
-                let time = migration(jobs.get(element.job)?, jobs.attempt(element)?, self.now);
+                let time =
+                    migration(self.state, jobs.get(element.job)?, jobs.attempt(element)?, self.now);
                 time.map(|_| Command::Migrate(element))
             }
         }
@@ -142,9 +148,9 @@ impl Leading<'_> {
 }
 
 /// When an attempt that stays suspended is to be requeued.
-fn migration(job: &Job, attempt: &Attempt, now: Stamp) -> Option<Timestamp> {
-    let patience = job.spec.extras().migration.filter(|_| job.spec.is_rerunnable)?;
+fn migration(state: &State, job: &Job, attempt: &Attempt, now: Stamp) -> Option<Timestamp> {
     let suspension =
         attempt.suspension.filter(|_| attempt.kill.is_none() && attempt.stop.is_none())?;
+    let patience = Handlings::of(&job.spec, state.config()?).migration(&job.spec)?;
     Some(now.wall_at(suspension.since + patience))
 }

@@ -29,6 +29,9 @@ impl Leading<'_> {
         let is_early = job.spec.extras().begin.is_some_and(|begin| begin > self.now.wall);
         match job.status(index) {
             None => Err("An array is run one element at a time"),
+            _ if job.element(index).is_some_and(|it| it.handoff().is_some()) => {
+                Err("Job has been forwarded to another cluster")
+            }
             Some(Status::Running) => Err("Job has already started"),
             Some(Status::Done | Status::Exited) => Err(ALREADY_FINISHED),
             _ if is_early && !asked.ignores_begin_time => {

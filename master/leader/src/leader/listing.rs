@@ -1,9 +1,11 @@
 //! `bjobs`: lists elements a page at a time, as fast as the caller takes them.
 
-use muster_messages::{ElementView, JobPage, JobQuery, JobState, JobView, PastQuery, Reply, reply};
+use muster_messages::{
+    ElementView, JobPage, JobQuery, JobState, JobView, PastQuery, PendingReason, Reply, reply,
+};
 use muster_model::{ArrayIndex, Element, Job, JobId};
 
-use super::{Call, Leading};
+use super::{Call, Leader, Leading};
 use crate::filter::{Filter, means_finished};
 use crate::names::distinct;
 use crate::page::Page;
@@ -18,6 +20,7 @@ pub(super) struct Listing {
     states: Vec<JobState>,
     wants_details: bool,
     only_exceptions: bool,
+    only_forwarded: bool,
 }
 
 impl Leading<'_> {
@@ -28,7 +31,7 @@ impl Leading<'_> {
         query: JobQuery,
     ) -> Result<(), String> {
         let states = distinct(query.states()).collect();
-        let JobQuery { wants_details, only_exceptions, .. } = query;
+        let JobQuery { wants_details, only_exceptions, only_forwarded, .. } = query;
         let walk = if query.jobs.is_empty() {
             let asked = query.filter.unwrap_or_default();
             let filter = Filter::new(asked, &caller.user, self.state)?;
@@ -38,8 +41,15 @@ impl Leading<'_> {
         };
         self.list(
             call,
-            Listing { host: caller.host.clone(), walk, states, wants_details, only_exceptions }
-                .into(),
+            Listing {
+                host: caller.host.clone(),
+                walk,
+                states,
+                wants_details,
+                only_exceptions,
+                only_forwarded,
+            }
+            .into(),
         );
         Ok(())
     }
@@ -69,7 +79,7 @@ impl Leading<'_> {
 
     /// The next page, and whether others follow.
     fn page(&self, listing: &mut Listing) -> (JobPage, bool) {
-        let Listing { walk, states, wants_details, only_exceptions, .. } = listing;
+        let Listing { walk, states, wants_details, only_exceptions, only_forwarded, .. } = listing;
         let shows = |state| states.is_empty() || states.contains(&state);
         let shows_finished = states.is_empty() || means_finished(states);
         let mut page = Page::new(self.config(), self.now.wall, *wants_details);
@@ -78,7 +88,9 @@ impl Leading<'_> {
                 None => return (page.jobs, false),
                 Some(Step::Element { job, index, .. }) if shows(self.job_state(job, index)) => {
                     let element = self.element_view(job, index);
-                    if !(*only_exceptions && element.exceptions.is_empty()) {
+                    let is_left_out = (*only_exceptions && element.exceptions.is_empty())
+                        || (*only_forwarded && element.handoff.is_none());
+                    if !is_left_out {
                         page.add(job, element);
                     }
                 }
@@ -94,25 +106,33 @@ impl Leading<'_> {
 
     /// One survey serves the whole page, and one explanation all the elements of a job that have no
     /// obstacle of their own.
-    fn explain(&mut self, page: &mut JobPage) {
+    pub(super) fn explain(&mut self, page: &mut JobPage) {
         let has_pending = |view: &&mut JobView| view.elements.iter().any(is_pending);
         let mut views = page.jobs.iter_mut().filter(has_pending).peekable();
         if views.peek().is_none() {
             return;
         }
-        let jobs = self.state.jobs();
-        let mut survey = self.survey();
+        let (state, Leader { scheduler, sessions, peers, .. }) = (self.state, &mut *self.leader);
+        let (jobs, mut survey) =
+            (state.jobs(), scheduler.survey(state, sessions.loads(), self.now));
         for view in views {
             let job = jobs.get(JobId(view.job)).expect("the page was made of this state");
             let (shared, mut start) = (survey.explain(job), survey.planned_start(job));
+            let abroad = peers.links.reasons(state, job, survey.bucket_of(job.id));
             let pending: Vec<_> = view.elements.iter_mut().filter(|it| is_pending(it)).collect();
             let own = survey.own_obstacles(job, pending.iter().map(|it| ArrayIndex(it.index)));
             for (element, own) in pending.into_iter().zip(own) {
+                let abroad = abroad.iter().filter(|_| own.is_none()).cloned();
+                let abroad: Vec<_> =
+                    abroad.map(|text| PendingReason { text, ..PendingReason::default() }).collect();
                 let reasons = own.map_or_else(|| shared.clone(), |obstacle| vec![obstacle.into()]);
                 element.is_eligible = !reasons.iter().any(|reason| reason.obstacle.is_own());
                 element.estimated_start_time =
                     start.take_if(|_| element.is_eligible).map(|it| it.0);
                 element.pending_reasons = job_views::pending_reasons(reasons);
+                // Ahead of what only says that the hosts here are not for it.
+                let place = element.pending_reasons.partition_point(|it| !it.rules_out);
+                element.pending_reasons.splice(place..place, abroad);
             }
         }
     }
@@ -125,6 +145,9 @@ impl Leading<'_> {
         {
             element_views::add_report(&mut view, report);
         }
+        if let Some(handoff) = job.element(index).and_then(Element::handoff) {
+            self.add_glimpse(&mut view, handoff);
+        }
         ElementView { exceptions: element_views::exceptions(&view, job, self.config()), ..view }
     }
 
@@ -136,11 +159,17 @@ impl Leading<'_> {
                 let is_killed = attempt.kill.is_some_and(|kill| !kill.requeues());
                 if is_killed { JobState::Zombi } else { JobState::Unkwn }
             }
+            Some(Element::Forwarded(handoff))
+                if handoff.attempt.is_some()
+                    && self.is_peer_silent(&handoff.destination.cluster) =>
+            {
+                if handoff.kill.is_some() { JobState::Zombi } else { JobState::Unkwn }
+            }
             _ => element_views::state(job, index),
         }
     }
 }
 
 fn is_pending(element: &ElementView) -> bool {
-    element.state() == JobState::Pend
+    element.state() == JobState::Pend && element.handoff.is_none()
 }

@@ -15,9 +15,11 @@ mod listing;
 mod metering;
 mod modifying;
 mod moving;
+mod peers;
 mod polling;
 mod posting;
 mod proposals;
+mod relocating;
 mod requests;
 mod reserving;
 mod sampling;
@@ -33,7 +35,7 @@ use std::collections::BTreeMap;
 use std::mem;
 
 use muster_messages::{Message, Reply, reply};
-use muster_model::{ClusterConfig, Elapsed, HostName, Stamp, Term};
+use muster_model::{ClusterConfig, ClusterName, Elapsed, HostName, Stamp, Term};
 use muster_scheduler::{Budget, Scheduler, Survey};
 use muster_state::{Applied, Command, Plan, State};
 
@@ -45,6 +47,7 @@ use self::expiring::Expiries;
 use self::greeting::Greeting;
 use self::listing::Listing;
 use self::metering::Metering;
+use self::peers::Peers;
 use self::polling::Polling;
 use self::proposals::{Proposals, Purpose};
 use self::sampling::Reporters;
@@ -83,6 +86,7 @@ pub(crate) struct Leader {
     tidying: Tidying,
     polling: Polling,
     metering: Metering,
+    peers: Peers,
 }
 
 /// What an open call is waiting for. A handler takes it out, and puts it back if it goes on.
@@ -103,6 +107,10 @@ enum Call {
     Registering(Box<Greeting>),
     /// Nothing: it is the stream of this host.
     Attending(HostName),
+    /// Nothing: it is the stream of this peer.
+    Hosting(ClusterName),
+    /// A peer's answer.
+    Asking,
 }
 
 /// A leader at work on one event.
@@ -142,6 +150,7 @@ impl Leader {
             tidying: Tidying::new(state.elapsed()),
             polling: Polling::default(),
             metering: Metering::new(state.elapsed()),
+            peers: Peers::default(),
         }
     }
 
@@ -174,6 +183,10 @@ impl<'a> Leading<'a> {
             Event::Hello(call, host, hello) => self.open(call, Question::Hello(host, hello)),
             Event::Join(call, host) => self.open(call, Question::Join(host)),
             Event::Renew(call, host) => self.open(call, Question::Renew(host)),
+            Event::Visit(call, key, greeting) => self.open(call, Question::Visit(key, greeting)),
+            Event::Told(call, told) => self.on_told(call, *told),
+            Event::Heard(dial, reply) => self.on_heard(dial, *reply),
+            Event::Cut(dial, cut) => self.on_cut(dial, cut),
             Event::Confirmed(number) => self.on_confirmed(number),
             Event::Resume(call) => self.on_resume(call),
             Event::Report(call, report) => self.on_report(call, report),
@@ -197,6 +210,7 @@ impl<'a> Leading<'a> {
             self.leader.expiries.observe(self.state, change, self.now);
             self.tell_slaves(change);
             self.tell_polls(change);
+            self.tell_peers(change);
         }
         match self.leader.proposals.settle_oldest() {
             Purpose::Answer(call) => self.on_answered(call, verdict),
@@ -207,6 +221,7 @@ impl<'a> Leading<'a> {
             Purpose::Move(call) => self.on_moved(call, verdict),
             Purpose::Control(call) => self.on_controlled(call, verdict),
             Purpose::Join(call, host) => self.on_joined(call, &host, verdict),
+            Purpose::Welcome(call, cluster) => self.on_welcome(call, &cluster, &verdict),
             Purpose::Register(call) => self.on_registered(call, verdict),
             Purpose::End(call, starts) => self.on_ended(call, starts),
             Purpose::Plan => self.leader.has_plan_in_flight = false,
@@ -228,12 +243,22 @@ impl<'a> Leading<'a> {
         self.call_the_roll();
         self.configure_if_due();
         self.tidy_if_due();
+        self.speak_to_peers();
     }
 
     fn schedule(&mut self) {
         self.leader.scheduler.observe_time(self.now);
+        self.update_quotas();
+        let is_between_passes = !self.leader.scheduler.is_in_pass();
+        if is_between_passes && !self.leader.has_plan_in_flight {
+            self.broker_if_due();
+            self.update_quotas();
+        }
         if !self.leader.is_busy() {
             return;
+        }
+        if is_between_passes {
+            self.note_pass_begun();
         }
         let Leader { scheduler, sessions, term, .. } = &mut *self.leader;
         let decisions = scheduler.plan(self.state, sessions.loads(), self.now, SLICE_BUDGET);
@@ -242,6 +267,12 @@ impl<'a> Leading<'a> {
             let plan = Plan { term: *term, revision, amendment, decisions };
             self.leader.has_plan_in_flight = true;
             self.propose(Command::Plan(plan), Purpose::Plan);
+        }
+        if !self.leader.scheduler.is_in_pass() {
+            self.note_pass_ended();
+            if !self.leader.has_plan_in_flight {
+                self.broker_if_due();
+            }
         }
     }
 
@@ -317,6 +348,7 @@ impl<'a> Leading<'a> {
     fn forget(&mut self, call: CallId) {
         match self.leader.calls.remove(&call) {
             Some(Call::Attending(host)) => self.end_session(&host),
+            Some(Call::Hosting(cluster)) => self.end_visit(&cluster),
             Some(Call::Waiting(wait)) => self.leader.watchers.remove(call, &wait),
             _ => {}
         }

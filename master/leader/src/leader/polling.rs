@@ -89,6 +89,7 @@ impl Leading<'_> {
                 let poll =
                     Poll { server, began: *began, ended: self.now.elapsed, status, suspects };
                 self.leader.scheduler.observe_poll(licences, &poll);
+                self.leader.peers.outdate_quotas();
                 self.remove_checkouts(licences, &poll);
             }
             Err(why) => self.leader.scheduler.observe_failed_poll(licences, server, why.clone()),

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use muster_messages::reply;
-use muster_model::{HostName, StartNumber, UserName};
+use muster_model::{ClusterName, HostName, StartNumber, UserName};
 use muster_state::{Command, Entry, store};
 
 use super::Leading;
@@ -25,6 +25,8 @@ pub(super) enum Purpose {
     Control(CallId),
     Join(CallId, HostName),
     Register(CallId),
+    /// The stream of this peer may then begin.
+    Welcome(CallId, ClusterName),
     /// The slave on this stream may then forget these results.
     End(CallId, Vec<StartNumber>),
     Plan,

@@ -79,6 +79,8 @@ impl Leading<'_> {
             Body::Posts(query) => self.list_posts(call, query),
             Body::JobGroup(request) => self.act_on_group(call, &caller, key, request),
             Body::JobGroups(query) => self.list_groups(call, &query),
+            Body::Peering(request) => self.change_peers(call, &caller, key, request),
+            Body::Relocate(request) => self.relocate(call, &caller, key, request),
             Body::Past(query) => self.inquire(call, &caller, query),
         };
         if let Err(refusal) = served {
@@ -129,7 +131,7 @@ impl Leading<'_> {
     }
 
     fn cluster(&self, caller: &Caller) -> reply::Body {
-        let MasterName { master, host } = self.leader.name.clone();
+        let MasterName { master, host, .. } = self.leader.name.clone();
         let cluster = self.config().name.to_string();
         let (master_host, caller_administers) =
             (host.to_string(), caller.administers(self.config()));

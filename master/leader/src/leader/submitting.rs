@@ -9,6 +9,7 @@ use muster_state::{Command, RequestKey, Verdict, Whose};
 use super::proposals::Purpose;
 use super::{Call, Leading};
 use crate::admission::Admission;
+use crate::links::destinations;
 use crate::rights::Caller;
 use crate::{CallId, Closing};
 
@@ -86,6 +87,7 @@ impl Leading<'_> {
 
     pub(super) fn submitted(&mut self, id: JobId, queue: &QueueName) -> Submitted {
         let job = self.state.jobs().get(id).filter(|job| !job.waiting.is_empty());
+        let job = job.filter(|job| destinations(&job.spec, self.config(), self.state).is_empty());
         let impossibility = job.and_then(|job| self.survey().impossibility(&job.spec));
         Submitted {
             job: id.0,

@@ -43,7 +43,10 @@ impl Leading<'_> {
         let finished_before = ago(now, config.parameters.clean_period);
         let old = self.state.jobs().cleanable().take_while(|(at, _)| *at < finished_before);
         let unwatched = old.map(|(_, job)| job).filter(|it| !self.leader.watchers.is_watched(*it));
-        let jobs: Vec<_> = unwatched.take(BATCH).collect();
+        let is_guest = |id: &_| {
+            self.state.jobs().get(*id).is_some_and(|job| self.state.peers().guest(job).is_some())
+        };
+        let jobs: Vec<_> = unwatched.filter(|id| !is_guest(id)).take(BATCH).collect();
 
         let answered_before = ago(now, bounds::ANSWER_RETENTION);
         let old = self.state.answers().times().take_while(|at| *at < answered_before).take(BATCH);

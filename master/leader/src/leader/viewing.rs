@@ -1,22 +1,51 @@
 //! Serves the views of queues, hosts and policies.
 
-use muster_messages::{Reply, ViewRequest};
+use muster_messages::peer_question::Body as Asked;
+use muster_messages::view_reply::Body;
+use muster_messages::view_request::Body as Query;
+use muster_messages::{PeerQuestion, Reply, ViewRequest, WhyQuery, WhyView};
+use muster_model::{ArrayIndex, ElementId, Handoff, JobId};
 
+use super::requests::UNKNOWN_REQUEST;
 use super::{Leader, Leading};
 use crate::CallId;
 use crate::rights::Caller;
 use crate::views::Viewer;
 
-impl Leading<'_> {
+impl<'a> Leading<'a> {
     pub(super) fn view(
         &mut self,
         call: CallId,
         caller: &Caller,
         request: ViewRequest,
     ) -> Result<(), String> {
-        let query = request.body.ok_or("The master does not know this kind of request")?;
+        let mut query = request.body.ok_or(UNKNOWN_REQUEST)?;
+        if let Some(cluster) = self.addressee(&mut query) {
+            self.ask_peer(call, &cluster, question(0, query), None);
+            return Ok(());
+        }
+        let mut bodies = self.answer_view(caller, query)?.into_iter().peekable();
+        while let Some(body) = bodies.next() {
+            match body {
+                Body::Why(own) if let Some(handoff) = self.handoff_in(&own) => {
+                    let question = question(handoff.number.0, Query::Why(WhyQuery::default()));
+                    self.ask_peer(call, &handoff.destination.cluster, question, Some(own));
+                }
+                body => self
+                    .reply(call, Reply { more: bodies.peek().is_some(), body: Some(body.into()) }),
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn answer_view(
+        &mut self,
+        caller: &Caller,
+        query: Query,
+    ) -> Result<Vec<Body>, String> {
+        self.update_quotas();
         let (state, config, now) = (self.state, self.config(), self.now);
-        let Leader { scheduler, sessions, name, .. } = &mut *self.leader;
+        let Leader { scheduler, sessions, name, peers, .. } = &mut *self.leader;
         let viewer = Viewer {
             state,
             config,
@@ -24,13 +53,19 @@ impl Leading<'_> {
             caller,
             leader_host: &name.host,
             loads: sessions.loads(),
+            links: &peers.links,
             is_silent: &|host| sessions.is_silent(host, now.elapsed),
             survey: scheduler.survey(state, sessions.loads(), now),
         };
-        let mut bodies = viewer.answer(query)?.into_iter().peekable();
-        while let Some(body) = bodies.next() {
-            self.reply(call, Reply { more: bodies.peek().is_some(), body: Some(body.into()) });
-        }
-        Ok(())
+        viewer.answer(query)
     }
+
+    fn handoff_in(&self, why: &WhyView) -> Option<&'a Handoff> {
+        self.state.jobs().handoff(ElementId { job: JobId(why.job), index: ArrayIndex(why.index) })
+    }
+}
+
+fn question(number: u64, query: Query) -> PeerQuestion {
+    let body = Some(Asked::View(ViewRequest { body: Some(query) }));
+    PeerQuestion { number, body, ..PeerQuestion::default() }
 }

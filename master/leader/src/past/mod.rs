@@ -6,7 +6,9 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use muster_messages::{ElementView, JobReference, JobState, PastQuery, Period, Reply, reply};
-use muster_model::{ArrayIndex, Configuration, ElementId, IndexSet, Job, JobId, Stamp, UserName};
+use muster_model::{
+    ArrayIndex, Configuration, ElementId, IndexSet, Job, JobId, Stamp, Termination, UserName,
+};
 use muster_state::State;
 use muster_state::journal::{Event, JournalRecord};
 use muster_state::store::{FormatError, Shelf};
@@ -31,6 +33,8 @@ pub struct Inquiry {
     states: Vec<JobState>,
     /// Submitted, dispatched and completed.
     periods: [Option<Period>; 3],
+    /// Whether to leave out what another cluster ran.
+    only_billed: bool,
     /// These are visited first, and then every job from `rest` on.
     listed: VecDeque<JobReference>,
     rest: Option<JobId>,
@@ -65,6 +69,7 @@ impl Inquiry {
             filter: None,
             states,
             periods: [query.submitted, query.dispatched, query.completed],
+            only_billed: query.only_billed && asked.jobs.is_empty(),
             listed: asked.jobs.into(),
             rest: None,
             visit: None,
@@ -145,6 +150,7 @@ impl Inquiry {
     fn takes_element(&self, job: &Job, view: &ElementView) -> bool {
         self.filter.as_ref().is_none_or(|filter| filter.takes_element(job, ArrayIndex(view.index)))
             && (self.states.is_empty() || self.states.contains(&view.state()))
+            && !(self.only_billed && is_billed_elsewhere(view))
             && is_within(self.periods[1], view.start_time)
             && is_within(self.periods[2], view.finish_time)
     }
@@ -155,7 +161,8 @@ impl Visit {
     fn begin(shelf: &impl Shelf, reference: &JobReference) -> Result<Option<Self>, FormatError> {
         let whole = ElementId { job: JobId(reference.job), index: ArrayIndex::NONE };
         let records = shelf.journal_of(whole).collect::<Result<Vec<_>, _>>()?;
-        let Some(JournalRecord { event: Event::Submitted { spec, .. }, at, .. }) = records.first()
+        let Some(JournalRecord { event: Event::Submitted { spec, submitted, .. }, .. }) =
+            records.first()
         else {
             return Ok(None);
         };
@@ -163,7 +170,7 @@ impl Visit {
             Event::Modified { spec, .. } => Some(spec),
             _ => None,
         });
-        let job = Job::new(whole.job, modified.unwrap_or(spec).clone(), at.wall);
+        let job = Job::new(whole.job, modified.unwrap_or(spec).clone(), *submitted);
         let Ok(only) = walk::picked(reference) else { return Ok(None) };
         let visit =
             Self { indices: job.spec.indices(), job, records, only, next: ArrayIndex::NONE };
@@ -197,6 +204,11 @@ impl Visit {
         records.into_iter().for_each(|record| story.read(record));
         Ok(story.end(inquiry.now))
     }
+}
+
+/// It ran at a peer, or it was a guest that went home without having run here.
+fn is_billed_elsewhere(view: &ElementView) -> bool {
+    view.handoff.is_some() || view.exit_reason == Termination::Recalled.text()
 }
 
 fn is_within(period: Option<Period>, time: Option<i64>) -> bool {

@@ -77,8 +77,10 @@ impl<'a> Story<'a> {
         match event {
             Event::Started { attempt, by, .. } => {
                 self.enter(Element::Running(attempt.clone()));
-                let effective_requirement =
-                    wire::effective_requirement(&self.job.spec, attempt, self.config);
+                let effective_requirement = match attempt.first_host().cluster() {
+                    None => wire::effective_requirement(&self.job.spec, attempt, self.config),
+                    Some(_) => String::new(),
+                };
                 let dispatched = Dispatched { hosts: wire::shares(attempt), effective_requirement };
                 self.tell(by.as_ref(), Kind::Dispatched(dispatched));
             }
@@ -87,6 +89,17 @@ impl<'a> Story<'a> {
                     attempt.suspension = Some(Suspension { cause, since: now })
                 });
             }
+            Event::Forwarded { destination, .. } => {
+                self.tell(
+                    None,
+                    Kind::Forwarded(element_views::forwarded(destination, self.at.wall)),
+                );
+            }
+            Event::Returned { cluster, reason, requeue, .. } => {
+                self.wait(requeue.holds);
+                self.tell(None, Kind::Returned(format!("cluster <{cluster}>: {reason}")));
+            }
+            Event::Relocated { by, .. } => self.tell(Some(by), Kind::Signalled("MIGRATE".into())),
             Event::Resumed { .. } => self.pause(None, |attempt| attempt.resume(now)),
             Event::Ended { attempt, outcome, requeue, .. } => {
                 self.finish(attempt.clone(), outcome);

@@ -10,6 +10,7 @@ mod messages;
 mod modification;
 mod orders;
 mod past;
+mod peers;
 mod places;
 mod random;
 mod requests;
@@ -49,6 +50,7 @@ struct Cluster {
     loads: Vec<ConfigSource>,
     polls: Vec<PollId>,
     removals: Vec<Removal>,
+    for_peers: Vec<Action>,
     writes: Vec<Write>,
     unread: BTreeMap<CallId, Vec<String>>,
     samplings: Vec<(CallId, Sampling)>,
@@ -70,8 +72,13 @@ fn configuration() -> Configuration {
     Configuration { cluster, sources: Vec::new(), valid_until: None }
 }
 
+/// Once it has a configuration, its address is its cluster's name.
 fn master(state: State) -> Master {
-    Master::new(MasterName { master: "first".into(), host: named("head") }, state)
+    let addresses = state.config().iter().map(|config| config.name.to_string()).collect();
+    Master::new(
+        MasterName { master: "first".into(), host: named("head"), authority: KEY, addresses },
+        state,
+    )
 }
 
 impl Cluster {
@@ -86,6 +93,7 @@ impl Cluster {
             loads: Vec::new(),
             polls: Vec::new(),
             removals: Vec::new(),
+            for_peers: Vec::new(),
             writes: Vec::new(),
             unread: BTreeMap::new(),
             samplings: Vec::new(),
@@ -136,6 +144,9 @@ impl Cluster {
                 Action::Poll(poll, _) => self.polls.push(poll),
                 Action::Remove(removal) => self.removals.push(*removal),
                 Action::Inquire(_, inquiry) => self.inquiry = Some(inquiry),
+                Action::Inform(..) | Action::Dial(..) | Action::Tell(..) | Action::HangUp(_) => {
+                    self.for_peers.push(action)
+                }
                 Action::CloseAll => {
                     self.unread.values_mut().for_each(|it| it.push("deposed".into()))
                 }

@@ -41,6 +41,7 @@ fn settings(
             either("EXIT", "SUSPEND", handling.exits_after_pre_exec_tries),
         ),
         ("RERUNNABLE", either("yes", "no", handling.is_rerunnable)),
+        ("MIG", handling.migration.map(minutes)),
         ("REQUEUE_EXIT_VALUES", handling.requeue_codes.as_ref().map(|it| it.text.clone())),
         ("SUCCESS_EXIT_VALUES", handling.success_codes.as_ref().map(|it| it.text.clone())),
         ("MAX_JOB_REQUEUE", handling.most_requeues.map(|it| it.to_string())),

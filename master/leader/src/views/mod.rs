@@ -29,6 +29,8 @@ use muster_scheduler::{Loads, Survey};
 use muster_state::State;
 
 pub(crate) use self::parts::thresholds;
+pub(crate) use self::summary::own_summary;
+use crate::links::Links;
 use crate::names::Names;
 use crate::rights::Caller;
 
@@ -46,6 +48,7 @@ pub(crate) struct Viewer<'a> {
     pub(crate) caller: &'a Caller,
     pub(crate) leader_host: &'a HostName,
     pub(crate) loads: &'a Loads,
+    pub(crate) links: &'a Links,
     pub(crate) is_silent: &'a dyn Fn(&HostName) -> bool,
     pub(crate) survey: Survey<'a>,
 }
@@ -68,6 +71,7 @@ impl<'a> Viewer<'a> {
             Query::Pools(query) => self.pools(&query),
             Query::Resources(query) => self.resources(&query),
             Query::Summary(query) => self.summary(&query),
+            Query::Links(_) => Ok(vec![Body::Links(self.link_list())]),
             Query::TokenPools(query) => self.token_pools(&query),
             Query::Checkouts(query) => self.checkouts(&query),
             Query::TokenJobs(query) => self.token_jobs(&query),

@@ -5,7 +5,7 @@ use muster_messages::why_view::{
     self, Ended, Finding, Held, Holder, Pending, Start, Started, State, Tally,
 };
 use muster_messages::{HostShare, JobState, WhyQuery, WhyView};
-use muster_model::{ArrayIndex, Attempt, Elapsed, Element, ElementId, Job, JobId, Status};
+use muster_model::{ArrayIndex, Attempt, Elapsed, Element, ElementId, Handoff, Job, JobId, Status};
 use muster_scheduler::{Earmark, Obstacle, Prediction, Shortage};
 
 use super::{Viewer, meanings, parts};
@@ -23,17 +23,18 @@ impl Viewer<'_> {
             index.and_then(|it| Some((it, job.status(it)?))).ok_or_else(not_found)?;
         let state = match job.element(index) {
             Some(Element::Running(attempt)) => {
-                State::Started(self.started(ElementId { job: job.id, index }, attempt))
+                Some(State::Started(self.started(ElementId { job: job.id, index }, attempt)))
             }
+            Some(Element::Forwarded(_)) => None,
             Some(Element::Finished { at, .. }) => {
                 let view =
                     element_views::element(job, index, JobState::Unspecified, self.now.elapsed);
                 let (exit_code, reason) = (view.exit_code, view.exit_reason);
                 let is_success = status == Status::Done;
-                State::Ended(Ended { time: at.wall.0, is_success, exit_code, reason })
+                Some(State::Ended(Ended { time: at.wall.0, is_success, exit_code, reason }))
             }
-            None if status == Status::Held => State::Held(Held {}),
-            None => State::Pending(self.pending(job)),
+            None if status == Status::Held => Some(State::Held(Held {})),
+            None => Some(State::Pending(self.pending(job))),
         };
         Ok(WhyView {
             job: job.id.0,
@@ -44,7 +45,8 @@ impl Viewer<'_> {
             submit_time: job.submitted.0,
             min_slots: job.spec.demand.min_slots.0,
             tally: (job.spec.array.is_some() && query.index.is_none()).then(|| tally(job)),
-            state: Some(state),
+            state,
+            abroad: job.element(index).and_then(Element::handoff).map(abroad),
         })
     }
 
@@ -66,11 +68,14 @@ impl Viewer<'_> {
             text,
             hosts,
         });
+        let peers = self.links.reasons(self.state, job, self.survey.bucket_of(job.id));
+        let may_go = !peers.is_empty();
+        let peers = peers.into_iter().map(|text| Finding { text, ..Finding::default() });
         let earmark = self.survey.earmarks().find(|(owner, _)| *owner == job.id);
         let switches = self.state.administration().switches(&job.spec.queue);
         Pending {
-            reasons: reasons.collect(),
-            impossibility: why.impossibility.or(doom),
+            reasons: peers.chain(reasons).collect(),
+            impossibility: why.impossibility.filter(|_| !may_go).or(doom),
             hosts: why.hosts,
             conditions: conditions.collect(),
             shortages: why.shortages.into_iter().map(shortage).collect(),
@@ -130,17 +135,29 @@ impl Viewer<'_> {
 fn most_telling(job: &Job) -> Option<ArrayIndex> {
     let progress = |element: &Element| match element {
         Element::Running(attempt) => u8::from(attempt.suspension.is_none()),
+        Element::Forwarded(handoff) => u8::from(handoff.attempt.is_some()),
         Element::Finished { outcome, .. } => 2 + u8::from(outcome.is_success()),
     };
     let waiting = job.waiting.pending.iter().chain(job.waiting.held.iter()).next();
     waiting.or_else(|| Some(job.records().min_by_key(|(_, element)| progress(element))?.0))
 }
 
+fn abroad(handoff: &Handoff) -> why_view::Abroad {
+    why_view::Abroad {
+        cluster: handoff.destination.cluster.to_string(),
+        queue: handoff.destination.queue.to_string(),
+        since: handoff.since.wall.0,
+        job: handoff.guest.map(|job| job.0),
+        silence: String::new(),
+        has_started: handoff.attempt.is_some(),
+    }
+}
+
 fn tally(job: &Job) -> Tally {
     Tally {
-        pending: job.waiting.pending.len(),
+        pending: job.waiting.pending.len() + u64::from(job.tally.abroad),
         held: job.waiting.held.len(),
-        running: job.tally.running.into(),
+        running: (job.tally.running - job.tally.abroad).into(),
         done: job.tally.done.into(),
         exited: job.tally.exited.into(),
     }

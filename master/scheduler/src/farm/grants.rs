@@ -144,8 +144,12 @@ impl Farm {
         };
         let accounts = grant.account.into_iter().flat_map(|it| pool.accounts.lineage(it));
         let accounts = accounts.map(move |account| {
+            let elsewhere = if outlook == Outlook::Ever { 0 } else { pool.held_elsewhere(account) };
             let limit = pool.accounts[account].limit.filter(|_| grant.booking.is_none());
-            (Tally::Account(account), limit.map_or(u64::MAX, u64::from))
+            (
+                Tally::Account(account),
+                limit.map_or(u64::MAX, |it| u64::from(it).saturating_sub(elsewhere)),
+            )
         });
         let all = (Tally::All, size.saturating_sub(self.kept_from(grant, outlook)));
         let tallies = side.into_iter().chain(accounts).chain([all]);
@@ -168,6 +172,7 @@ impl Farm {
         let (terms, supply) = (self.terms(id), self.pools.get(id).supply);
         match outlook {
             Outlook::Ever if terms.is_served() && supply.as_of.is_none() => u64::MAX,
+            Outlook::Ever if self.pools.get(id).quota.is_some() => supply.issued.into(),
             Outlook::Ever => terms.portion.of(supply.issued).into(),
             _ => supply.tokens.into(),
         }
@@ -176,12 +181,14 @@ impl Farm {
     /// The non-shared tokens of others that are not in use.
     fn kept_from(&self, grant: &Grant, outlook: Outlook) -> u64 {
         let pool = self.pools.get(grant.pool);
-        if !pool.has_non_shared || grant.booking.is_some() {
+        let is_lent = pool.quota.as_ref().is_some_and(|quota| !quota.is_keeper);
+        if !pool.has_non_shared || grant.booking.is_some() || is_lent {
             return 0;
         }
         pool.accounts.kept_from(grant.account, |account| match outlook {
             Outlook::Now | Outlook::Resuming => {
                 self.timeline.held(&Stock::tokens(grant.pool, Tally::Account(account)))
+                    + pool.held_elsewhere(account)
             }
             Outlook::At(_) | Outlook::Drained | Outlook::Ever => 0,
         })

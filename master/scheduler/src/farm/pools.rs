@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 use std::time::Duration;
 
-use muster_ledger::{AccountId, Accounts, Division, Ledger, Supply};
+use muster_ledger::{AccountId, Accounts, Division, Ledger, Quota, Supply};
 use muster_model::{
     Amount, Elapsed, ElementId, Licences, Number, Resource, ResourceName, TokenPool, Tokens, Value,
 };
@@ -27,6 +27,10 @@ pub(crate) struct PoolId(pub(crate) usize);
 pub(crate) struct Pool {
     pub(crate) supply: Supply,
     pub(crate) accounts: Accounts,
+    /// Set if it is shared with other clusters.
+    pub(crate) quota: Option<Quota>,
+    /// What each account and group holds in those.
+    elsewhere: BTreeMap<AccountId, u64>,
     /// The attempts that have a stake in it.
     pub(crate) tenants: BTreeSet<ElementId>,
     /// Those of them whose tokens are recalled.
@@ -150,6 +154,7 @@ impl Pools {
 
     fn resupply(&mut self, id: PoolId, terms: &TokenPool, ledger: &Ledger) {
         self.all[id.0].supply = ledger.supply(terms);
+        self.all[id.0].set_quota(ledger.quota(terms));
         let feature = self.features.get_mut(&terms.feature).expect("each pool has its feature");
         let sum: Tokens = feature.pools.iter().map(|it| self.all[it.0].supply.tokens).sum();
         feature.value = Value::Number(Number(sum.0.into()));
@@ -161,11 +166,28 @@ impl Pool {
         Self {
             supply: Supply::default(),
             accounts: Accounts::new(terms),
+            quota: None,
+            elsewhere: BTreeMap::new(),
             tenants: BTreeSet::new(),
             recalled: BTreeSet::new(),
             has_owners: terms.accounts.iter().any(|account| account.owned > 0),
             has_non_shared: terms.accounts.iter().any(|it| it.non_shared > Tokens::ZERO),
             is_booked: false,
+        }
+    }
+
+    pub(super) fn held_elsewhere(&self, account: AccountId) -> u64 {
+        self.elsewhere.get(&account).copied().unwrap_or(0)
+    }
+
+    fn set_quota(&mut self, quota: Option<&Quota>) {
+        self.quota = quota.cloned();
+        self.elsewhere.clear();
+        for (name, tokens) in quota.iter().flat_map(|quota| &quota.elsewhere) {
+            let account = self.accounts.open_named(name);
+            for account in account.into_iter().flat_map(|it| self.accounts.lineage(it)) {
+                *self.elsewhere.entry(account).or_default() += u64::from(*tokens);
+            }
         }
     }
 }
@@ -188,8 +210,11 @@ impl Farm {
         Division::new(
             &pool.accounts,
             self.terms(id).ownership,
-            pool.supply.tokens.into(),
-            |account| self.taken(&Stock::tokens(id, Tally::Account(account)), &HELD),
+            pool.quota.as_ref().map_or(pool.supply.tokens, |quota| quota.whole).into(),
+            |account| {
+                self.taken(&Stock::tokens(id, Tally::Account(account)), &HELD)
+                    + pool.held_elsewhere(account)
+            },
             |account| self.pools.waiting.contains(&(id, account)),
         )
     }

@@ -78,7 +78,7 @@ impl Buckets {
     }
 
     /// The jobs of one bucket.
-    pub(crate) fn jobs(&self, shape: &Shape) -> impl Iterator<Item = JobId> {
+    pub(crate) fn jobs(&self, shape: &Shape) -> impl DoubleEndedIterator<Item = JobId> {
         self.tickets.get(shape).into_iter().flatten().map(|ticket| ticket.job)
     }
 

@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use muster_model::requirement::{Reading, Values, Variable};
 use muster_model::{
-    ApplicationName, Attribute, ClusterConfig, Demand, GroupName, Job, JobGroupName, JobId, Number,
-    Place, ProjectName, QueueConfig, QueueName, ReservationUse, Resource, ServiceClassName,
-    Timestamp, UserName,
+    ApplicationName, Attribute, ClusterChoice, ClusterConfig, Demand, GroupName, Job, JobGroupName,
+    JobId, Limits, Number, Place, ProjectName, QueueConfig, QueueName, ReservationUse, Resource,
+    ServiceClassName, Timestamp, UserName,
 };
 
 /// A job's score is worked out afresh this often, since it may go by `wait`.
@@ -39,9 +39,12 @@ pub(crate) struct Shape {
     project: ProjectName,
     application: Option<ApplicationName>,
     reservation: Option<ReservationUse>,
-    job_group: Option<JobGroupName>,
+    pub(crate) job_group: Option<JobGroupName>,
     pub(crate) licence_project: Option<ProjectName>,
     pub(crate) demand: Demand,
+    clusters: Option<ClusterChoice>,
+    /// Set if it may be forwarded, to what a peer's queue would judge besides.
+    pub(crate) for_peers: Option<(Limits, Vec<String>)>,
 }
 
 /// A pending job at one moment.
@@ -95,6 +98,11 @@ impl<'a> Waiter<'a> {
             job_group: spec.extras().job_group.clone(),
             licence_project: spec.extras().licence_project.clone(),
             demand: spec.demand.clone(),
+            clusters: spec.extras().clusters.clone(),
+            for_peers: self
+                .config
+                .may_forward(spec, self.queue)
+                .then(|| (spec.limits.clone(), spec.asked.requirements.clone())),
         }
     }
 

@@ -11,7 +11,7 @@ use muster_state::{Decision, State};
 use crate::books::Books;
 use crate::farm::{Farm, Grant, Want};
 use crate::order::{Buckets, Claimant, Contest, Next, Order, Rival, Turn};
-use crate::room::Earmarks;
+use crate::room::{self, Earmarks};
 use crate::{admit, police};
 
 /// What looking at a job, or placing an element, costs. Trying a host, or one test of a dependency,
@@ -185,6 +185,7 @@ impl Slice<'_> {
         let classes = self.buckets.heads().filter_map(|(shape, _)| shape.service_class.clone());
         self.farm.guarantees.demanding = classes.collect();
         self.farm.withdraw_pledges(0);
+        room::reclaim(self.farm, &mut self.decisions);
         self.pass.contest = Contest::new(self.farm, self.buckets);
         self.pass.order = Some(Order::new(self.farm, self.buckets, self.earlier));
     }

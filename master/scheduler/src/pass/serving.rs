@@ -34,7 +34,7 @@ impl<'a> Slice<'a> {
         shape: &Shape,
         errand: Errand,
     ) -> Option<Served> {
-        let queue = admit::queue(self.state, self.farm, &job.spec).ok()?;
+        let queue = admit::here(self.state, self.farm, &job.spec).ok()?;
         admit::job_group(self.state, &job.spec, &self.entering).ok()?;
         let makes_room = errand.partition.is_none();
         let prey =

@@ -5,11 +5,12 @@ use std::collections::BTreeMap;
 
 use muster_ledger::{Borrower, Division};
 use muster_model::{ElementId, Eviction, SuspensionCause};
+use muster_state::Decision;
 
 use super::victims::{Class, Field, Prey, Victim, immunity, is_spared};
-use crate::farm::{Farm, Grant, Stake, Tenant};
+use crate::farm::{Farm, Grant, PoolId, Stake, Tenant};
 use crate::place::Wish;
-use crate::timeline::{Claim, Stock};
+use crate::timeline::{Claim, Stock, Tally};
 
 /// An attempt that holds tokens of the pool in question.
 #[derive(Clone, Copy)]
@@ -96,9 +97,8 @@ impl Hunt<'_> {
         if !is_booked && !is_owner && self.prey.queues.is_empty() {
             return Vec::new();
         }
-        let is_ending =
-            |it: &Holder| it.tenant.attempt.kill.is_some() || it.tenant.is_giving_back();
-        let (mut ending, mut running): (Vec<_>, Vec<_>) = self.holders().partition(is_ending);
+        let (mut ending, mut running): (Vec<_>, Vec<_>) =
+            holders(self.farm, self.grant.pool).partition(Holder::is_ending);
         ending.iter().for_each(|holder| holder.deduct_from(&mut division));
         ending.retain(|holder| is_booked || is_owner || self.class_by_queue(holder).is_some());
         running.retain(|it| self.farm.exemption(it.tenant, it.stake).is_none());
@@ -113,17 +113,6 @@ impl Hunt<'_> {
         let ending = ending.iter().map(|holder| (holder.element, Class::Ending));
         let borrowers = borrowers.into_iter().map(|element| (element, Class::Borrowing));
         ending.chain(borrowers).chain(self.by_queue(running, division)).collect()
-    }
-
-    /// Not those on a host that cannot be reached, which would run on unaware.
-    fn holders(&self) -> impl Iterator<Item = Holder<'_>> {
-        let farm = self.farm;
-        farm.pools.get(self.grant.pool).tenants.iter().filter_map(move |&element| {
-            farm.spend();
-            let tenant = &farm.tenants.all[&element];
-            let stake = tenant.stake(self.grant.pool).filter(|stake| stake.tokens > 0)?;
-            farm.hosts[tenant.hosts[0]].load.as_ref().map(|_| Holder { element, tenant, stake })
-        })
     }
 
     /// What is owned goes last.
@@ -171,7 +160,57 @@ impl Hunt<'_> {
     }
 }
 
+/// Recalls borrowers' tokens where the keeper of a pool has said that owners elsewhere wait.
+pub(crate) fn reclaim(farm: &mut Farm, decisions: &mut Vec<Decision>) {
+    let requeues = farm.config().licences.eviction.requeues;
+    let eviction = if requeues { Eviction::Requeue } else { Eviction::Suspend };
+    for pool in farm.pools.ids() {
+        for element in beyond_ceiling(farm, pool) {
+            decisions.push(farm.evict(element, SuspensionCause::Licence, eviction));
+        }
+    }
+}
+
+/// The youngest go first.
+fn beyond_ceiling(farm: &Farm, pool: PoolId) -> Vec<ElementId> {
+    let Some(ceiling) = farm.pools.get(pool).quota.as_ref().and_then(|quota| quota.ceiling) else {
+        return Vec::new();
+    };
+    let (mut division, mut held) =
+        (farm.division(pool), farm.timeline.held(&Stock::tokens(pool, Tally::All)));
+    let mut holders: Vec<_> = holders(farm, pool).collect();
+    holders
+        .sort_by_key(|it| Reverse((it.is_ending(), it.tenant.attempt.started.elapsed, it.element)));
+    let mut victims = Vec::new();
+    for holder in holders {
+        let is_victim = !holder.is_ending()
+            && held > ceiling.into()
+            && holder.stake.grant.account.is_some_and(|account| division.borrows(account, None))
+            && farm.exemption(holder.tenant, holder.stake).is_none();
+        if is_victim || holder.is_ending() {
+            holder.deduct_from(&mut division);
+            held = held.saturating_sub(holder.stake.tokens);
+        }
+        victims.extend(is_victim.then_some(holder.element));
+    }
+    victims
+}
+
+/// Not those on a host that cannot be reached, which would run on unaware.
+fn holders(farm: &Farm, pool: PoolId) -> impl Iterator<Item = Holder<'_>> {
+    farm.pools.get(pool).tenants.iter().filter_map(move |&element| {
+        farm.spend();
+        let tenant = &farm.tenants.all[&element];
+        let stake = tenant.stake(pool).filter(|stake| stake.tokens > 0)?;
+        farm.hosts[tenant.hosts[0]].load.as_ref().map(|_| Holder { element, tenant, stake })
+    })
+}
+
 impl Holder<'_> {
+    fn is_ending(&self) -> bool {
+        self.tenant.attempt.kill.is_some() || self.tenant.is_giving_back()
+    }
+
     fn deduct_from(&self, division: &mut Division) {
         if let Some(account) = self.stake.grant.account {
             division.deduct(account, self.stake.tokens);

@@ -12,6 +12,7 @@ use std::ops::Range;
 use muster_model::{Consumption, Counted, Elapsed, ElementId};
 use muster_state::Payer;
 
+pub(crate) use self::borrowers::reclaim;
 pub use self::earmark::Earmark;
 pub(crate) use self::earmark::{Earmarks, Scope, earliest, earmark, prospect};
 pub(crate) use self::preempt::{Preemption, preempt};

@@ -55,6 +55,9 @@ impl Survey<'_> {
 
     /// Why no host that has joined could run `job`, even with nothing else to do.
     pub fn impossibility(&mut self, job: &JobSpec) -> Option<String> {
+        if !self.farm.config().may_run_here(job) {
+            return Some("its -clusters leaves this cluster out".into());
+        }
         let wish = Wish::new(self.farm, &Arc::new(job.clone()), Duration::MAX)?;
         if outlasts_run_windows(self.farm, &wish) {
             return Some("its run limit is longer than any run window of its queue".into());
@@ -101,7 +104,7 @@ impl Survey<'_> {
         let (config, spec) = (self.farm.config(), &job.spec);
         self.farm.queue(&spec.queue).ok_or(Obstacle::QueueGone)?;
         admit::allowance(self.state, &self.buckets.dependencies, job, self.farm.now.wall)?;
-        admit::queue(self.state, self.farm, spec)?;
+        admit::here(self.state, self.farm, spec)?;
         admit::job_group(self.state, spec, &admit::Entering::new())?;
         let fairshare = config.fairshare(&spec.queue).filter(|_| !job.standing().is_lifted);
         if fairshare.is_some_and(|(_, it)| {

@@ -1,6 +1,7 @@
 //! What the scheduler knows, for those who ask. Nothing here changes what it decides.
 
 mod explain;
+mod exports;
 mod predict;
 mod tokens;
 mod why;
@@ -12,12 +13,13 @@ use std::sync::Arc;
 use muster_ledger::Ledger;
 use muster_model::requirement::{Expression, Reading, Values};
 use muster_model::{
-    Account, Amount, ApplicationName, Attribute, Consumption, Counted, Factors, Holder, HostName,
-    HostProfile, HostType, JobId, Limit, ProjectName, QueueName, Resource, ResourceName, Shares,
-    UserName, UsersConfig, Value,
+    Account, Amendment, Amount, ApplicationName, Attribute, Consumption, Counted, Factors, Holder,
+    HostName, HostProfile, HostType, JobId, Limit, ProjectName, QueueName, Resource, ResourceName,
+    Shares, UserName, UsersConfig, Value,
 };
 use muster_state::State;
 
+pub use self::exports::Bucket;
 pub use self::predict::Prediction;
 pub use self::tokens::{PoolSurvey, TokenAccountLine, TokenHolder};
 pub use self::why::{Shortage, Why};
@@ -34,6 +36,8 @@ pub struct Survey<'a> {
     pub(crate) ledger: &'a Ledger,
     pub(crate) buckets: &'a Buckets,
     pub(crate) outcome: &'a Outcome,
+    /// The latest change to a job that the buckets allow for.
+    pub(crate) reviewed: Amendment,
     pub(crate) reasons: &'a mut BTreeMap<Arc<Shape>, Vec<Reason>>,
 }
 

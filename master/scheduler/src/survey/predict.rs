@@ -1,8 +1,10 @@
 //! Predicts a job's start by giving each job ahead of it the first room that it would have.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
 
-use muster_model::{Consumption, Elapsed, Job, JobId, QueueName, Timestamp};
+use muster_model::{Consumption, Elapsed, Job, JobId, JobSpec, QueueName, Timestamp};
 
 use super::Survey;
 use crate::farm::Tenure;
@@ -15,6 +17,9 @@ use crate::{Earmark, Obstacle, admit};
 
 /// The most work for one prediction, in looks at a host: a few tenths of a second.
 const MOST_WORK: u64 = 1_000_000;
+
+/// The most for a forecast, which nobody has asked for.
+const FORECAST_WORK: u64 = 200_000;
 
 /// What each element ahead costs besides, since its promise makes every later look dearer.
 const ELEMENT_WORK: u64 = 1_000;
@@ -48,7 +53,7 @@ impl Survey<'_> {
             (Ok(shape), None) => shape,
         };
         let kept = self.farm.promised.count();
-        let ahead = self.book_those_ahead(job);
+        let ahead = self.book_those_ahead(Some(job.id), &job.spec.queue, MOST_WORK);
         let wish = self.wish(job, &shape);
         let start = room::earliest(self.farm, &wish, &[]).map(|(start, _)| self.wall(start));
         self.farm.withdraw_pledges(kept);
@@ -91,20 +96,44 @@ impl Survey<'_> {
         }
     }
 
-    /// Returns how many elements are ahead, unless there are too many to look at.
-    fn book_those_ahead(&mut self, job: &Job) -> Option<u64> {
+    /// When one more job like `job` would start, behind all that wait in its queue. It is much
+    /// rougher and quicker than a prediction for `muster why`.
+    pub fn forecast(&mut self, job: &Arc<JobSpec>) -> Prediction {
+        let kept = self.farm.promised.count();
+        let ahead = self.book_those_ahead(None, &job.queue, FORECAST_WORK);
+        let wish = Wish::new(self.farm, job, Duration::ZERO);
+        let start = wish.and_then(|wish| room::earliest(self.farm, &wish, &[]));
+        self.farm.withdraw_pledges(kept);
+        self.farm.take_work();
+        match (start.map(|(start, _)| self.wall(start)), ahead) {
+            (None, _) => Prediction::Unknown,
+            (Some(start), Some(ahead)) => Prediction::At(start, ahead),
+            (Some(start), None) => Prediction::NotBefore(start),
+        }
+    }
+
+    /// Returns how many elements are ahead of `job`, or of one that is yet to come into `queue`,
+    /// unless there are too many to look at.
+    fn book_those_ahead(
+        &mut self,
+        job: Option<JobId>,
+        queue: &QueueName,
+        most_work: u64,
+    ) -> Option<u64> {
         let mut order = Order::new(self.farm, self.buckets, &Outcome::default());
         let (mut booked, mut work) = (BTreeMap::<JobId, u64>::new(), 0);
-        let is_ahead =
-            |earmark: &Earmark| self.level(&earmark.payer.queue) >= self.level(&job.spec.queue);
+        let is_ahead = |earmark: &Earmark| self.level(&earmark.payer.queue) >= self.level(queue);
         booked.extend(
             self.outcome.earmarks.iter().filter(|(_, it)| is_ahead(it)).map(|(job, _)| (*job, 1)),
         );
-        while work < MOST_WORK {
-            let Next::Pending(turn, partition) = order.pop(self.state, self.farm)? else {
-                continue;
+        while work < most_work {
+            let (turn, partition) = match order.pop(self.state, self.farm) {
+                Some(Next::Pending(turn, partition)) => (turn, partition),
+                Some(_) => continue,
+                None => return job.is_none().then(|| booked.values().sum()),
             };
-            if turn.job() == job.id {
+            if job.map_or(self.level(&turn.shape.queue) < self.level(queue), |it| it == turn.job())
+            {
                 return Some(booked.values().sum());
             }
             let (job, count) =
@@ -132,7 +161,7 @@ impl Survey<'_> {
 
     /// `None` if it would wait for something that has no known end.
     fn book(&mut self, job: &Job, shape: &Shape, partition: Option<usize>) -> Option<Consumption> {
-        admit::queue(self.state, self.farm, &job.spec).ok()?;
+        admit::here(self.state, self.farm, &job.spec).ok()?;
         let mut wish = Wish::new(self.farm, &job.spec, shape.waited)?;
         wish.partition = partition;
         let (start, draft) = room::earliest(self.farm, &wish, &[])?;

@@ -23,6 +23,8 @@ pub struct PoolSurvey<'a> {
     pub supply: Supply,
     /// By all jobs.
     pub total: TokenUse,
+    /// The most that one job waits for.
+    pub largest_want: Tokens,
     /// Each group comes before its members, and its figures include theirs.
     pub accounts: Vec<TokenAccountLine<'a>>,
     /// None for a plain count.
@@ -55,8 +57,10 @@ pub struct TokenHolder<'a> {
     pub used: TokenUse,
 }
 
-/// What pending jobs want of each pool, by account.
-type Demands = BTreeMap<PoolId, Vec<(Option<AccountId>, Tokens)>>;
+/// What the jobs of one bucket want: on which account, how many each, and how many they are.
+type Demand = (Option<AccountId>, u64, u64);
+
+type Demands = BTreeMap<PoolId, Vec<Demand>>;
 
 impl Survey<'_> {
     /// What `pool` has for jobs.
@@ -71,7 +75,7 @@ impl Survey<'_> {
         pools.map(|pool| self.token_pool(pool, demands.remove(&pool).unwrap_or_default())).collect()
     }
 
-    fn token_pool(&self, id: PoolId, demands: Vec<(Option<AccountId>, Tokens)>) -> PoolSurvey<'_> {
+    fn token_pool(&self, id: PoolId, demands: Vec<Demand>) -> PoolSurvey<'_> {
         let (farm, pool, terms) = (&*self.farm, self.farm.pools.get(id), self.farm.terms(id));
         let division = farm.division(id);
         let line = |it| TokenAccountLine {
@@ -83,11 +87,14 @@ impl Survey<'_> {
             terms,
             supply: pool.supply,
             total: TokenUse::default(),
+            largest_want: Tokens::ZERO,
             accounts: pool.accounts.ids().map(line).collect(),
             servers: self.ledger.health(&farm.config().licences, terms),
             holders: Vec::new(),
         };
-        for (account, wanted) in demands {
+        for (account, each, elements) in demands {
+            let wanted = whole(each.saturating_mul(elements));
+            survey.largest_want = survey.largest_want.max(whole(each));
             survey.charge(account, TokenUse { wanted, ..TokenUse::default() });
         }
         for &element in &pool.tenants {
@@ -96,6 +103,7 @@ impl Survey<'_> {
             let (declared, used) = use_of(terms, tenant, stake);
             let account = stake.grant.account.map(|it| &pool.accounts[it].name);
             survey.holders.push(TokenHolder { element, account, declared, used });
+            survey.largest_want = survey.largest_want.max(used.wanted);
             survey.charge(stake.grant.account, used);
         }
         survey
@@ -110,11 +118,11 @@ impl Survey<'_> {
             let Some(choice) = wish.choices().next() else { continue };
             for want in search.wants(&search.gate(choice)) {
                 let grant = wish.asker.grants.iter().find(|grant| grant.pool == want.pool);
-                let wanted = whole(want.tokens.saturating_mul(elements));
-                demands
-                    .entry(want.pool)
-                    .or_default()
-                    .push((grant.and_then(|it| it.account), wanted));
+                demands.entry(want.pool).or_default().push((
+                    grant.and_then(|it| it.account),
+                    want.tokens,
+                    elements,
+                ));
             }
         }
         demands

@@ -63,7 +63,7 @@ async fn order(
 }
 
 /// With every save that the core thread has asked for so far.
-pub(super) async fn records(replica: &Mailbox<Letter>) -> Result<Records, Status> {
+pub(crate) async fn records(replica: &Mailbox<Letter>) -> Result<Records, Status> {
     let (asker, records) = oneshot::channel();
     replica.post(Letter::View(asker));
     records.await.map_err(|_| Status::unavailable("this master is stopping"))

@@ -3,11 +3,13 @@
 mod attendance;
 mod cluster;
 mod inquiries;
+mod peer;
 mod replica;
 
 use anyhow::Result;
 use muster_model::bounds;
 use muster_transport::services::cluster_server::ClusterServer;
+use muster_transport::services::peer_server::PeerServer;
 use muster_transport::services::replica_server::ReplicaServer;
 use muster_transport::{Credentials, Identity, KEEPALIVE_INTERVAL, KEEPALIVE_TIMEOUT, Role};
 use tokio::net::TcpListener;
@@ -15,7 +17,9 @@ use tonic::service::interceptor::InterceptedService;
 use tonic::transport::Server;
 use tonic::{Request, Status};
 
+pub(crate) use attendance::records;
 pub(crate) use cluster::ClusterService;
+pub(crate) use peer::GREETING;
 pub(crate) use replica::ReplicaService;
 
 pub(crate) async fn serve(
@@ -24,20 +28,23 @@ pub(crate) async fn serve(
     cluster: ClusterService,
     replica: ReplicaService,
 ) -> Result<()> {
+    // A message of offers ends with the job that takes it past a few megabytes.
+    let peer = PeerServer::new(peer::PeerService(cluster.calls.clone()));
+    let peer = peer.max_decoding_message_size(2 * bounds::MESSAGE_BYTES);
     // The slave adds a user's name to the largest request.
     let cluster =
         ClusterServer::new(cluster).max_decoding_message_size(bounds::MESSAGE_BYTES + 1024);
     // The role is checked before any message is read, so only a master can send one of any size.
     let replica = ReplicaServer::new(replica).max_decoding_message_size(usize::MAX);
-    let only_masters = |request: Request<()>| {
-        identity(&request, &[Role::Master])?;
-        Ok(request)
+    let only = |roles: &'static [Role]| {
+        move |request: Request<()>| identity(&request, roles).map(drop).map(|()| request)
     };
     let serving = Server::builder()
         .http2_keepalive_interval(Some(KEEPALIVE_INTERVAL))
         .http2_keepalive_timeout(Some(KEEPALIVE_TIMEOUT))
-        .add_service(cluster)
-        .add_service(InterceptedService::new(replica, only_masters))
+        .add_service(peer)
+        .add_service(InterceptedService::new(cluster, only(&[Role::Host, Role::Joiner])))
+        .add_service(InterceptedService::new(replica, only(&[Role::Master])))
         .serve_with_incoming(muster_transport::incoming(listener, credentials));
     Ok(serving.await?)
 }

@@ -73,6 +73,10 @@ pub fn submission(row: &Row, queue: Option<&str>) -> String {
     let (job, none) = (row.job, Extras::default());
     let (extras, mut clauses) = (row.extras().unwrap_or(&none), Clauses::default());
     clauses.name("Submitted from host", &job.from_host);
+    clauses.name_any(
+        "by User",
+        job.home.as_ref().map(|home| format!("{}@{}", home.user, home.cluster)),
+    );
     clauses.name_any("to Queue", queue);
     job.files.iter().for_each(|files| add_files(&mut clauses, row, files));
     match (extras.mails_start, extras.mails_done || extras.mails_exit) {
@@ -91,6 +95,8 @@ pub fn submission(row: &Row, queue: Option<&str>) -> String {
     clauses.name("Dependency Condition", &job.dependency);
     let hosts: Vec<_> = job.asked_hosts.split_whitespace().collect();
     clauses.name("Specified Hosts", hosts.join(">, <"));
+    clauses.name_any("Specified Clusters", extras.clusters.as_deref());
+    extras.transfers.iter().for_each(|transfer| clauses.name("Copy Files", transfer));
     clauses.name("Reservation", &job.reservation);
     clauses.name_any("Login Shell", extras.login_shell.as_ref());
     clauses.name_any("Pre-execute Command", extras.pre_exec.as_ref());

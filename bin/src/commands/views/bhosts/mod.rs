@@ -19,7 +19,10 @@ use crate::commands::site::Site;
 pub(super) const COMMAND: Command = Command {
     name: "bhosts",
     summary: "Lists the hosts that take jobs. The counts are of slots.",
-    syntax: Syntax { options: OPTIONS, operands: Operands::Anywhere("[host | group]...") },
+    syntax: Syntax {
+        options: OPTIONS,
+        operands: Operands::Anywhere("[host | group]... | cluster"),
+    },
     after_refusal: "",
     run,
 };

@@ -29,7 +29,11 @@ const OPTIONS: &[OptionSpec] = &[
     chosen::JSON,
     honoured("l", "", "Long form, with limits, policies and fairshare priorities"),
     honoured("r", "", "Long form, with how each group divides its share"),
-    honoured("m", "host", "Queues that use this host, or any of this group"),
+    honoured(
+        "m",
+        "host",
+        "Queues that use this host, or any of this group; or those of this cluster",
+    ),
     honoured("u", "user", "Queues that take jobs of this user, or of any in this group"),
     refused("alloc", "", "Count allocated slots apart from tasks"),
 ];

@@ -263,6 +263,7 @@ fn lsclusters_has_lsf_columns_and_cuts_no_name() {
         administrator: "lsfadmin".into(),
         hosts: 3,
         servers: 2,
+        is_unavailable: false,
     };
     let clusters = [cluster("c1"), cluster("a_long_cluster_name")];
     let expected = "\

@@ -5,7 +5,7 @@ mod words;
 
 use anyhow::{Context, bail};
 use muster_messages::view_reply::Body;
-use muster_messages::why_view::{Ended, Started, State, Tally};
+use muster_messages::why_view::{Abroad, Ended, Started, State, Tally};
 use muster_messages::{WhyQuery, WhyView, view_request};
 
 use self::words::{count, element, shares};
@@ -42,6 +42,9 @@ pub(super) fn show(report: &mut Report, view: &WhyView, style: &Style) {
     if let Some(tally) = view.tally {
         report.line(format!("Job {} is an array of {}.", view.job, tally_words(tally)));
     }
+    if let Some(abroad) = &view.abroad {
+        story.add_abroad(report, abroad);
+    }
     match &view.state {
         Some(State::Pending(pending)) => {
             story.open(report, "is waiting to start (PEND)");
@@ -58,6 +61,7 @@ pub(super) fn show(report: &mut Report, view: &WhyView, style: &Style) {
         }
         Some(State::Started(started)) => story.add_started(report, started),
         Some(State::Ended(ended)) => story.add_ended(report, ended),
+        None if view.abroad.is_some() => {}
         None => story.open(report, "is in a state that this command does not know"),
     }
 }
@@ -66,6 +70,21 @@ impl Story<'_> {
     fn open(&self, report: &mut Report, state: &str) {
         let WhyView { user, queue, .. } = self.view;
         report.line(format!("Job {} of {user}, in queue {queue}, {state}.", self.id));
+    }
+
+    fn add_abroad(&self, report: &mut Report, abroad: &Abroad) {
+        let Abroad { cluster, queue, since, job, silence, has_started } = abroad;
+        let there = job.map(|job| format!(" There it is job {job}.")).unwrap_or_default();
+        report.line(format!(
+            "Job {} was forwarded to queue {queue} of cluster {cluster} {}.{there}",
+            self.id,
+            self.when(*since)
+        ));
+        if !silence.is_empty() {
+            let state = if *has_started { "had started" } else { "had not started" };
+            report.line(format!("That cluster says nothing of it, since {silence}."));
+            report.line(format!("When it was last heard of, it {state}."));
+        }
     }
 
     fn add_started(&self, report: &mut Report, started: &Started) {

@@ -70,6 +70,7 @@ impl Farm {
             state,
             config: state.config().unwrap(),
             now,
+            links: &crate::links::Links::default(),
             caller: &Caller { user: named("ann"), host: HostProof { name: named("a"), key: KEY } },
             leader_host: &named("a"),
             loads: &self.loads,

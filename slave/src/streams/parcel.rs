@@ -1,0 +1,102 @@
+//! The far end of a parcel: a child that reads or writes one file of a job, as the job's user, on
+//! the host where it was submitted.
+
+use std::fs::{self, File};
+use std::io::{self, Read, Seek};
+use std::os::unix::fs::MetadataExt;
+use std::os::unix::net::UnixStream;
+use std::path::Path;
+
+use anyhow::{Context, bail, ensure};
+use muster_messages::frame::{Begun, Body};
+use muster_messages::{Data, Frame, Grant, Message, Parcel, Start};
+use muster_transport::flow::{CHUNK_BYTES, read_frame};
+use muster_transport::local;
+
+use crate::job::{Asked, home_file};
+use crate::platform::{self, Account};
+
+/// The first argument with which the daemon runs its own program, which must then call
+/// [`run_parcel`].
+pub const PARCEL_VERB: &str = "parcel";
+
+/// Serves one parcel over standard input, which is a socket.
+pub fn run_parcel() -> anyhow::Result<()> {
+    super::peek::serve_as_child(|first, stream| match first {
+        Body::Grant(grant) => serve(&grant, stream),
+        _ => bail!("The slave sent no ticket"),
+    })
+}
+
+fn serve(grant: &Grant, stream: &mut UnixStream) -> anyhow::Result<()> {
+    platform::silence_output()?;
+    let (start, parcel) =
+        (Start::decode(&grant.job_files[..])?, grant.parcel.clone().unwrap_or_default());
+    let user = &grant.user;
+    let account = Account::named(user)?.with_context(|| format!("This host has no user {user}"))?;
+    account.assume()?;
+    platform::set_umask(start.files.as_ref().map_or(0o077, |files| files.umask));
+    let file = home_file(&start, &parcel).context("The ticket names no file")?;
+    let verb = if parcel.is_delivery { "write" } else { "read" };
+    copy(&parcel, &file, stream).with_context(|| format!("Cannot {verb} {}", file.path.display()))
+}
+
+fn copy(parcel: &Parcel, file: &Asked, stream: &mut UnixStream) -> anyhow::Result<()> {
+    if !parcel.identity.is_empty() && identity(&file.path) == parcel.identity {
+        return Ok(());
+    }
+    let begun = Frame::from(Body::Begun(Begun {}));
+    if !parcel.is_delivery {
+        let source = super::peek::open_regular(&file.path)?.context("it is not a regular file")?;
+        local::write(stream, &begun)?;
+        return Ok(send(source, stream)?);
+    }
+    local::write(stream, &begun)?;
+    // A stream that breaks is sent again, and must not have left half of itself.
+    let mut whole = receive(stream, file.path.parent())?;
+    let mut target = file.open()?;
+    io::copy(&mut whole, &mut target)?;
+    Ok(platform::close(target)?)
+}
+
+/// The same on every host that mounts the file, and for no other file. Empty if there is none.
+pub fn identity(path: &Path) -> Vec<u8> {
+    let numbers = fs::metadata(path)
+        .map(|it| [it.ino(), it.len(), it.ctime() as u64, it.ctime_nsec() as u64]);
+    numbers.into_iter().flatten().flat_map(u64::to_be_bytes).collect()
+}
+
+/// Sends all of `source`, but not the frame that ends it.
+pub fn send(mut source: impl Read, stream: &mut UnixStream) -> io::Result<()> {
+    loop {
+        let mut bytes = Vec::new();
+        if source.by_ref().take(CHUNK_BYTES as u64).read_to_end(&mut bytes)? == 0 {
+            return Ok(());
+        }
+        local::write(stream, &Frame::from(Body::Data(Data { bytes, ..Data::default() })))?;
+    }
+}
+
+/// All that comes up to the last frame, in a file with no name. That is made `near` its place if it
+/// can be, since there must be room.
+pub fn receive(stream: &mut UnixStream, near: Option<&Path>) -> anyhow::Result<File> {
+    let nearby = near.and_then(|directory| tempfile::tempfile_in(directory).ok());
+    let mut whole = nearby.map_or_else(tempfile::tempfile, Ok)?;
+    loop {
+        let data = match read_frame(stream).context(Broken)? {
+            Body::Data(data) => data,
+            Body::Failure(problem) => bail!(problem),
+            _ => bail!(Broken),
+        };
+        io::Write::write_all(&mut whole, &data.bytes)?;
+        if data.is_last {
+            ensure!(whole.rewind().is_ok(), "cannot read what has come");
+            return Ok(whole);
+        }
+    }
+}
+
+/// Marks a failure that another try may mend.
+#[derive(Debug, thiserror::Error)]
+#[error("the stream has broken")]
+pub struct Broken;

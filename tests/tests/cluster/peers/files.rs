@@ -1,0 +1,48 @@
+//! Files that travel with a job. The clusters share this machine's files, so each test gives its job
+//! a directory of its own.
+
+use muster_tests::{Cluster, gate};
+
+use super::pair;
+
+#[test]
+fn files_are_copied_in_and_out_on_any_host() {
+    let [east, west] = pair("");
+    let large: Vec<_> = (0..3_000_000_u32).map(|it| (it % 251) as u8).collect();
+    east.write("input", &large);
+    east.write("log", "old\n");
+    let files = "-f 'input > in' -f 'result.%J < made' -f 'log << news'";
+    for queue in ["away", "normal"] {
+        let scratch = west.directory().join("scratch.%J");
+        let job = east.submit_by(format!(
+            "bsub -q {queue} -cwd {} -o $PWD/out.%J {files} 'cp in made; echo new >news'",
+            scratch.display()
+        ));
+        east.output(job);
+        assert!(east.read_bytes(format!("result.{job}")) == large);
+    }
+    assert_eq!(east.read("log"), "old\nnew\nnew\n");
+}
+
+#[test]
+fn a_file_that_both_hosts_share_is_left_alone_and_a_missing_one_is_named() {
+    let cluster = Cluster::start();
+    cluster.write("data", "one\n");
+    cluster.output_of("-f 'data >' -f 'data <<' 'echo two >>data'");
+    assert_eq!(cluster.read("data"), "one\ntwo\n");
+    let job = cluster.submit("-f 'absent > here' true");
+    assert!(cluster.ending(job).contains("absent: No such file"));
+    assert!(cluster.output_of("-f 'never <' true").contains("cannot copy"));
+}
+
+#[test]
+fn the_output_is_written_by_the_host_of_the_submission() {
+    let [east, _west] = pair("");
+    let go = east.directory().join("go");
+    let script = format!("echo out; echo err >&2; {}", gate(&go.to_string_lossy()));
+    let job = east.start_job(format!("-q away -e err.%J '{script}'"));
+    east.await_output("bpeek 1 | grep -cx 'out\\|err' || true", "2\n");
+    assert!(!east.exists("out.1"), "the job itself writes nothing there");
+    east.write("go", "");
+    assert_eq!((east.output(job), east.read("err.1")), ("out\n".into(), "err\n".into()));
+}
