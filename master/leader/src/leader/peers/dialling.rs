@@ -82,12 +82,21 @@ impl Leading<'_> {
                 (REJECTED_PAUSE, Closing::Denied(tidings::bounded(why)))
             }
         };
+        // The inviter may dial before the other has logged the link, which its visit then shows.
+        let pause = if self.leader.peers.visits.contains_key(cluster) { REDIAL_PAUSE } else { pause };
         let next_dial = self.now.elapsed + pause;
         let link = self.link(cluster);
         (link.next_dial, link.cut) = (next_dial, Some(cut));
         let stream = link.stream.take().expect("it was dialled");
         self.give_up_questions(cluster, stream);
         self.leader.peers.outdate_quotas();
+    }
+
+    /// For when `cluster` has shown that it is there.
+    pub(super) fn hasten_dial(&mut self, cluster: &ClusterName) {
+        if let Some(link) = self.leader.peers.links.0.get_mut(cluster) {
+            link.next_dial = link.next_dial.min(self.now.elapsed);
+        }
     }
 
     pub(super) fn drop_link_if_parted(&mut self, cluster: &ClusterName) {

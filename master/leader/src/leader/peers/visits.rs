@@ -136,6 +136,7 @@ impl Leading<'_> {
         };
         self.keep(call, Call::Hosting(cluster.clone()));
         self.leader.peers.visits.insert(cluster.clone(), visit);
+        self.hasten_dial(cluster);
     }
 
     pub(in crate::leader) fn end_visit(&mut self, cluster: &ClusterName) {
