@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
 use muster_model::requirement::{Allotment, Alternative, Part, Requirement, Span};
-use muster_model::{Application, Demand, HostName, JobSpec, List, Pattern, QueueConfig, Slots};
+use muster_model::{Application, Demand, HostName, HostType, JobSpec, List, Pattern, QueueConfig, Slots};
 
 use super::Admission;
 
@@ -58,8 +58,8 @@ impl<'a> Admission<'a> {
 
         let life = self.state.hosts().life(&job.from_host);
         let local_type = life.map(|life| self.config.hosts.type_of(&job.from_host, &life.facts));
-        let local_type =
-            local_type.or(job.extras().home.as_ref().map(|_| job.demand.local_type.clone()));
+        let brought = job.extras().home.as_ref().map(|_| job.demand.local_type.clone());
+        let local_type = local_type.or(brought.filter(|it| *it != HostType::default()));
         let reservations = self.state.administration().reservations();
         let reservation = job.reservation.as_ref().and_then(|it| reservations.get(&it.name));
         let names_its_hosts = hosts.is_some() || reservation.is_some_and(|it| !it.hosts.is_empty());

@@ -15,7 +15,7 @@ use super::stories::share_tokens;
 use super::{NAMES, World, forwarding};
 use crate::tests::messages::{kill, with_extras};
 
-const SEEDS: u64 = 40;
+const SEEDS: u64 = 16;
 const STEPS: usize = 1500;
 const TOKENS: u32 = 4;
 

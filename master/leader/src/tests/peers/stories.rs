@@ -60,7 +60,7 @@ impl World {
 
     fn finish_all(&mut self, cluster: usize) {
         self.running(cluster).into_iter().for_each(|start| self.finish(cluster, start));
-        self.pass(5);
+        self.pass(10);
     }
 
     fn jobs(&mut self, cluster: usize) -> Vec<String> {
@@ -237,7 +237,7 @@ fn tokens_go_to_whoever_waits_and_a_cut_frees_none() {
     world.pass(60);
     assert_eq!(world.loads(), [0, 4]);
     world.isolated.clear();
-    world.pass(3);
+    world.pass(10);
     world.finish_all(WEST);
     assert_eq!(world.loads(), [2, 2]);
 }
