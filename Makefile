@@ -1,6 +1,6 @@
 CARGO ?= cargo
 
-.PHONY: bench-licences build demo docs test
+.PHONY: bench-forwarding bench-licences build demo docs test
 
 # The three binaries and the manual pages, in target/release.
 build:
@@ -11,6 +11,10 @@ build:
 # Starts a local cluster, runs a few jobs on it, and leaves it up.
 demo: build
 	@scripts/demo target/release
+
+# Times no-op jobs at home and forwarded. It needs root, and takes a few minutes.
+bench-forwarding: build
+	python3 bench/forwarding.py target/release
 
 # Races the licence ledger against a counter and an ELIM. It takes about ten minutes.
 bench-licences: build

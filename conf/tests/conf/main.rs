@@ -4,6 +4,7 @@ mod accounts;
 mod check;
 mod directives;
 mod farm;
+mod forwarding;
 mod guarantees;
 mod handling;
 mod hosts;

@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
 use muster_model::requirement::{Allotment, Alternative, Part, Requirement, Span};
-use muster_model::{Application, Demand, HostName, HostType, JobSpec, List, Pattern, QueueConfig, Slots};
+use muster_model::{
+    Application, Demand, HostName, HostType, JobSpec, List, Pattern, QueueConfig, Slots,
+};
 
 use super::Admission;
 

@@ -7,14 +7,20 @@ use bstr::BString;
 use muster_model::requirement::Requirement;
 use muster_model::testing::{list, named, spec};
 use muster_model::{
-    Demand, Eviction, Extras, JobSpec, Limits, MemoryLimit, OutputFile, Place, Post, PostNumber,
-    Reservation, Schedule, Size, Slots, SourceFile, Standing, Termination, UsageLimit, Written,
+    ClusterName, Demand, Destination, Elapsed, Eviction, Extras, HandoffNumber, Holding, Home,
+    JobId, JobSpec, Limits, LinkId, MemoryLimit, OutputFile, Place, Post, PostNumber, Progress,
+    Reservation, Schedule, Size, Slots, SourceFile, Standing, Termination, Tiding, Tokens,
+    UsageLimit, Written,
 };
+use muster_multicluster::Loan;
 
 use super::{after, clean, close, journal, on, preempt};
 use crate::store::{FormatError, Loader, decode, encode};
-use crate::testing::{TERM, TestState, config, element};
-use crate::{Act, Command, Control, Decision, Entry, GroupAct, Selected, State, Switch};
+use crate::testing::{KEY, TERM, TestState, config, element};
+use crate::{
+    Act, Arrival, Brokerage, Command, Contact, Control, Decision, Entry, GroupAct, Peering,
+    Selected, State, Switch, Verdict,
+};
 
 const GOLDEN_LOG: &[u8] = include_bytes!("../../golden/format-1/log");
 const GOLDEN_RECORDS: &[u8] = include_bytes!("../../golden/format-1/records");
@@ -35,7 +41,7 @@ fn elaborate_job() -> JobSpec {
 
 fn administer(test: &mut TestState) {
     let reservation = Reservation {
-        tokens: [(named("sim"), muster_model::Tokens(2))].into(),
+        tokens: [(named("sim"), Tokens(2))].into(),
         name: named("ann#0"),
         description: "tape-out".into(),
         creator: named("root"),
@@ -71,6 +77,56 @@ fn amend_and_force(test: &mut TestState) {
     test.apply(Command::Shut { host: named("a"), comment: "full".into() });
 }
 
+fn work_with_a_peer(test: &mut TestState) {
+    let (cluster, link, number) = (named::<ClusterName>("west"), LinkId([1; 32]), HandoffNumber(1));
+    let contact = Contact { link, authority: KEY, addresses: vec!["w:1".into()] };
+    let invite = Peering::Invite { link: LinkId([2; 32]), until: Elapsed(u64::MAX) };
+    for peering in [invite, Peering::Join { name: cluster.clone(), contact, is_invited: false }] {
+        assert_eq!(test.apply(Command::Peer { request: None, peering }), Verdict::Done);
+    }
+    let away = element(test.submit(spec("away")), 0);
+    let loan = Loan { serial: 1, tokens: Tokens(2), bound: Tokens(3) };
+    let pool = Holding { feature: named("sim"), domain: named("lan") };
+    let brokerage = Brokerage {
+        forwards: vec![(away, Destination { cluster: cluster.clone(), queue: named("far") })],
+        recalls: vec![(cluster.clone(), number)],
+        loans: vec![(cluster.clone(), pool.clone(), loan)],
+    };
+    test.apply(Command::Broker { amendment: test.state.amendment(), brokerage });
+    let progress = Progress::Waiting { is_held: false };
+    let tidings = vec![Tiding { number, guest: Some(JobId(9)), obeyed: 0, progress }];
+    test.apply(Command::Hear {
+        cluster: cluster.clone(),
+        link,
+        tidings,
+        loans: vec![(pool, loan)],
+    });
+    test.control("ann", Control::Stop, away);
+    assert_eq!(test.state.jobs().handoff(away).unwrap().orders.len(), 1);
+
+    let (submitted, user, range) = (test.now.wall, named("bob"), None);
+    let home = Home {
+        cluster: cluster.clone(),
+        number,
+        element: away,
+        range,
+        user,
+        arrived: submitted,
+        sends_output: true,
+    };
+    let extras = Extras { home: Some(home), ..Extras::NONE }.boxed();
+    let submit = test.submission(JobSpec { extras, ..spec("guest") });
+    let arrivals = vec![(number, Arrival::Admitted { submit, submitted, place: Place(1) })];
+    test.apply(Command::Receive { cluster: cluster.clone(), link, arrivals });
+    assert_eq!(test.state.peers().get(&cluster).unwrap().incoming.guests.len(), 1);
+
+    let job = test.submit(JobSpec { is_rerunnable: true, ..spec("moved") });
+    test.start(vec![on(element(job, 0), &[("b", 1)])]);
+    let (request, moved) = (test.request("ann"), test.state.jobs().get(job).unwrap());
+    let (replaces, spec) = (moved.amendment, moved.spec.clone());
+    test.apply(Command::Relocate { request, element: element(job, 0), replaces, spec });
+}
+
 /// Uses every kind of entry, and leaves every kind of record.
 fn story() -> TestState {
     let mut test = TestState::with_hosts(&[("a", 4), ("b", 4), ("c", 1)]);
@@ -101,6 +157,7 @@ fn story() -> TestState {
     let request = test.request("root");
     test.apply(Command::Revoke { request, host: named("c") });
     amend_and_force(&mut test);
+    work_with_a_peer(&mut test);
     test.wait(Duration::from_hours(1));
     test.apply(clean(&[short]));
     test

@@ -119,7 +119,7 @@ fn bmig_and_a_queues_mig_move_a_rerunnable_job() {
     east.await_output("cat starts", "east\nwest\neast\n");
 
     // It is suspended for the reservation, and its queue's MIG then sends it where there is room.
-    east.ok(format!("brsvadd -n 4 -m {} -u $(id -un) -N mine -d 60", east.own_host()));
+    east.ok(format!("brsvadd -n 4 -m {} -u $(id -un) -N mine -t 0-24", east.own_host()));
     east.submit("-U mine -n 4 sleep 1000");
     east.await_output("cat starts", "east\nwest\neast\nwest\n");
     east.await_fields(job, "exec_host", &format!("{}@west", west.own_host()));

@@ -83,7 +83,8 @@ impl Leading<'_> {
             }
         };
         // The inviter may dial before the other has logged the link, which its visit then shows.
-        let pause = if self.leader.peers.visits.contains_key(cluster) { REDIAL_PAUSE } else { pause };
+        let pause =
+            if self.leader.peers.visits.contains_key(cluster) { REDIAL_PAUSE } else { pause };
         let next_dial = self.now.elapsed + pause;
         let link = self.link(cluster);
         (link.next_dial, link.cut) = (next_dial, Some(cut));
