@@ -47,7 +47,7 @@ fn a_guest_runs_as_an_account_on_which_both_clusters_agree() {
 #[test]
 fn remote_clusters_leaves_out_whoever_it_does_not_list() {
     let rows = section("RemoteClusters", "CLUSTERNAME CACHE_INTERVAL\nwest 60");
-    let config = Site::new().with("lsf.cluster.c", rows).warns(&[]);
+    let config = Site::new().with("lsf.cluster.farm", rows).warns(&[]);
     assert_eq!(
         ["west", "north"].map(|it| config.remote_clusters.allows(&named(it))),
         [true, false]
