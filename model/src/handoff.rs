@@ -143,7 +143,7 @@ impl Handoff {
         match control {
             Control::Stop => self.set_stop(self.stop.or(Some(Stop { is_by_owner, since: now }))),
             Control::Resume => self.set_stop(None),
-            _ if control.ends_waiting() => {
+            Control::Kill | Control::KillAsDone | Control::Remove => {
                 self.kill.get_or_insert(control.termination(is_by_owner));
             }
             _ => {}
@@ -169,7 +169,14 @@ impl Handoff {
 
     /// Whether the peer had better not take it, if it has not yet.
     pub fn is_withdrawn(&self) -> bool {
-        self.is_recalled || self.kill.is_some()
+        self.is_recalled || self.ending().is_some()
+    }
+
+    /// Why it ends if it turns out not to run. A signal counts only until it has been delivered,
+    /// since the job may outlive it.
+    pub fn ending(&self) -> Option<Termination> {
+        let signal = self.orders.iter().find(|order| order.control.ends_waiting());
+        self.kill.or(signal.map(|order| order.control.termination(order.is_by_owner)))
     }
 
     fn set_stop(&mut self, stop: Option<Stop>) {

@@ -44,6 +44,8 @@ pub struct Bid {
     pub waiting: u32,
     /// When it would start the first that has to wait.
     pub prospect: Prospect,
+    /// Whether a job has lately had to be recalled from there.
+    pub is_stuck: bool,
 }
 
 /// The positions of the bids that get the first elements, in order, and that of the bid that gets
@@ -60,11 +62,15 @@ pub fn allot(backlog: Backlog, bids: &[Bid], is_complete: bool) -> (Vec<usize>, 
     if !is_complete {
         return (chosen, None);
     }
+    if backlog.at_home != Prospect::Never || bids.iter().any(|bid| !bid.is_stuck && bid.seats > 0) {
+        bids.iter_mut().filter(|bid| bid.is_stuck).for_each(|bid| bid.seats = 0);
+    }
     let must_go = if backlog.at_home == Prospect::Never { backlog.ready } else { backlog.overdue };
     while chosen.len() < must_go as usize
         && let Some(best) = least_busy(&bids)
     {
-        (bids[best].seats, bids[best].waiting) = (bids[best].seats - 1, bids[best].waiting + 1);
+        (bids[best].seats, bids[best].waiting) =
+            (bids[best].seats - 1, bids[best].waiting.saturating_add(1));
         // Its prediction was for the first.
         bids[best].prospect = Prospect::Unknown;
         chosen.push(best);
@@ -102,8 +108,14 @@ impl Prospect {
 mod tests {
     use super::*;
 
-    const BUSY: Bid =
-        Bid { preference: (0, 0), room: 0, seats: 3, waiting: 0, prospect: Prospect::Unknown };
+    const BUSY: Bid = Bid {
+        preference: (0, 0),
+        room: 0,
+        seats: 3,
+        waiting: 0,
+        prospect: Prospect::Unknown,
+        is_stuck: false,
+    };
     const FIVE: Backlog = Backlog { ready: 5, overdue: 0, at_home: Prospect::Unknown };
 
     fn after(minutes: u64) -> Prospect {
@@ -127,6 +139,15 @@ mod tests {
     #[test]
     fn those_that_have_waited_too_long_are_spread_over_busy_peers() {
         assert_eq!(allot(Backlog { overdue: 3, ..FIVE }, &[BUSY, BUSY], true).0, [0, 1, 0]);
+    }
+
+    #[test]
+    fn none_waits_where_one_has_got_stuck_unless_it_has_no_other_place() {
+        let stuck = Bid { preference: (1, 0), is_stuck: true, ..BUSY };
+        let homeless = Backlog { ready: 1, at_home: Prospect::Never, ..FIVE };
+        assert_eq!(allot(homeless, &[stuck, BUSY], true).0, [1]);
+        assert_eq!(allot(homeless, &[stuck], true).0, [0]);
+        assert_eq!(allot(Backlog { overdue: 1, ..FIVE }, &[stuck], true).0, [0; 0]);
     }
 
     #[test]

@@ -7,6 +7,9 @@ use std::time::Duration;
 
 use muster_model::{ProjectName, TokenAccount, TokenPool, UserName};
 
+/// Past this many accounts, other clusters open no more.
+const MOST_NAMED: usize = 100_000;
+
 /// Past use counts half after this long.
 const HALF_LIFE: Duration = Duration::from_hours(1);
 
@@ -63,7 +66,10 @@ impl Accounts {
 
     /// The account that has this name in another cluster, which reads the same file.
     pub fn open_named(&mut self, name: &ProjectName) -> Option<AccountId> {
-        self.open(Some(name), &name.as_str().parse().ok()?)
+        match self.all.len() < MOST_NAMED {
+            true => self.open(Some(name), &name.as_str().parse().ok()?),
+            false => self.leaves.get(name.as_str()).copied(),
+        }
     }
 
     /// The group of an account.

@@ -64,7 +64,9 @@ impl Dials {
 
     pub(crate) fn tell(&self, id: DialId, letter: Letter) {
         // If the stream has just ended, word of that is on its way.
-        let _ = self.open.get(&id).map(|(letters, _)| letters.send(letter));
+        if let Some((letters, _)) = self.open.get(&id) {
+            let _ = letters.send(letter);
+        }
     }
 
     pub(crate) fn hang_up(&mut self, id: DialId) {

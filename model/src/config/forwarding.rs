@@ -57,7 +57,7 @@ impl Default for Forwarding {
         Self {
             targets: Vec::new(),
             users: List::all(),
-            recall_after: None,
+            recall_after: Some(Duration::from_mins(20)),
             forward_after: None,
             shares_files: false,
             senders: ClusterChoice::default(),

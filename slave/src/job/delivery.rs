@@ -2,6 +2,7 @@
 //!
 //! A buffer is removed only once all of it is safe elsewhere.
 
+use std::cell::Cell;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Cursor, Read, Write};
 use std::path::{Path, PathBuf};
@@ -40,7 +41,10 @@ impl Job<'_> {
             let report = Report::new(self, notes, summary, Timestamp::now());
             let on_progress = || pen.tell(Notes::default());
             let courier = self.courier(&on_progress);
-            let kept = Delivery { job: self, notes, summary, pen, report, courier }.run();
+            let stranded = Cell::new(None);
+            let mut delivery =
+                Delivery { job: self, notes, summary, pen, report, courier, stranded };
+            let kept = delivery.run().or(delivery.stranded.take());
             pen.tell(kept_note(kept.as_deref()));
             true
         })
@@ -73,11 +77,13 @@ struct Delivery<'a> {
     pen: &'a Pen,
     report: Report,
     courier: Courier<'a>,
+    /// The file here that has what could not be sent home.
+    stranded: Cell<Option<PathBuf>>,
 }
 
 impl Delivery<'_> {
     /// Returns the file that holds what could be neither written nor mailed.
-    fn run(mut self) -> Option<PathBuf> {
+    fn run(&mut self) -> Option<PathBuf> {
         let Some(outputs) = &self.notes.outputs else {
             self.mail(None, true);
             return None;
@@ -159,8 +165,12 @@ impl Delivery<'_> {
             let whole = || Ok(head.chain(File::open(buffer)?).chain(tail));
             self.courier.deliver(parcel::File::Output(channel.into()), Vec::new(), whole).is_ok()
         };
-        let is_copied =
-            asked.is_some_and(|it| (self.job.sends_home(it) && send_home()) || copy(it).is_ok());
+        let is_copied = asked.is_some_and(|it| match self.job.sends_home(it) {
+            true => {
+                send_home() || copy(it).map(|()| self.stranded.set(Some(it.path.clone()))).is_ok()
+            }
+            false => copy(it).is_ok(),
+        });
         if is_copied {
             let _ = fs::remove_file(buffer);
         }

@@ -1,8 +1,9 @@
 //! Copies files between a job and the host on which it was submitted: those of `-f`, and the output
 //! of a job from another cluster. All of this runs as the job's user, and asks as any command does.
 
-use std::fs::File;
+use std::fs::{self, File, Permissions};
 use std::io::{self, Read};
+use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::thread;
@@ -12,8 +13,8 @@ use anyhow::{Context, bail};
 use muster_messages::frame::Body;
 use muster_messages::stream_request::Purpose;
 use muster_messages::{
-    Channel, Data, Frame, Parcel, Reply, Request, Start, StreamReply, StreamRequest, parcel, reply,
-    request, stream_reply,
+    Channel, Data, Frame, Obstacle, Parcel, Reply, Request, Start, StreamReply, StreamRequest,
+    parcel, reply, request, stream_reply,
 };
 use muster_model::Transfer;
 use muster_transport::flow::read_frame;
@@ -48,9 +49,21 @@ pub fn home_file(start: &Start, parcel: &Parcel) -> Option<Asked> {
             Some(Asked::plain(directory.join(paths::of_element(start, &local)), !appends))
         }
         parcel::File::Output(channel) => {
-            let [output, error] = Asked::outputs(start, &paths::working_directory(start).0);
+            let [output, error] = Asked::outputs(start, &home_directory(start)?);
             if channel == i32::from(Channel::Error) { error } else { output }
         }
+    }
+}
+
+/// The job's working directory may be one that only its own cluster has.
+fn home_directory(start: &Start) -> Option<PathBuf> {
+    match paths::working_directory(start) {
+        (directory, is_to_be_made)
+            if directory.is_dir() || (is_to_be_made && fs::create_dir_all(&directory).is_ok()) =>
+        {
+            Some(directory)
+        }
+        _ => Some(paths::path(start.files.as_ref()?.submit_directory.clone())),
     }
 }
 
@@ -85,9 +98,14 @@ impl Courier<'_> {
             let parcel = Parcel { file: Some(file), is_delivery: false, identity: identity(&path) };
             let fetched = self.persist(&parcel, |stream| {
                 let mut whole = receive(stream, path.parent())?;
-                let mut target = Asked::plain(path.clone(), true).open()?;
+                // Another element of the array may be reading what this replaces.
+                let mut builder = tempfile::Builder::new();
+                builder.permissions(Permissions::from_mode(0o666));
+                let (mut target, draft) =
+                    builder.tempfile_in(path.parent().unwrap_or(directory))?.into_parts();
                 io::copy(&mut whole, &mut target)?;
-                Ok(platform::close(target)?)
+                platform::close(target)?;
+                Ok(draft.persist(&path)?)
             });
             fetched.with_context(|| format!("cannot fetch {}", path.display()))?;
         }
@@ -146,7 +164,10 @@ impl Courier<'_> {
         copy: impl Fn(&mut UnixStream) -> anyhow::Result<()>,
     ) -> anyhow::Result<()> {
         loop {
-            let tried = self.open(parcel).context(Broken).and_then(|mut stream| {
+            // Waiting is no reason to give up on a job that has been killed.
+            (self.on_progress)();
+            let tried = self.open(parcel).context(Broken).and_then(|stream| {
+                let mut stream = stream.context("the link with its home has ended")?;
                 match next_step(&mut stream)? {
                     true => copy(&mut stream),
                     false => Ok(()),
@@ -161,7 +182,8 @@ impl Courier<'_> {
         }
     }
 
-    fn open(&self, parcel: &Parcel) -> anyhow::Result<UnixStream> {
+    /// `None` if there will never be one.
+    fn open(&self, parcel: &Parcel) -> anyhow::Result<Option<UnixStream>> {
         let start = self.job.start;
         let (job, index) =
             start.guest.as_ref().map_or((start.job, start.index), |guest| (guest.job, 0));
@@ -177,10 +199,13 @@ impl Courier<'_> {
             match local::read::<Reply>(&mut stream)?.body {
                 Some(reply::Body::Stream(StreamReply {
                     body: Some(stream_reply::Body::Opened(_)),
-                })) => return Ok(stream),
+                })) => return Ok(Some(stream)),
+                Some(reply::Body::Stream(StreamReply {
+                    body: Some(stream_reply::Body::Obstacle(obstacle)),
+                })) if obstacle == i32::from(Obstacle::Finished) => return Ok(None),
                 Some(reply::Body::Stream(StreamReply {
                     body: Some(stream_reply::Body::Delay(_)),
-                })) => {}
+                })) => (self.on_progress)(),
                 Some(reply::Body::Refusal(refusal)) => bail!(refusal.message),
                 _ => bail!("the host of the submission has nothing for it"),
             }

@@ -238,7 +238,7 @@ fn a_sites_licence_features_are_admitted_and_reload_online() {
         .start();
     let job = cluster.submit("-H -Lp cpu -R 'rusage[vcs=1]' true");
     let reason = "gpu: The feature <vcs> has no such license project";
-    let refusal = Ran::refusal(&format!("{reason}. Job not submitted."));
+    let refusal = Ran::refusal(format!("{reason}. Job not submitted."));
     assert_eq!(cluster.run("bsub -Lp gpu -R 'rusage[vcs=1]' true"), refusal);
     assert!(cluster.run(format!("bmod -Lp gpu {job}")).stderr.starts_with(reason));
 

@@ -71,7 +71,7 @@ impl Leading<'_> {
         Ok(job)
     }
 
-    /// Only the place that it leaves is barred, so that it can be moved back.
+    /// It bars the place that the job leaves. A later `-m` lifts that.
     fn away_from(&self, job: &JobSpec, attempt: &Attempt) -> JobSpec {
         let (mut job, mut extras) = (job.clone(), job.extras().clone());
         match attempt.first_host().cluster().and_then(|name| name.parse().ok()) {

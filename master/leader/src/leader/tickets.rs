@@ -65,6 +65,10 @@ impl Leading<'_> {
         };
         let bearer = caller.host.key;
         match (far_end, purpose) {
+            // Its link has ended, and under a later one its number is another job's.
+            (Some(_), Purpose::Parcel(_)) if self.state.peers().guest(job).is_none() => {
+                self.answer(call, Body::Obstacle(Obstacle::Finished.into()).into())
+            }
             (Some((cluster, number)), _) => {
                 let (body, bearer_key) =
                     (Some(peer_question::Body::Stream(request)), bearer.0.into());
@@ -147,6 +151,11 @@ impl Leading<'_> {
             group: wire::text(&spec.group),
             files: Some(wire::files(program)),
             extras: Some(extras),
+            hosts: job
+                .element(index)
+                .and_then(Element::attempt)
+                .map(wire::shares)
+                .unwrap_or_default(),
             ..Start::default()
         };
         let (user, job_files) = (spec.user.to_string(), files.encode_to_vec());

@@ -1,14 +1,13 @@
 //! `bhist` and `bacct`: reads jobs back from the journal, away from the core thread.
 
+mod billing;
 mod story;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 
 use muster_messages::{ElementView, JobReference, JobState, PastQuery, Period, Reply, reply};
-use muster_model::{
-    ArrayIndex, Configuration, ElementId, IndexSet, Job, JobId, Stamp, Termination, UserName,
-};
+use muster_model::{ArrayIndex, Configuration, ElementId, IndexSet, Job, JobId, Stamp, UserName};
 use muster_state::State;
 use muster_state::journal::{Event, JournalRecord};
 use muster_state::store::{FormatError, Shelf};
@@ -126,7 +125,8 @@ impl Inquiry {
         };
         let Some(index) = visit.advance() else { return Ok(true) };
         let (job, view) = visit.tell(shelf, index, self)?;
-        if self.takes_element(&job, &view) {
+        let view = if self.only_billed { billing::billed(&job, view) } else { Some(view) };
+        if let Some(view) = view.filter(|view| self.takes_element(&job, view)) {
             page.add(&job, view);
         }
         self.visit = Some(visit);
@@ -150,7 +150,6 @@ impl Inquiry {
     fn takes_element(&self, job: &Job, view: &ElementView) -> bool {
         self.filter.as_ref().is_none_or(|filter| filter.takes_element(job, ArrayIndex(view.index)))
             && (self.states.is_empty() || self.states.contains(&view.state()))
-            && !(self.only_billed && is_billed_elsewhere(view))
             && is_within(self.periods[1], view.start_time)
             && is_within(self.periods[2], view.finish_time)
     }
@@ -204,11 +203,6 @@ impl Visit {
         records.into_iter().for_each(|record| story.read(record));
         Ok(story.end(inquiry.now))
     }
-}
-
-/// It ran at a peer, or it was a guest that went home without having run here.
-fn is_billed_elsewhere(view: &ElementView) -> bool {
-    view.handoff.is_some() || view.exit_reason == Termination::Recalled.text()
 }
 
 fn is_within(period: Option<Period>, time: Option<i64>) -> bool {

@@ -77,10 +77,11 @@ impl Applying<'_> {
 
     /// Has an element that is at a peer wait here again, in the place that it had.
     pub(super) fn take_back(&mut self, element: ElementId, reason: String) {
-        let Handoff { destination, kill, guest, stop, past, .. } = self.handoff(element);
-        if let Some(termination) = kill {
+        let handoff = self.handoff(element);
+        if let Some(termination) = handoff.ending() {
             return self.end_abroad(element, Outcome::cancelled(termination));
         }
+        let Handoff { destination, guest, stop, past, .. } = handoff;
         let is_refused = !self.close_handoff(element).is_recalled && guest.is_none();
         let requeue = Requeue {
             cause: RequeueCause::Returned,

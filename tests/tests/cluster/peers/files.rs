@@ -1,9 +1,9 @@
 //! Files that travel with a job. The clusters share this machine's files, so each test gives its job
 //! a directory of its own.
 
-use muster_tests::{Cluster, gate};
+use muster_tests::{Cluster, gate, wait_until};
 
-use super::pair;
+use super::{link, pair};
 
 #[test]
 fn files_are_copied_in_and_out_on_any_host() {
@@ -45,4 +45,20 @@ fn the_output_is_written_by_the_host_of_the_submission() {
     assert!(!east.exists("out.1"), "the job itself writes nothing there");
     east.write("go", "");
     assert_eq!((east.output(job), east.read("err.1")), ("out\n".into(), "err\n".into()));
+}
+
+#[test]
+fn a_guest_whose_link_has_ended_keeps_its_output_and_reaches_no_later_job() {
+    let [east, west] = pair("");
+    let until = |name| gate(&east.directory().join(name).to_string_lossy());
+    east.start_job(format!("-q away 'echo old; {}'", until("one")));
+    east.ok("muster peer remove west --give-up");
+    wait_until("west to part", || !west.ok("lsclusters").contains("east"));
+    link(&east, &west);
+    let new = east.start_job(format!("-q away 'echo new; {}'", until("two")));
+    east.write("one", "");
+    west.ending(1);
+    east.write("two", "");
+    assert_eq!(east.output(new), "new\n");
+    assert!(west.ok("bjobs -UF 1").contains("out.1>"));
 }

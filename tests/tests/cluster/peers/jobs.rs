@@ -1,6 +1,6 @@
 //! A forwarded job, as its owner and the administrators see it.
 
-use muster_tests::{Ran, gate, wait_until};
+use muster_tests::{Cluster, Ran, gate, wait_until};
 
 use super::{pair, setup};
 
@@ -99,7 +99,7 @@ away            send       normal     west       ok
 fn a_token_is_good_for_one_cluster_and_a_damaged_one_for_none() {
     let [east, west, north] = ["east", "west", "north"].map(|name| setup(name, "").start());
     let token = east.ok("muster peer invite");
-    let join = |cluster: &muster_tests::Cluster, token: &str| {
+    let join = |cluster: &Cluster, token: &str| {
         cluster.with("T", token).run(r#"muster peer join "$T""#).stderr
     };
     assert!(join(&west, &token[..token.len() - 9]).contains("damaged"));
@@ -123,4 +123,10 @@ fn bmig_and_a_queues_mig_move_a_rerunnable_job() {
     east.submit("-U mine -n 4 sleep 1000");
     east.await_output("cat starts", "east\nwest\neast\nwest\n");
     east.await_fields(job, "exec_host", &format!("{}@west", west.own_host()));
+
+    east.ok("bkill 1");
+    east.ending(job);
+    let billed = |cluster: &Cluster| cluster.ok("bacct -UF").matches("Job <").count();
+    assert_eq!([&east, &west].map(billed), [1, 2], "each bills the attempts that it ran");
+    assert!(!east.ok("bacct -UF").contains("TERM_OWNER"));
 }

@@ -32,6 +32,8 @@ pub(super) struct Brokering {
     last_review: Elapsed,
     /// Whether no host here could run each bucket.
     homeless: BTreeMap<Bucket, bool>,
+    /// Until when each queue counts as stuck: for as long again as the job had waited there.
+    stuck: BTreeMap<Destination, Elapsed>,
 }
 
 /// One turn.
@@ -162,6 +164,7 @@ impl Leading<'_> {
             seats: quote.seats.saturating_sub(seated),
             waiting: quote.waiting.saturating_add(seated),
             prospect: wait.map_or(Prospect::Unknown, Prospect::After),
+            is_stuck: self.leader.peers.brokering.stuck.contains_key(destination),
         }
     }
 
@@ -185,19 +188,18 @@ impl Leading<'_> {
         }
     }
 
-    fn recalls(&self) -> Vec<(ClusterName, HandoffNumber)> {
-        let (jobs, mut recalls) = (self.state.jobs(), Vec::new());
-        for (cluster, peer) in self.state.peers().iter() {
-            let stuck = peer.outgoing.open.iter().filter(|(_, element)| {
-                jobs.get(element.job)
-                    .zip(jobs.handoff(**element))
-                    .is_some_and(|(job, it)| self.is_stuck(job, it))
-            });
-            recalls.extend(
-                stuck.take(MOST_QUOTED as usize).map(|(number, _)| (cluster.clone(), *number)),
-            );
-        }
-        recalls
+    fn recalls(&mut self) -> Vec<(ClusterName, HandoffNumber)> {
+        let (jobs, now) = (self.state.jobs(), self.now.elapsed);
+        let open = self.state.peers().iter().flat_map(|(_, peer)| peer.outgoing.open.values());
+        let open = open.filter_map(|element| jobs.get(element.job).zip(jobs.handoff(*element)));
+        let stuck = open.filter(|(job, handoff)| self.is_stuck(job, handoff));
+        let stuck: Vec<_> = stuck.take(MOST_QUOTED as usize).map(|(_, handoff)| handoff).collect();
+        let places = &mut self.leader.peers.brokering.stuck;
+        places.retain(|_, until| now < *until);
+        places.extend(
+            stuck.iter().map(|it| (it.destination.clone(), now + now.since(it.since.elapsed))),
+        );
+        stuck.into_iter().map(|it| (it.destination.cluster.clone(), it.number)).collect()
     }
 
     /// A job that has nowhere else to go would only be sent back.

@@ -18,6 +18,9 @@ use crate::leader::proposals::Purpose;
 /// The most guests that wait in one queue, whatever `IMPT_JOBBKLG` allows.
 const MOST_WAITING: u32 = 100_000;
 
+/// The most guests of one peer whose end it has yet to log.
+const MOST_GUESTS: usize = 1_000_000;
+
 /// More than any hand-off keeps.
 const MOST_ORDERS: usize = 64;
 
@@ -65,6 +68,10 @@ impl Leading<'_> {
         cluster: &ClusterName,
         offer: &Offer,
     ) -> Result<Submit, String> {
+        if self.state.peers().get(cluster).is_some_and(|it| it.incoming.guests.len() >= MOST_GUESTS)
+        {
+            return Err(format!("It has its limit of {MOST_GUESTS} jobs from {cluster}"));
+        }
         let submit = admit_guest(self.state, self.config(), self.now.wall, (cluster, offer))?;
         self.survey()
             .impossibility(&submit.spec)

@@ -32,13 +32,13 @@ pub(super) struct Keeping {
     places: BTreeSet<(String, HostName)>,
 }
 
-enum Role<'a> {
+pub(super) enum Role<'a> {
     Alone,
     Keeper,
     Borrower(&'a ClusterName),
 }
 
-type Loans = Vec<(ClusterName, Holding, Loan)>;
+pub(super) type Loans = Vec<(ClusterName, Holding, Loan)>;
 
 impl<'a> Leading<'a> {
     pub(super) fn reset_lending(&mut self) {
@@ -55,7 +55,7 @@ impl<'a> Leading<'a> {
         self.leader.peers.are_quotas_current = true;
         for (position, pool) in config.licences.pools.iter().enumerate() {
             let quota = match self.role(pool) {
-                Role::Alone => None,
+                Role::Alone => self.loners_quota(pool),
                 Role::Keeper => Some(self.keepers_quota(pool)),
                 Role::Borrower(keeper) => Some(self.borrowers_quota(pool, keeper)),
             };
@@ -66,13 +66,14 @@ impl<'a> Leading<'a> {
     /// Only between passes: what is held must be all that has been decided under the present loans.
     pub(super) fn share_tokens(&mut self) -> Loans {
         let (pools, now) = (&self.config().licences.pools, self.now.elapsed);
-        if now < self.leader.peers.next_sharing
-            || pools.iter().all(|it| matches!(self.role(it), Role::Alone))
-        {
+        if now < self.leader.peers.next_sharing {
             return Vec::new();
         }
         self.leader.peers.next_sharing = now + INTERVAL;
-        let (state, mut loans) = (self.state, Vec::new());
+        let (state, mut loans) = (self.state, self.wind_up_old_loans());
+        if pools.iter().all(|it| matches!(self.role(it), Role::Alone)) {
+            return loans;
+        }
         let mut survey = self.survey();
         let needs: Vec<_> = survey.token_pools().iter().map(|pool| need(pool, state)).collect();
         for (pool, need) in pools.iter().zip(needs) {
@@ -87,9 +88,11 @@ impl<'a> Leading<'a> {
 
     pub(super) fn note_needs(&mut self, cluster: &ClusterName, needs: Vec<TokenNeed>) {
         for mut need in needs {
-            let Some(pool) = self.pool_named(&need.feature, &need.domain) else { continue };
+            let Some(holding) = self.holding(cluster, &need.feature, &need.domain) else {
+                continue;
+            };
             need.accounts.truncate(MOST_ACCOUNTS);
-            self.visit(cluster).needs.insert(pool.holding(), need);
+            self.visit(cluster).needs.insert(holding, need);
             self.leader.peers.brokering.is_stirred = true;
         }
     }
@@ -102,32 +105,39 @@ impl<'a> Leading<'a> {
     ) -> Vec<(Holding, Loan)> {
         let mut news = Vec::new();
         for mut terms in all {
-            let Some(pool) = self.pool_named(&terms.feature, &terms.domain) else { continue };
+            let Some(holding) = self.holding(cluster, &terms.feature, &terms.domain) else {
+                continue;
+            };
             let loan = Loan {
                 serial: terms.serial,
                 tokens: Tokens(terms.tokens),
                 bound: Tokens(terms.tokens),
             };
             news.extend(
-                (loan.serial > self.borrowed(pool, cluster).serial).then(|| (pool.holding(), loan)),
+                (loan.serial > self.borrowed(&holding, cluster).serial)
+                    .then(|| (holding.clone(), loan)),
             );
             terms.elsewhere.truncate(MOST_ACCOUNTS);
-            self.leader
-                .peers
-                .links
-                .stream_mut(cluster)
-                .map(|it| it.loans.insert(pool.holding(), terms));
+            self.leader.peers.links.stream_mut(cluster).map(|it| it.loans.insert(holding, terms));
             self.leader.peers.outdate_quotas();
         }
         news
     }
 
-    fn pool_named(&self, feature: &str, domain: &str) -> Option<&'a TokenPool> {
-        let mut pools = self.config().licences.pools.iter();
-        pools.find(|pool| pool.feature.as_str() == feature && pool.domains[0].as_str() == domain)
+    /// `None` unless the files have that pool, or there has been a loan of it with `cluster`.
+    fn holding(&self, cluster: &ClusterName, feature: &str, domain: &str) -> Option<Holding> {
+        let holding = Holding { feature: feature.parse().ok()?, domain: domain.parse().ok()? };
+        let loans = &self.state.peers().get(cluster)?.loans;
+        let has_loan = loans.lent.contains_key(&holding) || loans.borrowed.contains_key(&holding);
+        (has_loan || self.pool_of(&holding).is_some()).then_some(holding)
     }
 
-    fn role<'p>(&self, pool: &'p TokenPool) -> Role<'p> {
+    pub(super) fn pool_of(&self, holding: &Holding) -> Option<&'a TokenPool> {
+        let mut pools = self.config().licences.pools.iter();
+        pools.find(|pool| pool.feature == holding.feature && pool.domains[0] == holding.domain)
+    }
+
+    pub(super) fn role<'p>(&self, pool: &'p TokenPool) -> Role<'p> {
         let (own, is_peer) = (&self.config().name, |name| self.state.peers().get(name).is_some());
         match &pool.clusters[..] {
             [keeper, others @ ..]
@@ -144,18 +154,36 @@ impl<'a> Leading<'a> {
         }
     }
 
+    /// A peer that has never reported may hold the part that it had before the link.
     fn lent(&self, pool: &TokenPool, cluster: &ClusterName) -> Loan {
-        let loans = self.state.peers().get(cluster).map(|peer| &peer.loans.lent);
-        loans.and_then(|loans| loans.get(&pool.holding())).copied().unwrap_or_default()
+        let Some(peer) = self.state.peers().get(cluster) else { return Loan::default() };
+        peer.loans.lent.get(&pool.holding()).copied().unwrap_or_else(|| {
+            let own = pool.clusters.iter().find(|it| it.name == *cluster).map_or(0, |it| it.shares);
+            let all = pool.clusters.iter().fold(0, |sum, it| it.shares.saturating_add(sum));
+            let issued = self.leader.scheduler.ledger().supply(pool).issued;
+            Loan {
+                bound: Fraction(own, all).of(pool.portion.workload.of(issued)),
+                ..Loan::default()
+            }
+        })
     }
 
-    fn borrowed(&self, pool: &TokenPool, keeper: &ClusterName) -> Loan {
+    fn borrowed(&self, holding: &Holding, keeper: &ClusterName) -> Loan {
         let loans = self.state.peers().get(keeper).map(|peer| &peer.loans.borrowed);
-        loans.and_then(|loans| loans.get(&pool.holding())).copied().unwrap_or_default()
+        loans.and_then(|loans| loans.get(holding)).copied().unwrap_or_default()
+    }
+
+    /// `None` unless some of the pool is still out from when this cluster kept it.
+    fn loners_quota(&self, pool: &TokenPool) -> Option<Quota> {
+        let lent = Some(self.outstanding(&pool.holding())).filter(|it| *it > Tokens::ZERO)?;
+        let supply = self.leader.scheduler.ledger().supply(pool);
+        let whole = pool.portion.of(supply.issued).min(supply.issued - supply.outside);
+        let (tokens, elsewhere) = (whole - lent, BTreeMap::new());
+        Some(Quota { tokens, whole, elsewhere, ceiling: None, is_keeper: true })
     }
 
     fn borrowers_quota(&self, pool: &TokenPool, keeper: &ClusterName) -> Quota {
-        let tokens = self.borrowed(pool, keeper).tokens;
+        let tokens = self.borrowed(&pool.holding(), keeper).tokens;
         let terms =
             self.leader.peers.links.stream(keeper).and_then(|it| it.loans.get(&pool.holding()));
         let elsewhere = terms.iter().flat_map(|terms| &terms.elsewhere);
@@ -198,7 +226,9 @@ impl<'a> Leading<'a> {
             keeping.zip(place.ok()).is_some_and(|(keeping, place)| keeping.places.contains(&place))
         });
         let supply = ledger.supply(pool);
-        let left = supply.issued - (supply.outside - theirs.map(|checkout| checkout.tokens).sum());
+        // Beyond what the peers may hold, it is their users' own doing.
+        let theirs = self.outstanding(&pool.holding()).min(theirs.map(|it| it.tokens).sum());
+        let left = supply.issued - (supply.outside - theirs);
         let Fraction(own, all) = pool.portion.cluster;
         let peers = pool.clusters.iter().filter(|it| self.state.peers().get(&it.name).is_some());
         let linked = peers.fold(own, |sum, it| sum.saturating_add(it.shares)).min(all);
@@ -206,11 +236,24 @@ impl<'a> Leading<'a> {
     }
 
     fn ask_for_tokens(&mut self, pool: &TokenPool, keeper: &ClusterName, need: TokenNeed) {
-        let need = TokenNeed { serial: self.borrowed(pool, keeper).serial, ..need };
+        let serial = self.borrowed(&pool.holding(), keeper).serial;
+        self.tell_need(keeper, pool.holding(), TokenNeed { serial, ..need });
+    }
+
+    /// Unless it is what `keeper` was last told.
+    pub(super) fn tell_need(&mut self, keeper: &ClusterName, holding: Holding, need: TokenNeed) {
         if let Some(stream) = self.leader.peers.links.stream_mut(keeper)
-            && stream.needs.insert(pool.holding(), need.clone()).as_ref() != Some(&need)
+            && stream.needs.insert(holding, need.clone()).as_ref() != Some(&need)
         {
             stream.outbox.needs.push(need);
+        }
+    }
+
+    /// Unless they are what `cluster` was last told.
+    pub(super) fn tell_terms(&mut self, cluster: &ClusterName, holding: Holding, terms: LoanTerms) {
+        let visit = self.visit(cluster);
+        if visit.loans.insert(holding, terms.clone()).as_ref() != Some(&terms) {
+            visit.outbox.loans.push(terms);
         }
     }
 
@@ -269,10 +312,7 @@ impl<'a> Leading<'a> {
                 feature: need.feature,
                 domain: need.domain,
             };
-            let visit = self.visit(cluster);
-            if visit.loans.insert(pool.holding(), terms.clone()).as_ref() != Some(&terms) {
-                visit.outbox.loans.push(terms);
-            }
+            self.tell_terms(cluster, pool.holding(), terms);
         }
         self.leader.peers.outdate_quotas();
     }
@@ -344,7 +384,7 @@ fn need(pool: &PoolSurvey, state: &muster_state::State) -> TokenNeed {
     ));
     let count = |(account, held, wanted): (String, Tokens, Tokens)| {
         let wanted = wanted.min(left);
-        left = left - wanted;
+        left -= wanted;
         TokenCount { account, held: held.0, wanted: wanted.0 }
     };
     let attempts = pool

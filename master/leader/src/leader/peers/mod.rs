@@ -4,6 +4,7 @@ mod brokering;
 mod dialling;
 mod hosting;
 mod lending;
+mod old_loans;
 mod peering;
 mod questions;
 mod quoting;

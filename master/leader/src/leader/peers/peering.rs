@@ -161,8 +161,8 @@ impl Leading<'_> {
             let jobs = self.state.jobs();
             let (job, handoff) =
                 jobs.get(element.job).zip(jobs.handoff(*element)).expect("it is open");
-            let is_lost =
-                handoff.kill.is_some() || (handoff.attempt.is_some() && !job.spec.is_rerunnable);
+            let is_lost = handoff.ending().is_some()
+                || (handoff.attempt.is_some() && !job.spec.is_rerunnable);
             let list = if is_lost { &mut lost } else { &mut repeated };
             list.count += 1;
             list.names.extend((list.names.len() < NAMED_ELEMENTS).then(|| element.to_string()));

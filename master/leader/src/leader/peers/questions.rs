@@ -6,7 +6,7 @@ use muster_messages::stream_request::Purpose;
 use muster_messages::view_request::Body as Query;
 use muster_messages::{
     PeerAnswer, PeerQuestion, Reply, StreamRequest, ViewReply, ViewRequest, WhyQuery, WhyView,
-    reply, view_reply,
+    reply, view_reply, why_view,
 };
 use muster_model::{ArrayIndex, ClusterName, HandoffNumber, HostName, KeyFingerprint, UserName};
 
@@ -133,7 +133,7 @@ impl Leading<'_> {
             user: UserName::administrator_of(cluster),
             host: HostProof { name, key: KeyFingerprint([0; 32]) },
         };
-        Ok(self.answer_view(&caller, query)?.into_iter().map(Into::into).collect())
+        Ok(self.answer_view(&caller, query)?.into_iter().map(nameless).map(Into::into).collect())
     }
 
     /// A peek at one of the peer's own jobs here, or a file of one of this cluster's jobs there.
@@ -176,6 +176,20 @@ impl Leading<'_> {
             self.state.peers().get(cluster).and_then(|peer| peer.incoming.guests.get(&number));
         guest.and_then(|guest| self.state.jobs().get(guest.job)).ok_or(NO_SUCH_JOB)
     }
+}
+
+/// A peer learns how many jobs are in the way, but not whose.
+fn nameless(mut view: view_reply::Body) -> view_reply::Body {
+    let view_reply::Body::Why(WhyView { state: Some(state), .. }) = &mut view else { return view };
+    let shortages = match state {
+        why_view::State::Pending(pending) => &mut pending.shortages[..],
+        why_view::State::Started(why_view::Started { suspension: Some(it), .. }) => {
+            &mut it.shortages
+        }
+        _ => &mut [],
+    };
+    shortages.iter_mut().for_each(|it| it.other_holders += it.holders.drain(..).len() as u64);
+    view
 }
 
 fn silent(mut own: WhyView, silence: String) -> reply::Body {

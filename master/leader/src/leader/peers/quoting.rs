@@ -20,7 +20,7 @@ const LIFETIME: Duration = Duration::from_millis(500);
 const SHORT_LIFETIME: Duration = Duration::from_millis(2);
 
 /// The most queries that one stream has unanswered, and that one tick answers.
-const MOST_QUERIES: usize = 16;
+pub(super) const MOST_QUERIES: usize = 16;
 
 /// A forecast takes some tens of milliseconds, so they are spaced and kept.
 const FORECAST_PAUSE: Duration = Duration::from_millis(500);

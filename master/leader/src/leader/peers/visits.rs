@@ -15,6 +15,7 @@ use muster_state::{Command, Contact, Peer, Peering, Verdict};
 use sha2::{Digest, Sha256};
 
 use super::peering::check_addresses;
+use super::quoting::MOST_QUERIES;
 use super::sending::BATCH;
 use crate::leader::proposals::Purpose;
 use crate::leader::{Call, Leading};
@@ -159,7 +160,12 @@ impl Leading<'_> {
     pub(in crate::leader) fn on_told(&mut self, call: CallId, told: PeerCall) {
         let Some(Call::Hosting(cluster)) = self.leader.calls.get(&call) else { return };
         let cluster = &cluster.clone();
-        if let Err(closing) = self.receive(cluster, told.offers, told.orders, &told.settled) {
+        let waiting = self.leader.peers.forecasts.queries.iter().filter(|(_, it, _)| *it == call);
+        if waiting.count() + told.queries.len() > MOST_QUERIES {
+            let why = format!("A peer may have at most {MOST_QUERIES} queries unanswered");
+            return self.close(call, Closing::Invalid(why));
+        } else if let Err(closing) = self.receive(cluster, told.offers, told.orders, &told.settled)
+        {
             return self.close(call, closing);
         }
         self.leader

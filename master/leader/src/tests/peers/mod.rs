@@ -182,7 +182,7 @@ impl World {
 
     /// Takes what the leaders have said, and notes what they have started.
     fn collect(&mut self) {
-        for position in 0..self.clusters.len() {
+        for (position, name) in NAMES.into_iter().enumerate().take(self.clusters.len()) {
             for action in mem::take(&mut self.clusters[position].for_peers) {
                 self.post(position, action);
             }
@@ -208,8 +208,7 @@ impl World {
                         [&start];
                 let home =
                     job.spec.extras().home.as_ref().map(|it| (it.cluster.to_string(), it.element));
-                self.starts
-                    .insert((position, start), home.unwrap_or((NAMES[position].into(), own)));
+                self.starts.insert((position, start), home.unwrap_or((name.into(), own)));
             }
         }
     }

@@ -8,8 +8,8 @@ use muster_messages::request::Body;
 use muster_messages::{Extras, JobReference, RelocateRequest, Submission};
 use muster_model::testing::{list, named};
 use muster_model::{
-    ClusterConfig, ClusterShare, Pool, ResourceConfig, ResourceKind, StartNumber, TokenAccount,
-    TokenPool, TokenSource, Tokens, UserMapping,
+    ClusterConfig, ClusterShare, Fraction, Pool, ResourceConfig, ResourceKind, StartNumber,
+    TokenAccount, TokenPool, TokenSource, Tokens, UserMapping,
 };
 
 use super::{NAMES, World, forwarding, invitation, peering};
@@ -265,4 +265,42 @@ fn an_owner_preempts_a_borrower_in_another_cluster() {
         world.finish_all(owner);
         assert!(world.jobs(borrower).iter().all(|job| job.ends_with("Run")));
     }
+}
+
+#[test]
+fn a_loan_that_the_files_no_longer_provide_for_counts_until_it_is_back() {
+    let mut world = World::linked(2, |config| share_tokens(config, 4));
+    world.ask_for_tokens(WEST, "default", 3);
+    world.clusters[EAST].reconfigure(|config| config.licences.pools[0].clusters.clear());
+    world.ask_for_tokens(EAST, "default", 4);
+    assert_eq!(world.loads(), [1, 3]);
+    world.finish_all(WEST);
+    assert_eq!(world.loads(), [4, 0]);
+    let mut peers = world.clusters.iter().flat_map(|it| it.master.state().peers().iter());
+    assert!(peers.all(|(_, peer)| peer.is_idle()));
+}
+
+#[test]
+fn what_a_peer_held_before_the_link_is_not_promised_again() {
+    let mut world = World::apart(2, |config| {
+        share_tokens(config, 4);
+        let pool = &mut config.licences.pools[0];
+        (pool.portion.cluster, _) = (Fraction(1, 2), pool.clusters.pop());
+    });
+    [EAST, WEST].into_iter().for_each(|it| world.ask_for_tokens(it, "default", 9));
+    world.ask(EAST, "boss@head", peering(Peering::Invite(vec![1; 32])));
+    world.ask(WEST, "boss@head", peering(Peering::Join(invitation(EAST, 1))));
+    world.pass(10);
+    assert_eq!(world.loads(), [2, 2]);
+}
+
+#[test]
+fn a_job_that_has_outlived_a_signal_can_still_migrate() {
+    let mut world = World::linked(2, |_| {});
+    world.submit(EAST, Submission { rerunnable: Some(true), ..only_in("west", "x") });
+    world.ask(EAST, "ann@b", control(Action::Signal("INT".into()), 1));
+    let job = Some(JobReference { job: 1, indices: String::new() });
+    world.ask(EAST, "ann@b", Body::Relocate(RelocateRequest { job, places: Some("east".into()) }));
+    world.finish_all(WEST);
+    assert_eq!(world.jobs(EAST), ["1 Run"]);
 }
