@@ -50,6 +50,8 @@ pub struct Supply {
     pub outside: Tokens,
     /// What jobs may hold between them.
     pub tokens: Tokens,
+    /// What other clusters have been lent, or keep.
+    pub elsewhere: Tokens,
     /// All that was checked out before this time is known. `None` before the first good poll.
     pub as_of: Option<Elapsed>,
     /// Whether no server of the pool answers now.
@@ -139,7 +141,8 @@ impl Ledger {
     pub fn supply(&self, pool: &TokenPool) -> Supply {
         let alone = self.supply_alone(pool);
         let tokens = self.quota(pool).map_or(alone.tokens, |it| it.tokens.min(alone.issued));
-        Supply { tokens, ..alone }
+        let elsewhere = self.quota(pool).map_or(Tokens::ZERO, |it| it.whole - it.tokens);
+        Supply { tokens, elsewhere, ..alone }
     }
 
     fn supply_alone(&self, pool: &TokenPool) -> Supply {
@@ -153,6 +156,7 @@ impl Ledger {
         let fresh = self.counts(pool).filter(|(server, count)| self.is_fresh(server, count));
         let fresh = fresh.map(|(_, count)| count.as_of).min();
         Supply {
+            elsewhere: Tokens::ZERO,
             issued,
             outside: counts().map(|count| count.outside).sum(),
             tokens: left.min(pool.portion.of(issued)),

@@ -118,7 +118,14 @@ impl Links {
 
     /// Why no peer has taken the pending elements of `job`. Empty if none could.
     pub(crate) fn reasons(&self, state: &State, job: &Job, bucket: Option<Bucket>) -> Vec<String> {
-        let Some((config, bucket)) = state.config().zip(bucket) else { return Vec::new() };
+        let Some(config) = state.config() else { return Vec::new() };
+        let forwarding = config.queue(&job.spec.queue).map(|queue| &queue.forwarding);
+        if forwarding.is_some_and(|it| {
+            !it.targets.is_empty() && !config.lists_user(&it.users, &job.spec.user)
+        }) {
+            return vec!["The queue's FWD_USERS does not let the job be forwarded".into()];
+        }
+        let Some(bucket) = bucket else { return Vec::new() };
         let reason = |(Destination { cluster, queue }, _)| {
             let quoting = self
                 .stream(&cluster)

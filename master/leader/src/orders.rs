@@ -32,6 +32,7 @@ pub(crate) fn start(
         cluster: home.cluster.to_string(),
         job: job.id.0,
         sends_output: home.sends_output,
+        user: home.user.to_string(),
     };
     Start {
         number: attempt.start.0,

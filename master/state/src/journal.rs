@@ -62,6 +62,8 @@ pub enum Event {
     Cancelled { job: JobId, indices: IndexSet, user: UserName, outcome: Outcome },
     /// An element was handed to a peer.
     Forwarded { element: ElementId, destination: Destination },
+    /// Its attempt at a peer ended, and it waits there again.
+    RequeuedAbroad { element: ElementId, holds: bool },
     /// It came back.
     Returned { element: ElementId, cluster: ClusterName, reason: String, requeue: Requeue },
     /// A user gave `bmig`.
@@ -98,6 +100,7 @@ impl Event {
             | Self::Evicted { element, .. }
             | Self::Resumed { element }
             | Self::Forwarded { element, .. }
+            | Self::RequeuedAbroad { element, .. }
             | Self::Returned { element, .. }
             | Self::Relocated { element, .. }
             | Self::Ended { element, .. } => Some(*element),

@@ -27,7 +27,7 @@ impl Job<'_> {
         let has_buffer = outputs.is_some_and(|outputs| outputs.buffers().next().is_some());
         let has_file = outputs.is_some_and(|outputs| outputs.output.is_file);
         has_buffer
-            || (notes.has_command_begun && self.has_files_to_return())
+            || self.has_transfers()
             || (has_file && self.reports_in_file(summary))
             || (!notes.home.is_empty() && self.mails_report(summary, outputs.is_none()))
     }
@@ -113,13 +113,16 @@ impl Delivery<'_> {
         left
     }
 
-    /// What goes wrong is added to the job's errors.
+    /// What goes wrong is added to the job's errors, and the files then stay.
     fn return_files(&self, outputs: &output::Outputs, directory: &Path) {
-        if self.notes.has_command_begun && !self.summary.is_requeued {
-            for failure in self.courier.return_files(directory) {
-                let errors = output::Stdio::reopen(Some(outputs));
-                let _ = errors.and_then(|mut it| it.error.write_all(failure.as_bytes()));
-            }
+        let is_due = self.notes.has_command_begun && !self.summary.is_requeued;
+        let failures = if is_due { self.courier.return_files(directory) } else { Vec::new() };
+        for failure in &failures {
+            let errors = output::Stdio::reopen(Some(outputs));
+            let _ = errors.and_then(|mut it| it.error.write_all(failure.as_bytes()));
+        }
+        if failures.is_empty() {
+            self.job.clear_scratch(directory);
         }
     }
 
@@ -163,7 +166,7 @@ impl Delivery<'_> {
         };
         let send_home = || {
             let whole = || Ok(head.chain(File::open(buffer)?).chain(tail));
-            self.courier.deliver(parcel::File::Output(channel.into()), Vec::new(), whole).is_ok()
+            self.courier.deliver(parcel::File::Output(channel.into()), None, whole).is_ok()
         };
         let is_copied = asked.is_some_and(|it| match self.job.sends_home(it) {
             true => {

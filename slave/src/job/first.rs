@@ -4,11 +4,11 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::os::fd::AsFd;
 use std::os::unix::process::CommandExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::Context;
-use muster_messages::Fault;
+use muster_messages::{Fault, parcel};
 
 use super::environment::{self, Surroundings};
 use super::notes::{Blame, Pen};
@@ -169,13 +169,14 @@ impl Job<'_> {
         }
         let is_entered = directory.is_absolute() && std::env::set_current_dir(&directory).is_ok();
         // Another cluster's directory is not expected to be here.
-        let is_abroad = self.start.guest.as_ref().is_some_and(|guest| guest.sends_output);
-        if is_entered || (self.settings.needs_directory && !is_abroad) {
+        if is_entered || (self.settings.needs_directory && !self.is_abroad()) {
             return Ok((directory, is_entered));
         }
-        std::env::set_current_dir(paths::TMP)
-            .with_context(|| Blame(Fault::Host, format!("cannot enter {}", paths::TMP)))?;
-        Ok((Path::new(paths::TMP).into(), true))
+        let enter = || {
+            let other = if self.has_transfers() { self.make_scratch()? } else { paths::TMP.into() };
+            std::env::set_current_dir(&other).map(|()| (other, true))
+        };
+        enter().with_context(|| Blame(Fault::Host, format!("cannot work in {}", paths::TMP)))
     }
 
     /// `None` leaves standard input as it is.
@@ -184,7 +185,15 @@ impl Job<'_> {
         let open = |path: PathBuf| {
             File::open(&path).with_context(|| format!("cannot open input file {}", path.display()))
         };
-        spooled.or_else(|| paths::input(self.start)).map(open).transpose()
+        match spooled.or_else(|| paths::input(self.start)) {
+            Some(path) if self.is_abroad() && !path.exists() => {
+                let copy = self.file_with("in");
+                let fetched = self.courier(&|| {}).fetch(parcel::File::Input(true), &copy);
+                fetched.with_context(|| format!("cannot fetch input file {}", path.display()))?;
+                open(copy).map(Some)
+            }
+            path => path.map(open).transpose(),
+        }
     }
 }
 

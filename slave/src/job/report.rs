@@ -102,8 +102,9 @@ fn origins(job: &Job, notes: &Notes, started: Timestamp) -> Vec<u8> {
         None => Default::default(),
     };
     let others: String = others.iter().map(|it| format!("{:28}<{}>\n", "", share(it))).collect();
+    let (sender, home) = start.guest.as_ref().map_or((user, cluster), |it| (&it.user, &it.cluster));
     let places = format!(
-        "> was submitted from host <{}> by user <{user}> in cluster <{cluster}> at {}\n\
+        "> was submitted from host <{}> by user <{sender}> in cluster <{home}> at {}\n\
          Job was executed on host(s) <{first}>, in queue <{}>, as user <{user}> in cluster \
          <{cluster}> at {started}\n{others}<",
         start.from_host,

@@ -10,7 +10,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail};
-use muster_messages::frame::Body;
+use muster_messages::frame::{Begun, Body};
 use muster_messages::stream_request::Purpose;
 use muster_messages::{
     Channel, Data, Frame, Obstacle, Parcel, Reply, Request, Start, StreamReply, StreamRequest,
@@ -23,7 +23,7 @@ use muster_transport::local;
 use super::output::{Asked, NULL};
 use super::{Job, paths};
 use crate::platform;
-use crate::streams::parcel::{Broken, identity, receive, send};
+use crate::streams::parcel::{Broken, identity, is_executable, receive, send};
 
 /// For how long a host that cannot be reached is tried. The job keeps its slots meanwhile.
 const PATIENCE: Duration = Duration::from_secs(120);
@@ -47,6 +47,9 @@ pub fn home_file(start: &Start, parcel: &Parcel) -> Option<Asked> {
             let Transfer { local, appends, .. } = transfers(start).next()?;
             let directory = paths::path(start.files.as_ref()?.submit_directory.clone());
             Some(Asked::plain(directory.join(paths::of_element(start, &local)), !appends))
+        }
+        parcel::File::Input(_) => {
+            Some(Asked::plain(home_directory(start)?.join(paths::input(start)?), false))
         }
         parcel::File::Output(channel) => {
             let [output, error] = Asked::outputs(start, &home_directory(start)?);
@@ -80,56 +83,90 @@ impl Job<'_> {
         Courier { job: self, deadline: Instant::now() + PATIENCE, on_progress }
     }
 
-    /// Whether `asked`, the file of `-o` or `-e`, is in another cluster.
-    pub(super) fn sends_home(&self, asked: &Asked) -> bool {
+    /// Whether it cannot be taken to see the files of the host where it was submitted.
+    pub(super) fn is_abroad(&self) -> bool {
         self.start.guest.as_ref().is_some_and(|guest| guest.sends_output)
-            && asked.path != Path::new(NULL)
     }
 
-    pub(super) fn has_files_to_return(&self) -> bool {
-        transfers(self.start).any(|transfer| transfer.comes_back)
+    /// Whether `asked`, the file of `-o` or `-e`, is in another cluster.
+    pub(super) fn sends_home(&self, asked: &Asked) -> bool {
+        self.is_abroad() && asked.path != Path::new(NULL)
+    }
+
+    pub(super) fn has_transfers(&self) -> bool {
+        transfers(self.start).next().is_some()
+    }
+
+    /// For one whose own directory is missing. In a shared one, jobs would take each other's files.
+    pub(super) fn make_scratch(&self) -> io::Result<PathBuf> {
+        let (prefix, mut builder) =
+            (format!("muster-job{}.", self.start.job), tempfile::Builder::new());
+        builder.prefix(&prefix).permissions(Permissions::from_mode(0o700));
+        Ok(builder.tempdir_in(paths::TMP)?.keep())
+    }
+
+    /// Removes the copies of `-f` if `directory` was made for them, and then that, if it is empty.
+    pub(super) fn clear_scratch(&self, directory: &Path) {
+        if self.has_transfers() && directory != paths::working_directory(self.start).0 {
+            let copies = transfers(self.start)
+                .map(|it| directory.join(paths::of_element(self.start, &it.remote)));
+            copies
+                .filter(|it| it.parent() == Some(directory))
+                .for_each(|it| _ = fs::remove_file(it));
+            let _ = fs::remove_dir(directory);
+        }
     }
 }
 
 impl Courier<'_> {
     /// Fetches the files of `-f` into `directory`.
     pub fn fetch_files(&self, directory: &Path) -> anyhow::Result<()> {
-        for (file, path) in self.files(directory, |transfer| transfer.goes_out) {
-            let parcel = Parcel { file: Some(file), is_delivery: false, identity: identity(&path) };
-            let fetched = self.persist(&parcel, |stream| {
-                let mut whole = receive(stream, path.parent())?;
-                // Another element of the array may be reading what this replaces.
-                let mut builder = tempfile::Builder::new();
-                builder.permissions(Permissions::from_mode(0o666));
-                let (mut target, draft) =
-                    builder.tempfile_in(path.parent().unwrap_or(directory))?.into_parts();
-                io::copy(&mut whole, &mut target)?;
-                platform::close(target)?;
-                Ok(draft.persist(&path)?)
-            });
-            fetched.with_context(|| format!("cannot fetch {}", path.display()))?;
-        }
-        Ok(())
+        self.files(directory, |it| it.goes_out).try_for_each(|(file, path)| {
+            self.fetch(file, &path).with_context(|| format!("cannot fetch {}", path.display()))
+        })
+    }
+
+    /// Makes `path` a copy of `file`, unless it is that file.
+    pub fn fetch(&self, file: parcel::File, path: &Path) -> anyhow::Result<()> {
+        let parcel = Parcel { file: Some(file), identity: identity(path), ..Parcel::default() };
+        let directory = path.parent().context("it is no file")?;
+        self.persist(&parcel, |stream, begun| {
+            let mut whole = receive(stream, Some(directory))?;
+            // Another element of the array may be reading what this replaces.
+            let mut builder = tempfile::Builder::new();
+            builder.permissions(Permissions::from_mode(if begun.is_executable {
+                0o777
+            } else {
+                0o666
+            }));
+            let (mut target, draft) = builder.tempfile_in(directory)?.into_parts();
+            io::copy(&mut whole, &mut target)?;
+            platform::close(target)?;
+            Ok(draft.persist(path)?)
+        })
     }
 
     /// Sends those of `-f` back from `directory`, and says what went wrong.
     pub fn return_files(&self, directory: &Path) -> Vec<String> {
         let files = self.files(directory, |transfer| transfer.comes_back);
         let failure = |(file, path): (_, PathBuf)| {
-            let failure = self.deliver(file, identity(&path), || File::open(&path)).err()?;
+            let failure = self.deliver(file, Some(&path), || File::open(&path)).err()?;
             Some(format!("muster: cannot copy {} back: {failure:#}\n", path.display()))
         };
         files.filter_map(failure).collect()
     }
 
-    /// Writes what `open` gives to `file`, unless that is the file with this `identity`.
+    /// Writes what `open` gives to `file`, unless that is the `original` itself.
     pub fn deliver<Source: Read>(
         &self,
         file: parcel::File,
-        identity: Vec<u8>,
+        original: Option<&Path>,
         open: impl Fn() -> io::Result<Source>,
     ) -> anyhow::Result<()> {
-        self.persist(&Parcel { file: Some(file), is_delivery: true, identity }, |stream| {
+        let (identity, is_executable) =
+            original.map(|it| (identity(it), is_executable(it))).unwrap_or_default();
+        let parcel = Parcel { file: Some(file), is_delivery: true, identity, is_executable };
+        self.persist(&parcel, |stream, _| {
             let mut source = open()?;
             let mut piece = Vec::new();
             while source.by_ref().take(1 << 20).read_to_end(&mut piece)? > 0 {
@@ -161,17 +198,14 @@ impl Courier<'_> {
     fn persist(
         &self,
         parcel: &Parcel,
-        copy: impl Fn(&mut UnixStream) -> anyhow::Result<()>,
+        copy: impl Fn(&mut UnixStream, Begun) -> anyhow::Result<()>,
     ) -> anyhow::Result<()> {
         loop {
             // Waiting is no reason to give up on a job that has been killed.
             (self.on_progress)();
             let tried = self.open(parcel).context(Broken).and_then(|stream| {
                 let mut stream = stream.context("the link with its home has ended")?;
-                match next_step(&mut stream)? {
-                    true => copy(&mut stream),
-                    false => Ok(()),
-                }
+                next_step(&mut stream)?.map_or(Ok(()), |begun| copy(&mut stream, begun))
             });
             match tried {
                 Err(error) if error.is::<Broken>() && Instant::now() < self.deadline => {
@@ -213,10 +247,11 @@ impl Courier<'_> {
     }
 }
 
-/// Whether the far end is ready to copy, rather than done.
-fn next_step(stream: &mut UnixStream) -> anyhow::Result<bool> {
+/// `None` if the far end is done, rather than ready to copy.
+fn next_step(stream: &mut UnixStream) -> anyhow::Result<Option<Begun>> {
     match read_frame(stream).context(Broken)? {
         Body::Failure(problem) => bail!(problem),
-        body => Ok(matches!(body, Body::Begun(_))),
+        Body::Begun(begun) => Ok(Some(begun)),
+        _ => Ok(None),
     }
 }

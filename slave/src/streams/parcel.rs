@@ -1,9 +1,9 @@
 //! The far end of a parcel: a child that reads or writes one file of a job, as the job's user, on
 //! the host where it was submitted.
 
-use std::fs::{self, File};
+use std::fs::{self, File, Permissions};
 use std::io::{self, Read, Seek};
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::os::unix::net::UnixStream;
 use std::path::Path;
 
@@ -45,7 +45,7 @@ fn copy(parcel: &Parcel, file: &Asked, stream: &mut UnixStream) -> anyhow::Resul
     if !parcel.identity.is_empty() && identity(&file.path) == parcel.identity {
         return Ok(());
     }
-    let begun = Frame::from(Body::Begun(Begun {}));
+    let begun = Frame::from(Body::Begun(Begun { is_executable: is_executable(&file.path) }));
     if !parcel.is_delivery {
         let source = super::peek::open_regular(&file.path)?.context("it is not a regular file")?;
         local::write(stream, &begun)?;
@@ -56,7 +56,16 @@ fn copy(parcel: &Parcel, file: &Asked, stream: &mut UnixStream) -> anyhow::Resul
     let mut whole = receive(stream, file.path.parent())?;
     let mut target = file.open()?;
     io::copy(&mut whole, &mut target)?;
+    if parcel.is_executable {
+        // Whoever may read it. Somebody else's file stays as it is.
+        let mode = target.metadata()?.mode();
+        let _ = target.set_permissions(Permissions::from_mode(mode | (mode & 0o444) >> 2));
+    }
     Ok(platform::close(target)?)
+}
+
+pub fn is_executable(path: &Path) -> bool {
+    fs::metadata(path).is_ok_and(|found| found.mode() & 0o100 != 0)
 }
 
 /// The same on every host that mounts the file, and for no other file. Empty if there is none.

@@ -32,7 +32,7 @@ fn tell(row: &Row, event: &JobEvent, later: &[JobEvent]) -> Vec<String> {
     let Some(kind) = &event.kind else { return Vec::new() };
     let sentence = match kind {
         Kind::Dispatched(dispatched) => {
-            return start(row, dispatched, later.iter().find_map(ended).unwrap_or(row.element));
+            return start(row, dispatched, attempt(row, later));
         }
         Kind::Ended(attempt) => return end(&Row { element: attempt, ..*row }),
         Kind::Signalled(signal) => format!("Signal <{signal}> requested{by}"),
@@ -59,11 +59,21 @@ fn tell(row: &Row, event: &JobEvent, later: &[JobEvent]) -> Vec<String> {
     vec![sentence]
 }
 
-/// `attempt` is how the attempt that was dispatched ended, or how it stands now.
-fn start(row: &Row, dispatched: &Dispatched, attempt: &ElementView) -> Vec<String> {
+/// How the attempt that began before `later` ended, or how it stands now. `None` if it gave way to
+/// another at a peer, which alone has its end.
+fn attempt<'a>(row: &Row<'a>, later: &'a [JobEvent]) -> Option<&'a ElementView> {
+    let ends_it = |event: &&JobEvent| {
+        matches!(event.kind, Some(Kind::Ended(_) | Kind::Requeued(_) | Kind::Returned(_)))
+    };
+    later.iter().find(ends_it).map_or(Some(row.element), ended)
+}
+
+fn start(row: &Row, dispatched: &Dispatched, attempt: Option<&ElementView>) -> Vec<String> {
     let mut placement = phrases::placement(row, "Dispatched", &dispatched.hosts);
     placement.name("Effective RES_REQ", &dispatched.effective_requirement);
-    let Some(launch) = &attempt.launch else { return vec![placement.join()] };
+    let Some(launch) = attempt.and_then(|it| it.launch.as_ref()) else {
+        return vec![placement.join()];
+    };
     let mut running = Clauses::default();
     running.name("Running with execution home", &launch.home);
     running.name("Execution CWD", &launch.working_directory);

@@ -41,10 +41,19 @@ impl Leading<'_> {
                 self.let_forget(host, [StartNumber(result.start)]);
                 continue;
             };
-            self.count_launch(host, &job.spec.user, &result);
+            // Whom peers send says nothing of the host, and must not close it.
+            let is_unknown_guest =
+                job.spec.extras().home.is_some() && result.fault() == Fault::Account;
+            if !is_unknown_guest {
+                self.count_launch(host, &job.spec.user, &result);
+            }
             let (inquest, fault) =
                 (Inquest { config, hosts, job: &job.spec, attempt }, result.fault());
-            ends.push(inquest.end(reports::outcome(result, attempt), fault));
+            let mut end = inquest.end(reports::outcome(result, attempt), fault);
+            if is_unknown_guest && end.requeue.is_none() {
+                self.turn_away(&job.spec, &mut end.outcome);
+            }
+            ends.push(end);
         }
         self.end_attempts(host, &ends);
     }

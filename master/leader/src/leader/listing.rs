@@ -160,7 +160,7 @@ impl Leading<'_> {
                 if is_killed { JobState::Zombi } else { JobState::Unkwn }
             }
             Some(Element::Forwarded(handoff))
-                if handoff.attempt.is_some()
+                if (handoff.attempt.is_some() || handoff.kill.is_some())
                     && self.is_peer_silent(&handoff.destination.cluster) =>
             {
                 if handoff.kill.is_some() { JobState::Zombi } else { JobState::Unkwn }

@@ -134,6 +134,7 @@ impl Leading<'_> {
                 parcel.is_delivery && program.error.is_some()
             }
             Some(parcel::File::Output(_)) => parcel.is_delivery && program.output.is_some(),
+            Some(parcel::File::Input(_)) => !parcel.is_delivery && program.input.is_some(),
             _ => transfer
                 .is_some_and(|it| if parcel.is_delivery { it.comes_back } else { it.goes_out }),
         };

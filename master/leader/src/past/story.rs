@@ -99,6 +99,10 @@ impl<'a> Story<'a> {
                 self.wait(requeue.holds);
                 self.tell(None, Kind::Returned(format!("cluster <{cluster}>: {reason}")));
             }
+            &Event::RequeuedAbroad { holds, .. } => {
+                self.wait(holds);
+                self.tell(None, Kind::Requeued("The remote cluster has requeued the job".into()));
+            }
             Event::Relocated { by, .. } => self.tell(Some(by), Kind::Signalled("MIGRATE".into())),
             Event::Resumed { .. } => self.pause(None, |attempt| attempt.resume(now)),
             Event::Ended { attempt, outcome, requeue, .. } => {

@@ -33,6 +33,8 @@ impl Viewer<'_> {
             let senders = peers().filter(|it| forwarding.senders.allows(it)).chain(strangers);
             links.extend(senders.map(|cluster| self.link(queue, None, cluster)));
         }
+        // Several clusters may read one file.
+        links.retain(|link| link.cluster != self.config.name.as_str());
         LinkList { links }
     }
 
@@ -50,7 +52,7 @@ impl Viewer<'_> {
             Some(trouble) if self.links.is_rejected(cluster) => (LinkStatus::Rejected, trouble),
             Some(trouble) => (LinkStatus::Disconnected, trouble),
             None if remote.is_some_and(|remote| !open.iter().any(|it| it == remote.as_str())) => {
-                (LinkStatus::Rejected, "it has no such queue that takes this cluster's jobs".into())
+                (LinkStatus::Rejected, "it has no such queue, or its RCVJOBS_FROM or RemoteClusters leaves this cluster out".into())
             }
             None => (LinkStatus::Ok, String::new()),
         };

@@ -271,6 +271,7 @@ fn scarcity(search: &Search, id: PoolId, tally: &Tally) -> Scarcity {
         Tally::Account(account) => Scarcity::Limit(pool.accounts[*account].name.clone()),
         Tally::Booked(_) => Scarcity::BookingFull,
         _ if farm.terms(id).is_served() && pool.supply.as_of.is_none() => Scarcity::Unknown,
+        _ if Some(held) > left && pool.supply.elsewhere.0 > 0 => Scarcity::Elsewhere,
         _ if Some(held) > left && held == 0 && pool.supply.outside.0 == 0 => Scarcity::TooFew,
         _ if Some(held) > left => Scarcity::InUse,
         Tally::Unbooked => Scarcity::Booked,

@@ -127,6 +127,14 @@ impl Applying<'_> {
             Progress::Ended { attempt, .. } => handoff.learn(obeyed, attempt.clone(), None),
             Progress::Returned { .. } => handoff.attempt = None,
         }
+        let number = |attempt: &Option<Attempt>| attempt.as_ref().map(|it| it.number);
+        if before.is_some()
+            && number(&before) != number(&handoff.attempt)
+            && !matches!(progress, Progress::Returned { .. })
+        {
+            let holds = progress == Progress::Waiting { is_held: true };
+            self.journal(Event::RequeuedAbroad { element, holds });
+        }
         if let Some(attempt) = &handoff.attempt {
             self.journal_progress(element, before.as_ref(), attempt);
         }

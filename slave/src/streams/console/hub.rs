@@ -175,7 +175,7 @@ impl Hub {
         job.read_exact(&mut [0])?;
         let mut state = self.state();
         state.has_begun = true;
-        self.flow.notify(Body::Begun(Begun {}));
+        self.flow.notify(Body::Begun(Begun::default()));
         drop(state);
         job.write_all(&[0])?;
         wiring::pass_input(arrivals, input, &self.flow)
@@ -198,7 +198,7 @@ impl Hub {
 
     fn serve_command(&self, connection: &Arc<UnixStream>, attach: Attach) -> io::Result<()> {
         let mut state = self.state();
-        self.flow.connect(connection, state.has_begun.then_some(Body::Begun(Begun {})))?;
+        self.flow.connect(connection, state.has_begun.then_some(Body::Begun(Begun::default())))?;
         // A bsub that calls is awake, and its CONT may have been lost with the connection before.
         self.signal(&mut state, Signal::SIGCONT);
         drop(state);

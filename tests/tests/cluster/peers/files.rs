@@ -62,3 +62,25 @@ fn a_guest_whose_link_has_ended_keeps_its_output_and_reaches_no_later_job() {
     assert_eq!(east.output(new), "new\n");
     assert!(west.ok("bjobs -UF 1").contains("out.1>"));
 }
+
+#[test]
+fn jobs_whose_directory_is_missing_keep_their_files_apart_and_their_output_comes_home() {
+    let [east, _west] = pair("");
+    let go = gate(&east.directory().join("go").to_string_lossy());
+    let jobs = ["a", "b"].map(|name| {
+        east.write(name, format!("#!/bin/sh\necho {name}; pwd; {go}; cp tool made"));
+        east.ok(format!("chmod +x {name}"));
+        east.start_job(format!(
+            "-q away -cwd /absent -f '{name} > tool' -f '{name}.back < made' ./tool"
+        ))
+    });
+    east.write("go", "");
+    for (job, name) in jobs.into_iter().zip(["a", "b"]) {
+        let output = east.output(job);
+        let (said, directory) = output.trim_end().split_once('\n').unwrap();
+        assert_eq!((said, east.exists(directory)), (name, false));
+        east.ok(format!("cmp {name} {name}.back && test -x {name}.back"));
+    }
+    east.write("deck", "cards\n");
+    assert_eq!(east.output_of("-q away -cwd /absent -i deck cat"), "cards\n");
+}

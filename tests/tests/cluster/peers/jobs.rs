@@ -43,6 +43,11 @@ fn a_job_runs_abroad_under_its_home_id_and_is_followed_from_home() {
     assert!(east.ok("bacct -UF 1").contains(&host));
     assert!(!east.ok("bacct -UF").contains(&host), "west bills it");
     assert_eq!(east.run("bsub -K -q away -o /dev/null 'exit 7'").code, 7);
+
+    let again = east.start_job("-q away sleep 1000");
+    east.ok(format!("brequeue -H {again}"));
+    east.await_fields(again, "stat", "PSUSP");
+    assert!(east.ok(format!("bhist -UF {again}")).contains("remote cluster has requeued"));
 }
 
 #[test]

@@ -43,6 +43,8 @@ fn ten_tokens_go_to_the_busy_cluster_and_a_partition_adds_none() {
     [(0, 1), (1, 0)].into_iter().for_each(|(from, to)| network.cut(from, to));
     flood(&east, "east");
     wait_until("the cut to be noticed", || east.ok("bclusters").contains("disc"));
+    assert!(east.ok("blstat").contains(" OTHER_CLUSTERS: 10\n"));
+    assert!(east.ok("bjobs -p").contains("other clusters have the tokens"));
     east.write("go", "");
     west.output(1);
     assert_eq!(east.listed("-p").len(), 80, "west has not given them back");

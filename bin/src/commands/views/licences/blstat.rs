@@ -97,6 +97,9 @@ fn add_pool(report: &mut Report, pool: &TokenPoolView, options: &Options) {
         }
         add_excess(report, pool);
     }
+    if pool.elsewhere > 0 {
+        report.line(format!(" OTHER_CLUSTERS: {}", pool.elsewhere));
+    }
     if pool.booked > 0 {
         report.line(format!(" BOOKED: {}", pool.booked));
     }

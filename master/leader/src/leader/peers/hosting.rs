@@ -1,10 +1,12 @@
 //! Takes or refuses the jobs that a peer offers, and its orders for them.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use muster_messages::{HandoffOrders, Offer, handoff_orders};
 use muster_model::{
-    ClusterName, HandoffNumber, Job, JobId, JobSpec, Order, Place, QueueName, Timestamp,
+    ClusterName, Ending, HandoffNumber, Job, JobId, JobSpec, Order, Outcome, Place, QueueName,
+    Termination, Timestamp,
 };
 use muster_state::{Arrival, Command, Submit, Whose};
 
@@ -20,6 +22,9 @@ const MOST_WAITING: u32 = 100_000;
 
 /// The most guests of one peer whose end it has yet to log.
 const MOST_GUESTS: usize = 1_000_000;
+
+/// For how long a queue takes no guests of a user whom its hosts could not act as.
+const UNKNOWN_USER_PAUSE: Duration = Duration::from_mins(10);
 
 /// More than any hand-off keeps.
 const MOST_ORDERS: usize = 64;
@@ -73,9 +78,27 @@ impl Leading<'_> {
             return Err(format!("It has its limit of {MOST_GUESTS} jobs from {cluster}"));
         }
         let submit = admit_guest(self.state, self.config(), self.now.wall, (cluster, offer))?;
+        let key = (submit.spec.user.clone(), submit.spec.queue.clone());
+        let unknown = self.leader.peers.unknown_users.get(&key);
+        if let Some((why, _)) = unknown.filter(|(_, until)| self.now.elapsed < *until) {
+            return Err(format!("A job of its user could not be launched: {why}"));
+        }
         self.survey()
             .impossibility(&submit.spec)
             .map_or(Ok(submit), |why| Err(format!("No host could run it: {why}")))
+    }
+
+    /// Sends home a guest whose account no host has. Only a host can find that out.
+    pub(in crate::leader) fn turn_away(&mut self, job: &JobSpec, outcome: &mut Outcome) {
+        if let (Ending::LaunchFailed(why), None) = (&outcome.ending, outcome.termination) {
+            let (unknown, now) = (&mut self.leader.peers.unknown_users, self.now.elapsed);
+            unknown.retain(|_, (_, until)| now < *until);
+            unknown.insert(
+                (job.user.clone(), job.queue.clone()),
+                (why.clone(), now + UNKNOWN_USER_PAUSE),
+            );
+            outcome.termination = Some(Termination::Recalled);
+        }
     }
 
     /// How many guests wait in `queue`, and how many may.

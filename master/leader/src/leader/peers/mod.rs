@@ -13,7 +13,7 @@ mod visits;
 
 use std::collections::BTreeMap;
 
-use muster_model::{ClusterName, Elapsed, Holding};
+use muster_model::{ClusterName, Elapsed, Holding, QueueName, UserName};
 use muster_state::Change;
 
 use self::brokering::Brokering;
@@ -36,6 +36,8 @@ pub(super) struct Peers {
     /// The pools that this cluster keeps for others too.
     keepings: BTreeMap<Holding, Keeping>,
     next_sharing: Elapsed,
+    /// Whose guests each queue refuses, why, and until when.
+    unknown_users: BTreeMap<(UserName, QueueName), (String, Elapsed)>,
     /// Whether the scheduler has this cluster's present part of each shared pool.
     are_quotas_current: bool,
 }

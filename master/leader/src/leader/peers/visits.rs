@@ -7,8 +7,8 @@ use muster_messages::{
     Greeting, JobPage, JobView, LoanTerms, PeerCall, PeerReply, PeerSummary, Tiding, TokenNeed,
 };
 use muster_model::{
-    ArrayIndex, ClusterName, Elapsed, Element, HandoffNumber, Holding, Job, KeyFingerprint, LinkId,
-    QueueName, Termination, bounds,
+    ArrayIndex, ClusterName, Elapsed, Element, Ending, HandoffNumber, Holding, Job, KeyFingerprint,
+    LinkId, QueueName, Termination, bounds,
 };
 use muster_multicluster::Standing;
 use muster_state::{Command, Contact, Peer, Peering, Verdict};
@@ -248,12 +248,16 @@ impl Leading<'_> {
             .is_some_and(|it| it.termination == Some(Termination::Recalled));
         let view =
             element_views::element(job, index, element_views::state(job, index), self.now.elapsed);
+        let reason = match record.and_then(Element::outcome).map(|outcome| &outcome.ending) {
+            Some(Ending::LaunchFailed(why)) => why,
+            _ => "it was recalled",
+        };
         Some(Tiding {
             job: guest.job.0,
             obeyed: guest.obeyed,
             element: (!is_returned).then_some(view),
             attempt: record.and_then(Element::attempt).map_or(0, |attempt| attempt.number.0),
-            reason: if is_returned { "it was recalled".into() } else { String::new() },
+            reason: if is_returned { reason.into() } else { String::new() },
             ..bare
         })
     }

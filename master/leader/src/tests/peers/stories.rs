@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
+use muster_messages::attempt_result::Ending;
 use muster_messages::control_request::{Action, Resume, Stop};
 use muster_messages::peering_request::{Body as Peering, Part};
 use muster_messages::request::Body;
-use muster_messages::{Extras, JobReference, RelocateRequest, Submission};
+use muster_messages::{Extras, Fault, JobReference, RelocateRequest, Submission, report};
 use muster_model::testing::{list, named};
 use muster_model::{
     ClusterConfig, ClusterShare, Fraction, Pool, ResourceConfig, ResourceKind, StartNumber,
@@ -13,7 +14,7 @@ use muster_model::{
 };
 
 use super::{NAMES, World, forwarding, invitation, peering};
-use crate::tests::messages::{control, kill, submission, submit, with_extras};
+use crate::tests::messages::{control, exited, kill, submission, submit, with_extras};
 
 const EAST: usize = 0;
 const WEST: usize = 1;
@@ -256,8 +257,7 @@ fn an_owner_preempts_a_borrower_in_another_cluster() {
         };
         let load =
             muster_messages::Load { usages: vec![stopped(3), stopped(4)], ..Default::default() };
-        world.clusters[borrower]
-            .report(world.hosts[borrower], muster_messages::report::Body::Load(load));
+        world.clusters[borrower].report(world.hosts[borrower], report::Body::Load(load));
         world.pass(5);
         assert_eq!(world.jobs(owner), ["1[1] Run", "1[2] Run", "1[3] Pend"]);
         assert_eq!(world.jobs(borrower)[..2], ["1[1] Run", "1[2] Run"]);
@@ -303,4 +303,20 @@ fn a_job_that_has_outlived_a_signal_can_still_migrate() {
     world.ask(EAST, "ann@b", Body::Relocate(RelocateRequest { job, places: Some("east".into()) }));
     world.finish_all(WEST);
     assert_eq!(world.jobs(EAST), ["1 Run"]);
+}
+
+#[test]
+fn a_guest_whose_account_no_host_has_comes_home_and_is_not_sent_again() {
+    let mut world = World::linked(2, |_| {});
+    world.submit(EAST, only_in("east", "fill[1-4]"));
+    world.submit(EAST, submission("x"));
+    let mut failure = exited(1, 0);
+    let report::Body::Results(results) = &mut failure else { unreachable!() };
+    results.results[0].ending = Some(Ending::LaunchFailure("no user ann".into()));
+    results.results[0].fault = Fault::Account.into();
+    world.clusters[WEST].report(world.hosts[WEST], failure);
+    world.pass(10);
+    assert_eq!((world.jobs(WEST).len(), &world.jobs(EAST)[4][..]), (1, "2 Pend"));
+    world.finish_all(EAST);
+    assert_eq!(world.jobs(EAST)[4], "2 Run");
 }

@@ -56,6 +56,7 @@ fn view(pool: &PoolSurvey, config: &ClusterConfig, now: Elapsed) -> TokenPoolVie
         supply: supply.tokens.0,
         total: Some(accounts::use_view(total, free)),
         booked: 0,
+        elsewhere: supply.elsewhere.0,
         has_accounts: !terms.accounts.is_empty(),
         accounts: accounts::views(pool, free),
         owns_percent: terms.ownership != Ownership::Tokens,
