@@ -201,8 +201,6 @@ impl Courier<'_> {
         copy: impl Fn(&mut UnixStream, Begun) -> anyhow::Result<()>,
     ) -> anyhow::Result<()> {
         loop {
-            // Waiting is no reason to give up on a job that has been killed.
-            (self.on_progress)();
             let tried = self.open(parcel).context(Broken).and_then(|stream| {
                 let mut stream = stream.context("the link with its home has ended")?;
                 next_step(&mut stream)?.map_or(Ok(()), |begun| copy(&mut stream, begun))
@@ -239,7 +237,7 @@ impl Courier<'_> {
                 })) if obstacle == i32::from(Obstacle::Finished) => return Ok(None),
                 Some(reply::Body::Stream(StreamReply {
                     body: Some(stream_reply::Body::Delay(_)),
-                })) => (self.on_progress)(),
+                })) => {}
                 Some(reply::Body::Refusal(refusal)) => bail!(refusal.message),
                 _ => bail!("the host of the submission has nothing for it"),
             }

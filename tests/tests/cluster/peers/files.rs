@@ -1,7 +1,7 @@
 //! Files that travel with a job. The clusters share this machine's files, so each test gives its job
 //! a directory of its own.
 
-use muster_tests::{Cluster, gate, wait_until};
+use muster_tests::{Cluster, gate};
 
 use super::{link, pair};
 
@@ -53,14 +53,15 @@ fn a_guest_whose_link_has_ended_keeps_its_output_and_reaches_no_later_job() {
     let until = |name| gate(&east.directory().join(name).to_string_lossy());
     east.start_job(format!("-q away 'echo old; {}'", until("one")));
     east.ok("muster peer remove west --give-up");
-    wait_until("west to part", || !west.ok("lsclusters").contains("east"));
+    west.ok("muster peer remove east --give-up");
     link(&east, &west);
     let new = east.start_job(format!("-q away 'echo new; {}'", until("two")));
     east.write("one", "");
     west.ending(1);
     east.write("two", "");
     assert_eq!(east.output(new), "new\n");
-    assert!(west.ok("bjobs -UF 1").contains("out.1>"));
+    assert!(west.ok("bjobs -UF 1").contains("IS KEPT IN"));
+    assert_eq!(east.printed("out.1"), "old\n");
 }
 
 #[test]
