@@ -149,7 +149,7 @@ def measure(round_trip_ms: int, programs: Path, jobs: int, runs: int) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("programs", type=Path, help="the directory of the binaries")
-    parser.add_argument("--jobs", type=int, default=5000)
+    parser.add_argument("--jobs", type=int, default=2000)
     parser.add_argument("--runs", type=int, default=3)
     options = parser.parse_args()
     if not (options.programs / "muster").is_file():
