@@ -85,7 +85,7 @@ class Site:
         )
         with ours, theirs:
             command = ["nsenter", f"--net={self.namespace}", sys.executable, "-c"]
-            subprocess.run([*command, script], stdin=theirs, check=True)
+            subprocess.run([*command, script], stdin=theirs.fileno(), check=True)
             _, [device], _, _ = socket.recv_fds(ours, 1, 1)
         request = struct.pack("16sH22x", b"wan", IFF_TUN_WITHOUT_INFO)
         fcntl.ioctl(device, TUNSETIFF, request)
