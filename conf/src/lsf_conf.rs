@@ -1,8 +1,9 @@
 //! `lsf.conf`, the one file that every command reads.
 
 use std::collections::BTreeMap;
-use std::num::NonZeroUsize;
+use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 use std::{env, io};
 
 use bstr::{BStr, BString, ByteSlice};
@@ -146,6 +147,15 @@ impl LsfConf {
     pub fn log_entries(&self) -> usize {
         let entries = self.text("MUSTER_LOG_ENTRIES").and_then(|entries| entries.parse().ok());
         entries.map_or(10_000, NonZeroUsize::get)
+    }
+
+    /// `MUSTER_BACKUP_MINUTES` and `MUSTER_BACKUP_KEEP`: how often the leader writes a backup into
+    /// `MUSTER_BACKUP_DIR`, and how many it keeps there.
+    pub fn backup_schedule(&self) -> (Duration, usize) {
+        let number = |key| self.text(key).and_then(|text| text.parse::<NonZeroU32>().ok());
+        let minutes = number("MUSTER_BACKUP_MINUTES").map_or(60, NonZeroU32::get);
+        let kept = number("MUSTER_BACKUP_KEEP").map_or(24, NonZeroU32::get);
+        (Duration::from_mins(minutes.into()), kept as usize)
     }
 
     pub(crate) fn text(&self, key: &str) -> Option<&str> {

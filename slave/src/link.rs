@@ -23,7 +23,7 @@ pub enum LinkEvent {
 pub async fn maintain(client: LeaderClient, daemon: mpsc::Sender<LinkEvent>) -> Error {
     loop {
         match client.attend(|| hello(daemon.clone())).await {
-            Ok(session) => carry(session, &daemon).await,
+            Ok(session) => carry(session, &client, &daemon).await,
             Err(error) => return error,
         }
         tell(&daemon, LinkEvent::Disconnected).await;
@@ -41,7 +41,7 @@ async fn hello(daemon: mpsc::Sender<LinkEvent>) -> Hello {
     }
 }
 
-async fn carry(mut session: Session, daemon: &mpsc::Sender<LinkEvent>) {
+async fn carry(mut session: Session, client: &LeaderClient, daemon: &mpsc::Sender<LinkEvent>) {
     let (sender, mut reports) = mpsc::unbounded_channel();
     tell(daemon, LinkEvent::Connected(sender)).await;
     loop {
@@ -51,7 +51,10 @@ async fn carry(mut session: Session, daemon: &mpsc::Sender<LinkEvent>) {
                 None => return,
             },
             orders = session.next() => match orders {
-                Some(orders) => tell(daemon, LinkEvent::Orders(orders)).await,
+                Some(orders) => {
+                    client.learn_masters(&orders.masters);
+                    tell(daemon, LinkEvent::Orders(orders)).await;
+                }
                 None => return,
             },
         }

@@ -28,6 +28,9 @@ impl Reply {
     }
 }
 
+/// How the refusal ends to revoke a host that there is not.
+pub const NOT_JOINED: &str = "No host of this name has joined";
+
 impl request::Body {
     /// Whether it may change the cluster.
     pub fn changes(&self) -> bool {
@@ -39,6 +42,11 @@ impl request::Body {
             Jobs(_) | Wait(_) | Follow(_) | View(_) | Cluster(_) | Reservations(_) | History(_)
             | Versions(_) | Sources(_) | Posts(_) | JobGroups(_) | Past(_) | Stream(_) => false,
         }
+    }
+
+    /// Whether its answer waits for jobs, and so may take days.
+    pub fn waits(&self) -> bool {
+        matches!(self, Self::Wait(_) | Self::Follow(_) | Self::Stream(_))
     }
 }
 

@@ -26,6 +26,18 @@ const AUTHORITY_LIFETIME: Duration = Duration::from_hours(100 * 365 * 24);
 /// Certificates are dated this far back, for hosts whose clocks are behind.
 const CLOCK_SKEW: Duration = Duration::from_hours(24);
 
+/// The name in a token that is good for many hosts. No host can have it.
+pub const ANY_HOST: &str = "*";
+
+/// All of an authority, in DER. Whoever has it is a master.
+#[derive(Clone)]
+pub struct AuthorityKeys {
+    /// Its secret key.
+    pub key: Vec<u8>,
+    /// Its certificate.
+    pub certificate: Vec<u8>,
+}
+
 /// Issues the cluster's certificates.
 pub struct Authority {
     certificate: Vec<u8>,
@@ -42,10 +54,15 @@ impl Authority {
         let mut params = params("authority", "Muster cluster", AUTHORITY_LIFETIME);
         params.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
         params.key_usages = vec![KeyUsagePurpose::KeyCertSign];
-        let certificate = params.self_signed(&key)?;
+        let certificate = params.self_signed(&key)?.der().to_vec();
+        Self::install(directory, &AuthorityKeys { key: key.serialize_der(), certificate })
+    }
+
+    /// Puts a copy of an authority in `directory`.
+    pub fn install(directory: &Path, keys: &AuthorityKeys) -> Result<Self, Error> {
         files::create_private_directory(directory)?;
-        files::replace_private_file(&directory.join(KEY_FILE), key.serialized_der())?;
-        files::replace_private_file(&directory.join(AUTHORITY_FILE), certificate.der())?;
+        files::replace_private_file(&directory.join(KEY_FILE), &keys.key)?;
+        files::replace_private_file(&directory.join(AUTHORITY_FILE), &keys.certificate)?;
         Self::open(directory)
     }
 
@@ -55,6 +72,12 @@ impl Authority {
         let certificate = files::read(&directory.join(AUTHORITY_FILE))?;
         let issuer = Issuer::from_ca_cert_der(&certificate.as_slice().into(), key)?;
         Ok(Self { certificate, issuer })
+    }
+
+    /// For another master, or a backup.
+    pub fn keys(&self) -> AuthorityKeys {
+        let (key, certificate) = (self.issuer.key().serialize_der(), self.certificate.clone());
+        AuthorityKeys { key, certificate }
     }
 
     /// That of its key, by which peers know the cluster.
@@ -71,6 +94,16 @@ impl Authority {
     /// since rights go with some.
     pub fn join_token(&self, host: &HostName, lifetime: Duration) -> Result<String, Error> {
         Ok(token::encode(&self.new_keys(Role::Joiner, host.as_str(), lifetime)?))
+    }
+
+    /// A secret with which any number of hosts can join, under names that have no rights.
+    pub fn open_join_token(&self, lifetime: Duration) -> Result<String, Error> {
+        Ok(token::encode(&self.new_keys(Role::Joiner, ANY_HOST, lifetime)?))
+    }
+
+    /// A secret with which a machine can fetch this authority, and so become a master.
+    pub fn master_token(&self, lifetime: Duration) -> Result<String, Error> {
+        Ok(token::encode(&self.new_keys(Role::Master, "invited", lifetime)?))
     }
 
     /// A certificate for `host`, in DER.

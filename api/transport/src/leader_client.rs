@@ -13,6 +13,7 @@ use tokio_stream::StreamExt;
 use tokio_stream::wrappers::UnboundedReceiverStream;
 use tonic::Streaming;
 
+use crate::address_book::AddressBook;
 use crate::authority::LIFETIME;
 use crate::credentials::{AUTHORITY_FILE, CERTIFICATE_FILE, KEY_FILE};
 use crate::masters::Masters;
@@ -62,7 +63,7 @@ pub async fn join(
         )?;
     }
     files::replace_private_file(&directory.join(AUTHORITY_FILE), &keys.authority)?;
-    let masters = Masters::new(masters, &credentials);
+    let masters = Masters::new(AddressBook::of(masters), &credentials);
     let fetching = fetch_certificate(&masters, host.as_str(), directory);
     tokio::time::timeout(time_left, fetching).await.or(Err(expired))?
 }
@@ -80,8 +81,20 @@ impl LeaderClient {
     /// Uses the credentials that [`join`] left in `directory`. It connects when first used.
     pub fn open(masters: &[String], directory: &Path) -> Result<Self, Error> {
         let credentials = Credentials::open(directory)?;
-        let masters = Arc::new(Masters::new(masters, &credentials));
+        let masters = Arc::new(Masters::new(AddressBook::open(masters, directory), &credentials));
         Ok(Self { masters, credentials, directory: directory.into() })
+    }
+
+    /// Forgets what the host of `directory` has learnt of the masters' addresses.
+    pub fn forget_masters(directory: &Path) {
+        AddressBook::forget(directory);
+    }
+
+    /// Looks for the leader at these addresses from now on, also after a restart.
+    pub fn learn_masters(&self, addresses: &[String]) {
+        if let Err(error) = self.masters.learn(addresses) {
+            tracing::warn!(%error, "cannot store the masters' addresses");
+        }
     }
 
     /// What this host proves itself with.

@@ -8,6 +8,7 @@ pub mod lock;
 pub mod peers;
 pub mod terminal;
 
+mod address_book;
 mod authority;
 mod credentials;
 mod error;
@@ -24,7 +25,7 @@ pub mod services {
     include!(concat!(env!("OUT_DIR"), "/muster_services.rs"));
 }
 
-pub use authority::{Authority, SigningRequest};
+pub use authority::{ANY_HOST, Authority, AuthorityKeys, SigningRequest};
 pub use credentials::Credentials;
 pub use error::Error;
 pub use files::{create_private_directory, replace_private_file};
@@ -32,3 +33,6 @@ pub use identity::{Identity, Role};
 pub use leader_client::{LeaderClient, Replies, Session, join};
 pub use masters::root_cause;
 pub use tls::{KEEPALIVE_INTERVAL, KEEPALIVE_TIMEOUT, channel, incoming, peer_channel};
+pub use token::JoinTicket;
+pub use tonic::Code;
+pub use tonic::transport::Channel;

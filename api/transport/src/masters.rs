@@ -1,12 +1,14 @@
 //! Finds the leader by asking each master in turn.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use muster_model::bounds;
 use tonic::transport::Channel;
 use tonic::{Code, Status};
 
+use crate::address_book::AddressBook;
 use crate::services::cluster_client::ClusterClient;
 use crate::{Credentials, Error, tls};
 
@@ -17,20 +19,35 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(200);
 const WARNING_INTERVAL: Duration = Duration::from_secs(10);
 
 pub(crate) struct Masters {
+    credentials: Credentials,
+    known: Mutex<(AddressBook, Arc<Round>)>,
+}
+
+/// The masters as they were known at one time.
+#[derive(Default)]
+struct Round {
     clients: Vec<(String, ClusterClient<Channel>)>,
     /// The position of the one to ask first.
     leader: AtomicUsize,
 }
 
 impl Masters {
-    pub(crate) fn new(addresses: &[String], credentials: &Credentials) -> Self {
-        let client = |address: &String| {
-            let client = ClusterClient::new(tls::channel(address, credentials));
-            // Orders carry several jobs' scripts, and only a master can send them.
-            let client = client.max_decoding_message_size(usize::MAX);
-            (address.clone(), client.max_encoding_message_size(bounds::MESSAGE_BYTES + 1024))
-        };
-        Self { clients: addresses.iter().map(client).collect(), leader: AtomicUsize::new(0) }
+    pub(crate) fn new(book: AddressBook, credentials: &Credentials) -> Self {
+        let round = Round::default().followed_by(book.addresses(), credentials);
+        Self { credentials: credentials.clone(), known: Mutex::new((book, round.into())) }
+    }
+
+    pub(crate) fn learn(&self, addresses: &[String]) -> Result<(), Error> {
+        let (book, round) = &mut *self.known();
+        if !book.learn(addresses) {
+            return Ok(());
+        }
+        *round = round.followed_by(book.addresses(), &self.credentials).into();
+        book.store()
+    }
+
+    fn known(&self) -> MutexGuard<'_, (AddressBook, Arc<Round>)> {
+        self.known.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Repeats `call` until a leader answers it or refuses it for good.
@@ -44,20 +61,21 @@ impl Masters {
         let mut pause = FIRST_PAUSE;
         let mut last_warning = Instant::now();
         loop {
-            let first = self.leader.load(Ordering::Relaxed);
+            let round = self.known().1.clone();
+            let first = round.leader.load(Ordering::Relaxed);
             let mut failures = Vec::new();
-            for position in (first..self.clients.len()).chain(0..first) {
-                let (address, client) = &self.clients[position];
+            for position in (first..round.clients.len()).chain(0..first) {
+                let (address, client) = &round.clients[position];
                 match call(client.clone()).await {
                     Ok(answer) => {
-                        self.leader.store(position, Ordering::Relaxed);
+                        round.leader.store(position, Ordering::Relaxed);
                         return Ok(answer);
                     }
                     Err(status) if is_lasting(&status) => {
                         return Err(Error::Refused(status.message().into()));
                     }
                     Err(status) => {
-                        self.pass_over(position);
+                        round.pass_over(position);
                         failures.push(format!("{address}: {}", root_cause(&status)));
                     }
                 }
@@ -69,6 +87,24 @@ impl Masters {
             tokio::time::sleep(pause).await;
             pause = LONGEST_PAUSE.min(2 * pause);
         }
+    }
+}
+
+impl Round {
+    /// It keeps the connections that are still needed, and who led.
+    fn followed_by(&self, addresses: Vec<String>, credentials: &Credentials) -> Self {
+        let client = |address: String| {
+            let kept = self.clients.iter().find(|(known, _)| *known == address).cloned();
+            kept.unwrap_or_else(|| {
+                let client = ClusterClient::new(tls::channel(&address, credentials));
+                // Orders carry several jobs' scripts, and only a master can send them.
+                let client = client.max_decoding_message_size(usize::MAX);
+                (address, client.max_encoding_message_size(bounds::MESSAGE_BYTES + 1024))
+            })
+        };
+        let led = self.clients.get(self.leader.load(Ordering::Relaxed)).map(|(address, _)| address);
+        let leader = addresses.iter().position(|address| Some(address) == led).unwrap_or(0);
+        Self { clients: addresses.into_iter().map(client).collect(), leader: leader.into() }
     }
 
     /// A master that hangs takes seconds to fail, and later calls should not begin with it.

@@ -1,14 +1,18 @@
 //! The daemon that holds one replica of a cluster's state.
 
 use std::collections::BTreeMap;
-use std::io::{self, BufWriter};
+use std::io::{self, BufWriter, Write};
 use std::num::NonZeroU64;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
-use clap::Parser;
-use muster_server::ReplicaId;
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD as BASE64;
+use clap::{Args, Parser, Subcommand};
+use muster_messages::{Members, Message};
+use muster_model::{HostName, JobId, UserName};
+use muster_server::{Rebirth, ReplicaId};
 
 /// One master of a Muster cluster.
 #[derive(Parser)]
@@ -37,7 +41,7 @@ enum Verb {
         /// The directory of lsf.conf
         #[arg(long, value_name = "LSF_ENVDIR")]
         envdir: PathBuf,
-        /// A master's id and address; give it once for each master, this one included
+        /// A master's id and address; give it for each that the cluster began with, and for this one
         #[arg(long = "master", value_name = "ID=ADDRESS", value_parser = master, required = true)]
         masters: Vec<(ReplicaId, String)>,
     },
@@ -47,6 +51,97 @@ enum Verb {
         #[arg(long)]
         dir: PathBuf,
     },
+    #[command(flatten)]
+    Errand(Errand),
+}
+
+/// What `muster` has done here, since it links no RocksDB itself. The output is for it to read.
+#[derive(Subcommand)]
+enum Errand {
+    #[command(hide = true)]
+    Enrol {
+        #[arg(long)]
+        dir: PathBuf,
+        #[arg(long, value_parser = replica_id)]
+        id: ReplicaId,
+        #[arg(long, value_parser = members)]
+        members: Members,
+    },
+    #[command(hide = true)]
+    Verify { file: PathBuf },
+    #[command(hide = true)]
+    Unpack { file: PathBuf, authority: PathBuf, conf: PathBuf },
+    #[command(hide = true)]
+    Inspect { dir: PathBuf },
+    #[command(hide = true)]
+    Restore {
+        file: PathBuf,
+        envdir: PathBuf,
+        #[arg(long = "retire")]
+        retired_hosts: Vec<HostName>,
+        #[command(flatten)]
+        master: NewMaster,
+    },
+    #[command(hide = true)]
+    Recover {
+        survivor: PathBuf,
+        #[command(flatten)]
+        master: NewMaster,
+    },
+}
+
+#[derive(Args)]
+struct NewMaster {
+    #[arg(long)]
+    dir: PathBuf,
+    #[arg(long, value_parser = replica_id)]
+    id: ReplicaId,
+    #[arg(long)]
+    by: UserName,
+    #[arg(long)]
+    host: HostName,
+    #[arg(long)]
+    next_job_id: Option<u64>,
+}
+
+impl Errand {
+    fn run(self) -> Result<String> {
+        let rebirth = |NewMaster { dir, id, by, host, next_job_id }| Rebirth {
+            directory: dir,
+            replica: id,
+            by,
+            host,
+            next_job: next_job_id.map(JobId),
+        };
+        Ok(match self {
+            Self::Enrol { dir, id, members } => {
+                muster_server::enrol(&dir, id, &members).map(|()| String::new())?
+            }
+            Self::Verify { file } => serde_json::to_string(&muster_server::verify(&file)?)?,
+            Self::Unpack { file, authority, conf } => {
+                serde_json::to_string(&muster_server::unpack(&file, &authority, &conf)?)?
+            }
+            Self::Inspect { dir } => serde_json::to_string(&muster_server::inspect(&dir)?)?,
+            Self::Restore { file, envdir, retired_hosts, master } => {
+                muster_server::restore(&file, &envdir, retired_hosts, &rebirth(master))?
+            }
+            Self::Recover { survivor, master } => {
+                muster_server::recover(&survivor, &rebirth(master))?
+            }
+        })
+    }
+
+    fn run_and_print(self) -> ExitCode {
+        let printed = self.run().and_then(|text| Ok(io::stdout().write_all(text.as_bytes())?));
+        if let Err(error) = &printed {
+            let _ = write!(io::stderr(), "{error:#}");
+        }
+        ExitCode::from(u8::from(printed.is_err()))
+    }
+}
+
+fn members(text: &str) -> Result<Members> {
+    Ok(Members::decode(&BASE64.decode(text)?[..])?)
 }
 
 fn replica_id(text: &str) -> Result<ReplicaId> {
@@ -82,6 +177,7 @@ fn main() -> ExitCode {
                 })
             })
         }
+        Verb::Errand(errand) => return errand.run_and_print(),
         Verb::Journal { dir } => muster_server::print_journal(&dir, BufWriter::new(io::stdout())),
     };
     if let Err(error) = &outcome {

@@ -4,12 +4,13 @@ use std::path::Path;
 
 use bstr::ByteSlice;
 use muster_conf::LsfConf;
-use muster_model::{Slots, UserName};
+use muster_model::{HostName, Slots, UserName};
 use nix::unistd::geteuid;
 
 use super::home::Home;
 use super::layout::Layout;
 
+const ADMIN_HOSTS: &str = "MUSTER_ADMIN_HOSTS";
 const BEGIN: &str = "# >>> \"muster up\" rewrites the lines from here\n";
 const END: &str = "# <<< to here.\n";
 
@@ -30,7 +31,7 @@ fn around_block(text: &[u8]) -> Option<(&[u8], &[u8])> {
 /// For the `lsf.conf` in `envdir`, which so far says `site`.
 pub fn lsf_conf(home: &Home, layout: &Layout, envdir: &Path, site: &LsfConf) -> String {
     let own_host = layout.own_host().as_str();
-    let listed = site.get("MUSTER_ADMIN_HOSTS").unwrap_or_default().to_str_lossy();
+    let listed = site.get(ADMIN_HOSTS).unwrap_or_default().to_str_lossy();
     let others = listed.split_whitespace().filter(|host| *host != own_host);
     let admin_hosts: Vec<_> = others.chain([own_host]).collect();
     let path = |path: &Path| path.display().to_string();
@@ -43,7 +44,7 @@ pub fn lsf_conf(home: &Home, layout: &Layout, envdir: &Path, site: &LsfConf) -> 
         ("LSF_LIBDIR", path(&home.libdir())),
         ("MUSTER_CLUSTER", layout.name.to_string()),
         ("MUSTER_SOCKET", path(&home.socket(layout.own_host()))),
-        ("MUSTER_ADMIN_HOSTS", admin_hosts.join(" ")),
+        (ADMIN_HOSTS, admin_hosts.join(" ")),
     ];
     // The site's live copies were gathered with its other files, and must not outrank later edits.
     settings.extend(site.get("LSF_LIVE_CONFDIR").map(|_| ("LSF_LIVE_CONFDIR", String::new())));
@@ -51,6 +52,20 @@ pub fn lsf_conf(home: &Home, layout: &Layout, envdir: &Path, site: &LsfConf) -> 
         settings.push(("LSF_ROOT_USER", "Y".into()));
     }
     settings.iter().map(|(key, value)| format!("{key}={}\n", quoted(value))).collect()
+}
+
+/// An `lsf.conf`, which so far says `site`, with one more host in the setting that counts.
+pub fn with_admin_host(text: &[u8], site: &LsfConf, host: &HostName) -> Vec<u8> {
+    let listed = site.get(ADMIN_HOSTS).unwrap_or_default().to_str_lossy();
+    let others = listed.split_whitespace().filter(|listed| *listed != host.as_str());
+    let hosts: Vec<_> = others.chain([host.as_str()]).collect();
+    let setting = format!("{ADMIN_HOSTS}={}\n", quoted(&hosts.join(" ")));
+    let mut lines: Vec<_> = text.lines_with_terminator().collect();
+    match lines.iter_mut().rfind(|line| line.starts_with_str(format!("{ADMIN_HOSTS}="))) {
+        Some(line) => *line = setting.as_bytes(),
+        None => lines.extend([b"\n", setting.as_bytes()]),
+    }
+    lines.concat()
 }
 
 /// For the end of a generated `lsf.conf`. It stands outside the block, since a site may change it.

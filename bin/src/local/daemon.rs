@@ -23,7 +23,7 @@ const SHOWN_LOG_LINES: usize = 15;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Kind {
-    Master { id: usize, port: u16 },
+    Master { id: u64, port: u16 },
     Slave(HostName),
 }
 
@@ -41,11 +41,12 @@ pub struct Started {
 }
 
 pub fn masters(home: &Home, layout: &Layout) -> Vec<Daemon> {
-    let master = |(id, &port)| {
-        let name = format!("master{id}");
-        Daemon { directory: home.masters().join(&name), name, kind: Kind::Master { id, port } }
-    };
-    (1..).zip(&layout.ports).map(master).collect()
+    layout.masters().map(|(id, port)| master(home, id, port)).collect()
+}
+
+pub fn master(home: &Home, id: u64, port: u16) -> Daemon {
+    let name = format!("master{id}");
+    Daemon { directory: home.masters().join(&name), name, kind: Kind::Master { id, port } }
 }
 
 pub fn slaves(home: &Home, layout: &Layout) -> Vec<Daemon> {
@@ -61,6 +62,26 @@ pub fn all(home: &Home, layout: &Layout) -> Vec<Daemon> {
     masters(home, layout).into_iter().chain(slaves(home, layout)).collect()
 }
 
+fn program(name: &str) -> anyhow::Result<PathBuf> {
+    let path = std::env::current_exe()?.with_file_name(name);
+    ensure!(path.is_file(), "{} is missing; it belongs beside muster", path.display());
+    Ok(path)
+}
+
+/// Has `muster-master` do what needs the store's code, and returns its output.
+pub fn errand(
+    verb: &str,
+    arguments: impl FnOnce(&mut Command) -> &mut Command,
+) -> anyhow::Result<String> {
+    let mut command = Command::new(program("muster-master")?);
+    let output = arguments(command.arg(verb)).stdin(Stdio::null()).output();
+    let output = output.context("cannot run muster-master")?;
+    let said = output.stderr.trim_ascii().as_bstr();
+    ensure!(output.status.code() != Some(1), "{said}");
+    ensure!(output.status.success(), "muster-master {verb} has failed ({}): {said}", output.status);
+    Ok(String::from_utf8(output.stdout)?)
+}
+
 impl Daemon {
     pub fn pid(&self) -> anyhow::Result<Option<Pid>> {
         let holder = lock::holder(&self.directory);
@@ -72,13 +93,10 @@ impl Daemon {
     }
 
     pub fn program(&self) -> anyhow::Result<PathBuf> {
-        let name = match self.kind {
+        program(match self.kind {
             Kind::Master { .. } => "muster-master",
             Kind::Slave(_) => "muster-slave",
-        };
-        let path = std::env::current_exe()?.with_file_name(name);
-        ensure!(path.is_file(), "{} is missing; it belongs beside muster", path.display());
-        Ok(path)
+        })
     }
 
     /// Runs a verb of the daemon's program on its directory, to the end.
@@ -95,33 +113,44 @@ impl Daemon {
 
     pub fn start(&self, home: &Home, layout: &Layout) -> anyhow::Result<Started> {
         let start = || -> anyhow::Result<Started> {
-            if let Kind::Slave(host) = &self.kind {
-                fs::create_dir_all(&self.directory)?;
-                let token = Authority::open(&home.authority())?.join_token(host, TOKEN_LIFETIME)?;
-                replace_private_file(&self.directory.join("join-token"), token.as_bytes())?;
-            }
+            let mut command = self.prepare(home, layout)?;
             let log = File::options().append(true).create(true).mode(0o600).open(self.log())?;
             let log_offset = log.metadata()?.len();
-            let child = platform::spawn_detached(&mut self.command(home, layout)?, log)?;
+            let child = platform::spawn_detached(&mut command, log)?;
             Ok(Started { child, log_offset })
         };
         start().with_context(|| format!("cannot start {}", self.name))
     }
 
+    /// Leaves it what it needs in its directory, and returns its command line.
+    pub fn prepare(&self, home: &Home, layout: &Layout) -> anyhow::Result<Command> {
+        // A machine that has joined as a host only has its certificate already.
+        if let Kind::Slave(host) = &self.kind
+            && (!layout.is_joined || home.authority().exists())
+        {
+            fs::create_dir_all(&self.directory)?;
+            let token = Authority::open(&home.authority())?.join_token(host, TOKEN_LIFETIME)?;
+            replace_private_file(&self.directory.join("join-token"), token.as_bytes())?;
+        }
+        self.command(home, layout)
+    }
+
     fn command(&self, home: &Home, layout: &Layout) -> anyhow::Result<Command> {
         let mut command = Command::new(self.program()?);
-        let addresses = layout.addresses();
+        let mut envdir = home.envdir();
         let masters: Vec<_> = match &self.kind {
             Kind::Master { .. } => {
                 command.arg("run").arg("--authority").arg(home.authority());
-                (1..).zip(addresses).map(|(id, address)| format!("{id}={address}")).collect()
+                envdir = layout.shared_envdir.clone().unwrap_or(envdir);
+                let masters = layout.masters().zip(layout.addresses());
+                masters.map(|((id, _), address)| format!("{id}={address}")).collect()
             }
             Kind::Slave(host) => {
                 command.args(["--name", host.as_str(), "--socket"]).arg(home.socket(host));
-                addresses.map(|address| address.to_string()).collect()
+                layout.all_addresses().map(|address| address.to_string()).collect()
             }
         };
-        command.arg("--dir").arg(&self.directory).arg("--envdir").arg(home.envdir());
+        command.arg("--dir").arg(&self.directory).arg("--envdir").arg(envdir);
         command.args(masters.iter().flat_map(|master| ["--master", master]));
         Ok(command)
     }

@@ -24,7 +24,8 @@ pub fn run(home: &Home) -> anyhow::Result<String> {
     // A job that will not die is no reason to leave the masters running.
     let slaves = stop_with_jobs(&daemon::slaves(home, &layout));
     stop(&daemon::masters(home, &layout)).and(slaves)?;
-    Ok(format!("The cluster {} is down. Its data stays in {}.\n", layout.name, home.text()))
+    let what = if layout.others.is_empty() { "The cluster" } else { "This machine's part of" };
+    Ok(format!("{what} {} is down. Its data stays in {}.\n", layout.name, home.text()))
 }
 
 /// Stops `slaves`, and then their jobs. It tries every slave, and returns the first failure.

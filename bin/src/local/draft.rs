@@ -169,7 +169,7 @@ impl<'a> Draft<'a> {
 }
 
 /// Has the file hold `block`. One that already does is left alone, since it may be a link.
-fn keep_block(path: &Path, block: &str) -> anyhow::Result<()> {
+pub fn keep_block(path: &Path, block: &str) -> anyhow::Result<()> {
     let text = match fs::read(path) {
         Err(error) if error.kind() == std::io::ErrorKind::NotFound => Vec::new(),
         text => text.with_context(|| format!("cannot read {}", path.display()))?,
@@ -183,7 +183,7 @@ fn has_host_section(lsb_hosts: &[u8]) -> bool {
     text.lines().any(|line| line.split_whitespace().take(2).eq(["begin", "host"]))
 }
 
-fn own_name() -> anyhow::Result<UserName> {
+pub fn own_name() -> anyhow::Result<UserName> {
     let user = User::from_uid(geteuid())?;
     let user =
         user.with_context(|| format!("user ID {} has no name, so it can run no job", geteuid()))?;

@@ -9,11 +9,13 @@ use anyhow::{Context, bail, ensure};
 use muster_model::HostName;
 use nix::unistd::{Uid, User, geteuid};
 
+use super::layout::own_host;
 use super::tell;
 
 const LAYOUT_FILE: &str = "cluster.json";
 const LOCK_FILE: &str = "cluster.lock";
 const ENVDIR: &str = "lsf/conf";
+const MACHINES: &str = "machines";
 const DIRECTORIES: [&str; 5] = ["authority", "bin", "hosts", "lsf", "masters"];
 
 /// The directory of a local cluster, which need not exist yet.
@@ -22,6 +24,17 @@ pub struct Home(PathBuf);
 impl Home {
     /// `named`, else the cluster that `LSF_ENVDIR` names, else the default one.
     pub fn locate(named: Option<&Path>) -> anyhow::Result<Self> {
+        let home = Self::named(named)?;
+        let annex = home.annex().ok().filter(|annex| annex.layout_file().exists());
+        Ok(annex.unwrap_or(home))
+    }
+
+    /// Where this machine keeps its part, if it shares the directory with the machine that made it.
+    pub fn annex(&self) -> anyhow::Result<Self> {
+        Ok(Self(self.0.join(MACHINES).join(own_host()?.as_str())))
+    }
+
+    fn named(named: Option<&Path>) -> anyhow::Result<Self> {
         if let Some(directory) = named {
             return Self::at(directory);
         }
@@ -117,6 +130,17 @@ impl Home {
             }
             _ => Ok(()),
         }
+    }
+
+    /// Runs `make` in a vacant directory, which is vacant again if that fails before it has stored
+    /// a layout.
+    pub fn fill<Made>(&self, make: impl FnOnce() -> anyhow::Result<Made>) -> anyhow::Result<Made> {
+        self.check_vacant()?;
+        make().inspect_err(|_| {
+            if !self.layout_file().exists() {
+                DIRECTORIES.iter().for_each(|name| drop(fs::remove_dir_all(self.0.join(name))));
+            }
+        })
     }
 
     /// Makes the directory. Root's cluster is for everyone, also in a fresh temporary directory.

@@ -1,7 +1,9 @@
-//! What a local cluster consists of. It is stored as `cluster.json`.
+//! What this machine runs of a cluster. It is stored as `cluster.json`.
 
-use std::net::{IpAddr, Ipv4Addr, SocketAddr, TcpListener};
+use std::net::{IpAddr, Ipv4Addr, SocketAddr, TcpListener, ToSocketAddrs};
 use std::ops::Range;
+use std::path::PathBuf;
+use std::str::FromStr;
 use std::{fs, io, iter};
 
 use anyhow::{Context, ensure};
@@ -23,8 +25,23 @@ pub struct Layout {
     /// Where the masters listen.
     #[serde(default = "loopback")]
     pub address: IpAddr,
-    /// One for each master, in the order of their ids.
+    /// One for each master of this machine, in the order of their ids.
     pub ports: Vec<u16>,
+    /// Those ids, unless they count from 1.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    ids: Vec<u64>,
+    /// Where the masters of other machines were last known to be.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub others: Vec<SocketAddr>,
+    /// Whose directory this is, once others may see it over a shared file system.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub machine: Option<HostName>,
+    /// Whether `muster join` made it, so that the cluster's files are another machine's.
+    #[serde(default)]
+    pub is_joined: bool,
+    /// Where its masters find those files, if they are shared.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shared_envdir: Option<PathBuf>,
     /// This machine's own name first.
     pub hosts: Vec<HostName>,
     /// The latest `--slots`.
@@ -42,6 +59,42 @@ pub struct SlaveSettings {
     pub min_job_uid: u32,
 }
 
+/// The value of `--listen`.
+#[derive(Clone, Copy, Debug)]
+pub struct Listen {
+    pub address: IpAddr,
+    /// That of the first master.
+    pub port: Option<u16>,
+}
+
+impl FromStr for Listen {
+    type Err = anyhow::Error;
+
+    fn from_str(text: &str) -> anyhow::Result<Self> {
+        let found = text.to_socket_addrs().or_else(|_| (text, 0).to_socket_addrs());
+        let found = found.ok().and_then(|found| found.min_by_key(SocketAddr::is_ipv6));
+        let found = found.context("it is no IP address, and no host has that name")?;
+        ensure!(
+            !found.ip().is_unspecified(),
+            "give the one address at which others reach this machine"
+        );
+        Ok(Self { address: found.ip(), port: Some(found.port()).filter(|port| *port != 0) })
+    }
+}
+
+impl Listen {
+    pub fn ports(self, count: usize) -> anyhow::Result<Vec<u16>> {
+        let Some(first) = self.port else { return free_ports(self.address, count) };
+        let ports: Vec<_> = (first..=u16::MAX).take(count).collect();
+        ensure!(ports.len() == count, "--listen: {count} ports do not fit from {first} on");
+        for port in &ports {
+            let bound = TcpListener::bind((self.address, *port));
+            bound.with_context(|| format!("cannot listen on {} at port {port}", self.address))?;
+        }
+        Ok(ports)
+    }
+}
+
 impl Layout {
     /// The layout of the cluster in `home`, if there is one.
     pub fn find(home: &Home) -> anyhow::Result<Option<Self>> {
@@ -50,7 +103,7 @@ impl Layout {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
             text => {
                 let layout: Self = serde_json::from_slice(&text?)?;
-                ensure!(!layout.ports.is_empty(), "it names no master");
+                ensure!(layout.all_addresses().next().is_some(), "it names no master");
                 ensure!(!layout.hosts.is_empty(), "it names no host");
                 Ok(Some(layout))
             }
@@ -60,7 +113,20 @@ impl Layout {
 
     pub fn read(home: &Home) -> anyhow::Result<Self> {
         let absent = || format!("there is no cluster in {}; muster up makes one", home.text());
-        Self::find(home)?.with_context(absent)
+        let layout = Self::find(home)?.with_context(absent)?;
+        layout.check_machine(home).map(|()| layout)
+    }
+
+    /// Another machine's daemons can be neither seen nor stopped from here.
+    pub fn check_machine(&self, home: &Home) -> anyhow::Result<()> {
+        let Some(machine) = &self.machine else { return Ok(()) };
+        ensure!(
+            *machine == own_host()?,
+            "the daemons in {} are those of {machine}; run this there, or join this machine with \
+             what \"muster token\" prints there",
+            home.text()
+        );
+        Ok(())
     }
 
     pub fn store(&self, home: &Home) -> anyhow::Result<()> {
@@ -69,17 +135,27 @@ impl Layout {
 
     pub fn new(options: &Options) -> anyhow::Result<Self> {
         let from_files = || muster_conf::cluster_name(options.conf.as_deref()?);
-        let address = options.address.unwrap_or_else(loopback);
-        let layout = Self {
+        let name = options.name.clone().or_else(from_files).unwrap_or(DEFAULT_NAME.parse()?);
+        let listen = options.listen.unwrap_or(Listen { address: loopback(), port: None });
+        let ports = listen.ports(options.masters.unwrap_or(1))?;
+        Self { ports, ..Self::without_masters(name, listen.address)? }.changed_by(options)
+    }
+
+    pub fn without_masters(name: ClusterName, address: IpAddr) -> anyhow::Result<Self> {
+        Ok(Self {
+            name,
             address,
-            name: options.name.clone().or_else(from_files).unwrap_or(DEFAULT_NAME.parse()?),
-            ports: free_ports(address, options.masters.unwrap_or(1))?,
+            ports: Vec::new(),
+            ids: Vec::new(),
+            others: Vec::new(),
+            machine: (!address.is_loopback()).then(own_host).transpose()?,
+            is_joined: false,
+            shared_envdir: None,
             hosts: vec![own_host()?],
             slots: None,
             founded: false,
             slave_settings: None,
-        };
-        layout.changed_by(options)
+        })
     }
 
     /// This layout with what `options` ask for. What cannot change is refused by name.
@@ -91,12 +167,7 @@ impl Layout {
         );
         ensure!(
             options.masters.is_none_or(|asked| asked == masters),
-            "--masters: this cluster has {masters}, which cannot change"
-        );
-        ensure!(
-            options.address.is_none_or(|asked| asked == self.address),
-            "--address: this cluster is at {}, which cannot change",
-            self.address
+            "--masters: this cluster has {masters}, which only \"muster master\" changes"
         );
         let wanted = options.hosts.map_or(hosts, usize::from);
         ensure!(wanted >= hosts, "--hosts: this cluster has {hosts}, and can only get more");
@@ -105,11 +176,41 @@ impl Layout {
         Ok(Self {
             hosts: self.hosts.iter().cloned().chain(unused).take(wanted).collect(),
             slots: options.slots.map(Slots).or(self.slots),
-            ..self.clone()
+            ..options.listen.map_or_else(|| Ok(self.clone()), |listen| self.moved_to(listen))?
         })
     }
 
-    /// That of each master.
+    fn moved_to(&self, listen: Listen) -> anyhow::Result<Self> {
+        let is_same_port = listen.port.is_none_or(|port| self.ports.first() == Some(&port));
+        if listen.address == self.address && is_same_port {
+            return Ok(self.clone());
+        }
+        ensure!(
+            self.others.is_empty(),
+            "--listen: the masters of other machines know this one at {}",
+            self.address
+        );
+        let machine = (!listen.address.is_loopback()).then(own_host).transpose()?;
+        let (address, ports) = (listen.address, listen.ports(self.ports.len())?);
+        Ok(Self { address, ports, machine, ..self.clone() })
+    }
+
+    /// The id and the port of each master of this machine.
+    pub fn masters(&self) -> impl Iterator<Item = (u64, u16)> {
+        let id = |position: usize| self.ids.get(position).copied().unwrap_or(position as u64 + 1);
+        self.ports.iter().enumerate().map(move |(position, port)| (id(position), *port))
+    }
+
+    pub fn set_masters(&mut self, masters: Vec<(u64, u16)>) {
+        (self.ids, self.ports) = masters.into_iter().unzip();
+    }
+
+    /// Those of the masters of every machine.
+    pub fn all_addresses(&self) -> impl Iterator<Item = SocketAddr> {
+        self.addresses().chain(self.others.iter().copied())
+    }
+
+    /// That of each master of this machine.
     pub fn addresses(&self) -> impl Iterator<Item = SocketAddr> {
         self.ports.iter().map(|port| (self.address, *port).into())
     }
@@ -120,12 +221,12 @@ impl Layout {
     }
 }
 
-fn own_host() -> anyhow::Result<HostName> {
+pub fn own_host() -> anyhow::Result<HostName> {
     let name = nix::unistd::gethostname()?;
     name.to_string_lossy().parse().with_context(|| format!("this machine is named {name:?}"))
 }
 
-fn loopback() -> IpAddr {
+pub fn loopback() -> IpAddr {
     Ipv4Addr::LOCALHOST.into()
 }
 

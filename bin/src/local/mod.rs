@@ -1,21 +1,28 @@
 //! Muster's own verbs. Most run a whole cluster of real daemons out of one directory.
 
+mod backup;
 mod blocks;
 mod check;
+mod council;
 mod daemon;
 mod down;
 mod draft;
 mod env;
 mod home;
+mod join;
 mod layout;
 mod man;
+mod masters;
 mod peer;
 mod platform;
 mod probe;
 mod reach;
+mod restart;
+mod restore;
 mod revoke;
 mod start;
 mod status;
+mod tickets;
 mod up;
 mod versions;
 
@@ -57,6 +64,42 @@ enum Verb {
     },
     /// Stop the daemons and their jobs, and keep the data
     Down,
+    /// Restart this machine's daemons one by one, as after an upgrade; jobs run on
+    Restart,
+    /// Run one of this machine's daemons in the foreground, for a service manager
+    Run {
+        /// "master", "slave", or a name that status shows
+        daemon: String,
+    },
+    /// Make this machine a host of a cluster, or with a master's token a master too
+    Join(join::Options),
+    /// Print the secret command with which any number of machines join as hosts
+    Token {
+        /// How long it is good for
+        #[arg(long, value_name = "N", default_value_t = tickets::DEFAULT_HOURS)]
+        #[arg(value_parser = clap::value_parser!(u64).range(1..=24 * 366))]
+        hours: u64,
+    },
+    /// Revoke the key of a reimaged host, and print the command with which it joins again
+    Readmit {
+        /// The host's name
+        host: HostName,
+    },
+    /// List, add, remove and replace masters, and hand over the leadership
+    #[command(subcommand)]
+    Master(masters::Verb),
+    /// Write the jobs, history, configuration and keys to a file, and verify it
+    Backup {
+        /// The backup
+        file: PathBuf,
+        /// Only verify a backup that exists; no cluster is needed
+        #[arg(long)]
+        verify: bool,
+    },
+    /// Make a cluster in a new directory from a backup
+    Restore(restore::Options),
+    /// Go on from a master of this machine, when a majority of the masters is lost for good
+    Recover(restore::Numbering),
     /// Shut a host out of the cluster; what it was running is lost
     Revoke {
         /// The host's name
@@ -97,6 +140,16 @@ pub fn run(arguments: &[OsString]) -> ExitCode {
         Verb::Env => home().and_then(|home| env::run(&home)),
         Verb::Status { json } => home().and_then(|home| status::run(&home, json)),
         Verb::Down => home().and_then(|home| down::run(&home)),
+        Verb::Restart => home().and_then(|home| restart::restart(&home)),
+        Verb::Run { daemon } => home().and_then(|home| restart::run_in_foreground(&home, &daemon)),
+        Verb::Join(options) => home().and_then(|home| join::run(&home, &options)),
+        Verb::Token { hours } => home().and_then(|home| tickets::token(&home, hours)),
+        Verb::Readmit { host } => home().and_then(|home| tickets::readmit(&home, &host)),
+        Verb::Master(verb) => home().and_then(|home| masters::run(&home, &verb)),
+        Verb::Backup { file, verify: true } => backup::verify(&file),
+        Verb::Backup { file, .. } => home().and_then(|home| backup::take(&home, &file)),
+        Verb::Restore(options) => home().and_then(|home| restore::restore(&home, &options)),
+        Verb::Recover(numbering) => home().and_then(|home| restore::recover(&home, &numbering)),
         Verb::Revoke { host } => client().and_then(|client| revoke::run(&client, &host)),
         Verb::Check { directory } => check::run(&directory),
         Verb::Config(verb) => client().and_then(|client| versions::run(&client, &verb)),

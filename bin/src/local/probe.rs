@@ -17,10 +17,14 @@ pub fn standings(
     addresses: impl Iterator<Item = SocketAddr>,
 ) -> anyhow::Result<Vec<Option<Standing>>> {
     let credentials = Authority::open(&home.authority())?.master_credentials("status")?;
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let runtime = runtime()?;
     let spawn = |address| runtime.spawn(standing(address, credentials.clone()));
     let probes: Vec<_> = addresses.map(spawn).collect();
     probes.into_iter().map(|probe| Ok(runtime.block_on(probe)?)).collect()
+}
+
+pub fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
+    tokio::runtime::Builder::new_current_thread().enable_all().build()
 }
 
 async fn standing(address: SocketAddr, credentials: Credentials) -> Option<Standing> {

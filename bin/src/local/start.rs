@@ -16,6 +16,8 @@ use super::{probe, tell};
 use crate::commands::client::{Client, ClientError};
 
 const PATIENCE: Duration = Duration::from_secs(120);
+/// A new master may have a snapshot of gigabytes to fetch.
+const CATCH_UP_PATIENCE: Duration = Duration::from_mins(30);
 const PAUSE: Duration = Duration::from_millis(5);
 
 /// What to do with the live files.
@@ -44,10 +46,22 @@ pub fn bring_up(home: &Home, layout: &Layout, files: Files) -> anyhow::Result<()
         watch.reconfigure().context("cannot put the files in force")?;
     }
     let hosts = watch.until("every host to report", Watch::reporting_hosts)?;
-    if !hosts.iter().any(|host| host.takes_jobs && host.max_slots != Some(0)) {
+    if !layout.is_joined && !hosts.iter().any(|host| host.takes_jobs && host.max_slots != Some(0)) {
         tell(format_args!("warning: lsb.hosts gives no slot to {}", layout.own_host()));
     }
     Ok(())
+}
+
+/// Starts only `daemon`, and returns what `look` finds once that finds anything.
+pub fn start_one<Found>(
+    home: &Home,
+    layout: &Layout,
+    daemon: Daemon,
+    what: &str,
+    mut look: impl FnMut() -> anyhow::Result<Option<Found>>,
+) -> anyhow::Result<Found> {
+    let (started, deadline) = (BTreeMap::new(), Instant::now() + CATCH_UP_PATIENCE);
+    Watch { home, layout, daemons: vec![daemon], started, deadline }.until(what, |_| look())
 }
 
 struct Watch<'a> {
@@ -116,12 +130,16 @@ impl Watch<'_> {
 
     /// `None` until a majority answers, and with it all that were started just now.
     fn silent_masters(&mut self) -> anyhow::Result<Option<Vec<usize>>> {
+        if self.layout.ports.is_empty() {
+            return Ok(Some(Vec::new()));
+        }
         let standings = probe::standings(self.home, self.layout.addresses())?;
         let silent: Vec<_> = (0..standings.len()).filter(|it| standings[*it].is_none()).collect();
         // One that was just killed is silent too, and must be started.
         self.tend()?;
         let is_starting = silent.iter().any(|position| self.started.contains_key(position));
-        Ok((2 * silent.len() < standings.len() && !is_starting).then_some(silent))
+        let may_lead = 2 * silent.len() < standings.len() || !self.layout.others.is_empty();
+        Ok((may_lead && !is_starting).then_some(silent))
     }
 
     fn reporting_hosts(&mut self) -> anyhow::Result<Option<Vec<HostView>>> {

@@ -1,12 +1,11 @@
 //! `muster up`: makes a local cluster if there is none, and starts whatever of it is down.
 
-use std::net::IpAddr;
 use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 use std::{env, fs, io, thread};
 
-use anyhow::{Context, anyhow, ensure};
+use anyhow::{Context, anyhow, bail, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, value_parser};
 use muster_conf::LsfConf;
@@ -19,9 +18,9 @@ use super::daemon::{self, Kind};
 use super::draft::Draft;
 use super::env::quote;
 use super::home::Home;
-use super::layout::{Layout, SlaveSettings, free_ports, is_free};
+use super::layout::{Layout, Listen, SlaveSettings, free_ports, is_free};
 use super::start::Files;
-use super::{down, man, start, tell};
+use super::{down, man, masters, start, tell, tickets};
 use crate::commands;
 
 /// A master that was just killed may hold its port a moment longer than its lock.
@@ -44,9 +43,9 @@ pub struct Options {
     /// The slots of each host [default: one for each CPU]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
     pub slots: Option<u32>,
-    /// The address of this machine at which the masters listen, for peers elsewhere [default: 127.0.0.1]
-    #[arg(long, value_name = "IP")]
-    pub address: Option<IpAddr>,
+    /// Listen at this address of this machine, so that others can join it or peer with it [default: 127.0.0.1]
+    #[arg(long, alias = "address", value_name = "ADDRESS[:PORT]")]
+    pub listen: Option<Listen>,
     /// Lay the LSF files in DIR, flat or in LSF's tree, over the cluster's own
     #[arg(long, value_name = "DIR")]
     pub conf: Option<PathBuf>,
@@ -63,6 +62,14 @@ pub fn run(home: &Home, options: &Options) -> anyhow::Result<String> {
     }
     let home = &home.create()?;
     let _lock = home.lock()?;
+    let before = Layout::find(home)?;
+    if let Some(mut before) = before.clone() {
+        before.check_machine(home)?;
+        masters::catch_up_with_changes(home, &mut before)?;
+        if before.is_joined {
+            return resume(home, &before, options);
+        }
+    }
     let mut layout = match configure(home, options) {
         Ok(layout) => layout,
         Err(refusal) => return Err(revive(home, options).unwrap_or(refusal)),
@@ -71,8 +78,10 @@ pub fn run(home: &Home, options: &Options) -> anyhow::Result<String> {
         found(home, &layout)?;
         layout.founded = true;
     }
-    link_commands(home)?;
-    man::write(&home.mandir())?;
+    if let Some(before) = before.filter(|it| it.addresses().ne(layout.addresses())) {
+        down::stop(&daemon::all(home, &before))?;
+    }
+    install_commands(home)?;
     stop_outdated_slaves(home, &mut layout)?;
     keep_ports_free(home, &mut layout)?;
     layout.store(home)?;
@@ -80,15 +89,41 @@ pub fn run(home: &Home, options: &Options) -> anyhow::Result<String> {
     if geteuid().is_root() {
         warn_if_closed(&[home.path(), &env::current_exe()?]);
     }
-    let (muster, directory) = (quote(&home.links().join("muster")), quote(home.path()));
-    let name = &layout.name;
+    let invitation = options.listen.map(|_| tickets::invitation(home, &layout)).transpose()?;
     Ok(format!(
-        "The cluster {name} is up. To use it:\n  eval \"$({muster} env --dir {directory})\"\n"
+        "The cluster {} is up. {}{}",
+        layout.name,
+        usage(home),
+        invitation.unwrap_or_default()
     ))
 }
 
+/// Starts what is down on a machine that has joined.
+fn resume(home: &Home, layout: &Layout, options: &Options) -> anyhow::Result<String> {
+    let Options { name: None, masters: None, hosts: None, slots: None, listen: None, conf: None } =
+        options
+    else {
+        bail!("this machine has joined {}, so up takes no option here", layout.name);
+    };
+    install_commands(home)?;
+    start::bring_up(home, layout, Files::Leave)?;
+    Ok(format!("This machine is up, in the cluster {}. {}", layout.name, usage(home)))
+}
+
+pub fn usage(home: &Home) -> String {
+    let (muster, directory) = (quote(&home.links().join("muster")), quote(home.path()));
+    format!("To use it:\n  eval \"$({muster} env --dir {directory})\"\n")
+}
+
+/// Makes the links and the manual pages those of this release, and the directories that LSF has.
+pub fn install_commands(home: &Home) -> anyhow::Result<()> {
+    [home.sharedir(), home.serverdir(), home.libdir()].iter().try_for_each(fs::create_dir_all)?;
+    link_commands(home)?;
+    man::write(&home.mandir())
+}
+
 /// Root's cluster is for every user to read, and nobody's is for others to write.
-fn set_umask() {
+pub fn set_umask() {
     let others_write = Mode::S_IWGRP | Mode::S_IWOTH;
     let inherited = umask(others_write);
     if !geteuid().is_root() {
@@ -134,7 +169,6 @@ fn revive(home: &Home, options: &Options) -> Option<anyhow::Error> {
 
 /// Makes the keys and the masters' stores. No daemon has run yet, so it is harmless to repeat.
 fn found(home: &Home, layout: &Layout) -> anyhow::Result<()> {
-    [home.sharedir(), home.serverdir(), home.libdir()].iter().try_for_each(fs::create_dir_all)?;
     Authority::create(&home.authority())?;
     create_private_directory(&home.masters())?;
     for master in daemon::masters(home, layout) {
@@ -190,6 +224,11 @@ fn keep_ports_free(home: &Home, layout: &mut Layout) -> anyhow::Result<()> {
         }
     }
     if let Some((master, port)) = taken {
+        ensure!(
+            layout.machine.is_none(),
+            "cannot listen on {} at port {port}, where other machines look for {master}",
+            layout.address
+        );
         ensure!(
             !running,
             "another program has port {port} of {master}; after muster down, up picks new ports"

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use muster_model::bounds::LONGEST_RETRY;
 use muster_model::{
-    ApplicationName, ClusterConfig, HostName, MemoryEnforcement, Parameters, QueueConfig,
+    ApplicationName, ClusterConfig, HostName, JobId, MemoryEnforcement, Parameters, QueueConfig,
     QueueName, SizeUnit,
 };
 
@@ -16,6 +16,9 @@ use crate::syntax::values::{self, boolean, number, or_unlimited, seconds};
 
 /// The highest array index that LSF allows.
 const HIGHEST_INDEX: u32 = 2_147_483_646;
+
+/// Beyond any ID that LSF gives.
+const HIGHEST_FIRST_JOB: u64 = 10_000_000_000;
 
 /// Takes what the masters need from `lsf.conf`, and checks what commands and slaves read there.
 pub fn read_lsf_conf(record: &Record, cluster: &mut ClusterConfig, report: &mut Report) {
@@ -53,6 +56,8 @@ pub fn read_lsf_conf(record: &Record, cluster: &mut ClusterConfig, report: &mut 
         Ok(())
     });
     record.read("MUSTER_LOG_ENTRIES", report, number(1..=u64::MAX));
+    record.read("MUSTER_BACKUP_MINUTES", report, number(1..=1_000_000));
+    record.read("MUSTER_BACKUP_KEEP", report, number(1..=1_000_000));
     record.read("MUSTER_HANG_UP_SECONDS", report, number(1..=86_400));
     record.read("MUSTER_RETRY_SECONDS", report, number(0..=LONGEST_RETRY.as_secs()));
     record.read("LSB_JOBID_DISP_LENGTH", report, number(7..=20));
@@ -94,6 +99,8 @@ pub fn read_lsb_params(record: &Record, cluster: &mut ClusterConfig, report: &mu
         report,
         or_unlimited(number(0..=u64::MAX)),
     );
+    let first_job = record.read("MUSTER_FIRST_JOB_ID", report, number(1..=HIGHEST_FIRST_JOB));
+    into.skipped_jobs = JobId(first_job.map_or(0, |first| first - 1));
     into.max_user_priority = record.read("MAX_USER_PRIORITY", report, number(1..=i32::MAX as u32));
     into.priority_over_time = record.read("JOB_PRIORITY_OVER_TIME", report, priority_over_time);
 }

@@ -63,6 +63,10 @@ pub enum Event {
     Deposed,
     /// It still led after the [`Action::Confirm`] with this number.
     Confirmed(u64),
+    /// The masters are now at these addresses.
+    Addresses(Vec<String>),
+    /// Whether this master's disk is too full for new jobs.
+    DiskFull(bool),
     /// A slave hands on a command's request.
     Request(CallId, HostProof, Box<RelayedRequest>),
     /// The caller has taken a reply that further ones follow.
@@ -73,6 +77,8 @@ pub enum Event {
     Report(CallId, Report),
     /// The holder of a join token asks for this name and key.
     Join(CallId, HostProof),
+    /// The same, with a token that names no host.
+    Enlist(CallId, HostProof),
     /// A host asks for a new certificate.
     Renew(CallId, HostProof),
     /// A master under the authority with this key opens its stream.

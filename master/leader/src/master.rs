@@ -13,12 +13,13 @@ pub struct Master {
     leader: Option<Leader>,
     /// Kept across terms, so that a late answer to one term's question proves nothing in the next.
     confirmations: u64,
+    is_disk_full: bool,
 }
 
 impl Master {
     /// A follower that has applied the log as far as `state`.
     pub fn new(name: MasterName, state: State) -> Self {
-        Self { name, state, leader: None, confirmations: 0 }
+        Self { name, state, leader: None, confirmations: 0, is_disk_full: false }
     }
 
     /// The state.
@@ -45,6 +46,15 @@ impl Master {
             (Event::Elected(term), _) => {
                 let name = self.name.clone();
                 self.leader = Some(Leader::new(name, &self.state, term, now, self.confirmations));
+                self.brief_leader();
+            }
+            (Event::Addresses(addresses), _) => {
+                self.name.addresses = addresses;
+                self.brief_leader();
+            }
+            (Event::DiskFull(is_full), _) => {
+                self.is_disk_full = is_full;
+                self.brief_leader();
             }
             (Event::Deposed, leader) => {
                 self.confirmations = leader.take().map_or(self.confirmations, Leader::retire);
@@ -56,12 +66,17 @@ impl Master {
                 | Event::Hello(call, ..)
                 | Event::Visit(call, ..)
                 | Event::Join(call, _)
+                | Event::Enlist(call, _)
                 | Event::Renew(call, _),
                 None,
             ) => actions.push(Action::Close(call, Closing::retry("this master does not lead"))),
             (_, None) => {}
         }
         actions
+    }
+
+    fn brief_leader(&mut self) {
+        self.leader.iter_mut().for_each(|leader| leader.brief(&self.name, self.is_disk_full));
     }
 
     fn apply(&mut self, now: Stamp, index: u64, entries: Vec<(Term, Entry)>) -> Vec<Action> {

@@ -8,7 +8,9 @@ use crate::{Error, View, Write};
 pub(crate) const LAYOUT: u64 = 1;
 
 pub(crate) const HARD_STATE: &[u8] = b"m/hard-state";
-pub(crate) const MEMBERSHIP: &[u8] = b"m/membership";
+/// The first voters, which count until there is a [`MEMBERSHIP`].
+pub(crate) const FOUNDERS: &[u8] = b"m/membership";
+pub(crate) const MEMBERSHIP: &[u8] = b"m/members";
 
 /// A stored number.
 #[derive(Clone, Copy, Debug)]

@@ -6,9 +6,11 @@
 
 mod disk;
 mod driver;
+mod founding;
 mod keys;
 mod log;
 mod logging;
+mod membership;
 mod memory;
 mod records;
 mod rocks;
@@ -17,9 +19,12 @@ mod snapshot;
 #[cfg(test)]
 mod tests;
 
+use serde::{Deserialize, Serialize};
+
 pub use disk::{Disk, Durability, Record, View, Write};
 pub use driver::{Committed, Driver, Input, Output, Settings};
-pub use log::initialise;
+pub use founding::{Remains, Seed, initialise, initialise_learner};
+pub use membership::{Change, Membership, Refusal};
 pub use memory::MemoryDisk;
 pub use records::Records;
 pub use rocks::RocksDisk;
@@ -27,11 +32,11 @@ pub use snapshot::SnapshotChunks;
 
 /// Names a replica. An id belongs to one disk for ever: a replica that lost its disk has forgotten
 /// its votes, and must not come back under the same id.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct ReplicaId(pub u64);
 
 /// The position of an entry in the log, from 1.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct LogIndex(pub u64);
 
 /// A failure after which the replica must stop.
@@ -63,6 +68,21 @@ pub enum Error {
 }
 
 impl Error {
+    /// Whether a write failed for want of room, so that the store can be opened again when there is.
+    pub fn is_out_of_room(&self) -> bool {
+        // RocksDB's C interface gives nothing but the text.
+        let signs = ["No space left on device", "Disk quota exceeded"];
+        matches!(self, Self::Disk(error) if signs.iter().any(|it| error.as_ref().contains(it)))
+    }
+
+    /// Whether the store has lost or changed what it held.
+    pub fn is_damage(&self) -> bool {
+        match self {
+            Self::Disk(error) => error.kind() == rocksdb::ErrorKind::Corruption,
+            other => matches!(other, Self::Empty | Self::Damaged(_)),
+        }
+    }
+
     fn damaged(cause: impl ToString) -> Self {
         Self::Damaged(cause.to_string())
     }

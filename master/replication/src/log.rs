@@ -1,13 +1,13 @@
 //! The Raft log: all on disk, and all that is not compacted in memory too.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::VecDeque;
 
 use protobuf::Message;
-use raft::eraftpb::{ConfState, Entry, HardState, Snapshot, SnapshotMetadata};
+use raft::eraftpb::{ConfState, Entry, HardState, Snapshot};
 use raft::{GetEntriesContext, RaftState, Storage, StorageError};
 
 use crate::keys::{self, Generation};
-use crate::{Disk, Durability, Error, ReplicaId, View, Write};
+use crate::{Disk, Durability, Error, Membership, ReplicaId, View, Write};
 
 pub(crate) struct Log {
     pub(crate) disk: Box<dyn Disk>,
@@ -15,34 +15,13 @@ pub(crate) struct Log {
     pub(crate) generation: Generation,
     /// The last entry that the records reflect.
     pub(crate) applied: u64,
-    state: RaftState,
+    /// It takes effect when its entry is committed, and so may be ahead of the records.
+    pub(crate) membership: Membership,
+    hard_state: HardState,
     compacted_index: u64,
     compacted_term: u64,
     entries: VecDeque<Entry>,
     bytes: usize,
-}
-
-/// Makes `disk` the store of one of a new cluster's first replicas, unless it is that already.
-pub fn initialise(disk: &dyn Disk, replica: ReplicaId, voters: &[ReplicaId]) -> Result<(), Error> {
-    let membership = ConfState::from((voters.iter().map(|voter| voter.0), []));
-    let view = &*disk.view();
-    if keys::LAYOUT_VERSION.exists(view)? {
-        let (id, stored) = (keys::REPLICA.get(view)?, get::<ConfState>(view, keys::MEMBERSHIP)?);
-        let is_same = id == replica.0
-            && BTreeSet::from_iter(&stored.voters) == BTreeSet::from_iter(&membership.voters);
-        return if is_same { Ok(()) } else { Err(Error::Taken { id, voters: stored.voters }) };
-    }
-    let batch = vec![
-        keys::LAYOUT_VERSION.put(keys::LAYOUT),
-        keys::REPLICA.put(replica.0),
-        keys::APPLIED.put(0),
-        keys::COMPACTED_INDEX.put(0),
-        keys::COMPACTED_TERM.put(0),
-        keys::GENERATION.put(0),
-        put(keys::HARD_STATE.into(), &HardState::default()),
-        put(keys::MEMBERSHIP.into(), &membership),
-    ];
-    disk.write(batch, Durability::Synced)
 }
 
 impl Log {
@@ -59,7 +38,8 @@ impl Log {
             replica: ReplicaId(keys::REPLICA.get(view)?),
             generation: Generation(keys::GENERATION.get(view)?),
             applied: keys::APPLIED.get(view)?,
-            state: RaftState::new(get(view, keys::HARD_STATE)?, get(view, keys::MEMBERSHIP)?),
+            membership: membership(view)?,
+            hard_state: get(view, keys::HARD_STATE)?,
             compacted_index: keys::COMPACTED_INDEX.get(view)?,
             compacted_term: keys::COMPACTED_TERM.get(view)?,
             entries: VecDeque::new(),
@@ -79,35 +59,58 @@ impl Log {
             self.push(entry);
         }
         // The commit index is not saved each time it moves, but whatever was applied was committed.
-        let commit = self.state.hard_state.commit.max(self.applied);
-        self.state.hard_state.commit = commit;
+        let commit = self.hard_state.commit.max(self.applied);
+        self.hard_state.commit = commit;
         if commit > self.last() {
             return Err(Error::damaged(format!("the log ends before entry {commit}")));
         }
         Ok(())
     }
 
-    pub(crate) fn voters(&self) -> impl Iterator<Item = ReplicaId> {
-        self.state.conf_state.voters.iter().copied().map(ReplicaId)
+    pub(crate) fn is_only_voter(&self) -> bool {
+        self.membership.voters.iter().eq([&self.replica])
     }
 
-    pub(crate) fn is_only_voter(&self) -> bool {
-        self.state.conf_state.voters == [self.replica.0]
+    /// Stores a membership whose entry is committed. After a restart this replica must not count
+    /// votes by an older one.
+    pub(crate) fn adopt(&mut self, membership: Membership) -> Result<(), Error> {
+        self.hard_state.commit = self.hard_state.commit.max(membership.index.0);
+        self.membership = membership;
+        let batch = vec![put(keys::HARD_STATE.into(), &self.hard_state), self.put_membership()];
+        self.disk.write(batch, Durability::Synced)
+    }
+
+    /// Only describes them. The driver streams the records beside Raft's messages.
+    pub(crate) fn describe_records(&self) -> raft::Result<Snapshot> {
+        let mut snapshot = Snapshot { data: self.membership.encode().into(), ..Default::default() };
+        let metadata = snapshot.mut_metadata();
+        (metadata.index, metadata.term) = (self.applied, self.term(self.applied)?);
+        metadata.set_conf_state(self.membership.conf_state());
+        Ok(snapshot)
+    }
+
+    /// The entries that the records do not reflect, committed or not.
+    pub(crate) fn tail(&self) -> impl Iterator<Item = &Entry> {
+        self.entries.iter().filter(|entry| entry.index > self.applied)
+    }
+
+    fn put_membership(&self) -> Write {
+        Write::Put(keys::MEMBERSHIP.into(), self.membership.encode())
     }
 
     /// Writes all of one `Ready` as one batch, which is the group commit.
     pub(crate) fn persist(&mut self, ready: &mut raft::Ready) -> Result<(), Error> {
         let mut batch = Vec::new();
         if !ready.snapshot().is_empty() {
-            self.switch_generation(ready.snapshot().get_metadata(), &mut batch);
+            self.switch_generation(ready.snapshot(), &mut batch)?;
         }
         self.append(ready.take_entries(), &mut batch);
         if let Some(hard_state) = ready.hs() {
-            self.state.hard_state = hard_state.clone();
+            self.hard_state = hard_state.clone();
         }
         // Otherwise only the commit index has moved.
         if ready.must_sync() {
-            batch.push(put(keys::HARD_STATE.into(), &self.state.hard_state));
+            batch.push(put(keys::HARD_STATE.into(), &self.hard_state));
             self.disk.write(batch, Durability::Synced)?;
         }
         Ok(())
@@ -126,11 +129,16 @@ impl Log {
     }
 
     /// Drops the log and the records for the snapshot that the next generation holds.
-    fn switch_generation(&mut self, snapshot: &SnapshotMetadata, batch: &mut Vec<Write>) {
+    fn switch_generation(
+        &mut self,
+        snapshot: &Snapshot,
+        batch: &mut Vec<Write>,
+    ) -> Result<(), Error> {
+        self.membership = Membership::decode(&snapshot.data)?;
+        let snapshot = snapshot.get_metadata();
         batch.push(Write::DeleteRange(self.generation.all()));
         self.generation = self.generation.next();
         self.applied = snapshot.index;
-        self.state.conf_state = snapshot.get_conf_state().clone();
         (self.compacted_index, self.compacted_term) = (snapshot.index, snapshot.term);
         self.entries.clear();
         self.bytes = 0;
@@ -140,8 +148,9 @@ impl Log {
             keys::APPLIED.put(self.applied),
             keys::COMPACTED_INDEX.put(self.compacted_index),
             keys::COMPACTED_TERM.put(self.compacted_term),
-            put(keys::MEMBERSHIP.into(), &self.state.conf_state),
+            self.put_membership(),
         ]);
+        Ok(())
     }
 
     /// Stores what the entries up to `applied` changed. A restart replays whatever of this is lost.
@@ -195,7 +204,7 @@ impl Log {
 
 impl Storage for Log {
     fn initial_state(&self) -> raft::Result<RaftState> {
-        Ok(self.state.clone())
+        Ok(RaftState::new(self.hard_state.clone(), self.membership.conf_state()))
     }
 
     fn entries(
@@ -238,13 +247,21 @@ impl Storage for Log {
         Ok(self.last())
     }
 
-    /// Only describes the records. The driver streams them beside Raft's messages.
     fn snapshot(&self, _: u64, _: u64) -> raft::Result<Snapshot> {
-        let mut snapshot = Snapshot::default();
-        let metadata = snapshot.mut_metadata();
-        (metadata.index, metadata.term) = (self.applied, self.term(self.applied)?);
-        metadata.set_conf_state(self.state.conf_state.clone());
-        Ok(snapshot)
+        if self.applied < self.membership.index.0 {
+            return Err(StorageError::SnapshotTemporarilyUnavailable.into());
+        }
+        self.describe_records()
+    }
+}
+
+pub(crate) fn membership(view: &dyn View) -> Result<Membership, Error> {
+    match view.get(keys::MEMBERSHIP)? {
+        Some(bytes) => Membership::decode(&bytes),
+        None => {
+            let founders = get::<ConfState>(view, keys::FOUNDERS)?.voters;
+            Ok(Membership::of_founders(founders.into_iter().map(ReplicaId)))
+        }
     }
 }
 
@@ -252,7 +269,7 @@ pub(crate) fn encode(message: &impl Message) -> Vec<u8> {
     message.write_to_bytes().expect("raft's messages have no required fields")
 }
 
-fn put(key: Vec<u8>, message: &impl Message) -> Write {
+pub(crate) fn put(key: Vec<u8>, message: &impl Message) -> Write {
     Write::Put(key, encode(message))
 }
 

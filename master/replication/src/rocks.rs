@@ -5,14 +5,15 @@ use std::path::Path;
 use std::sync::Arc;
 
 use rocksdb::{
-    DB, DBCompressionType, IteratorMode, Options, ReadOptions, Snapshot, WriteBatch, WriteOptions,
+    DB, DBCompressionType, DBRecoveryMode, IteratorMode, Options, ReadOptions, Snapshot,
+    WriteBatch, WriteOptions,
 };
 
 use crate::{Disk, Durability, Error, Record, View, Write};
 
 /// A RocksDB database.
 ///
-/// The log and the records share one write-ahead log, which RocksDB recovers up to a point in time.
+/// The log and the records share one write-ahead log, of which a crash can cut off only the end.
 /// That is what keeps an unsynced batch from outliving one that came before it.
 pub struct RocksDisk(Arc<DB>);
 
@@ -37,9 +38,12 @@ impl RocksDisk {
         Ok(Self(DB::open(&options(), existing(directory)?)?.into()))
     }
 
-    /// Reads the database as it is now, even while a master has it open.
+    /// Reads the database as it is now, even while a master has it open, and up to any damage in its
+    /// write-ahead log.
     pub fn open_read_only(directory: &Path) -> Result<Self, Error> {
-        Ok(Self(DB::open_for_read_only(&options(), existing(directory)?, false)?.into()))
+        let mut options = options();
+        options.set_wal_recovery_mode(DBRecoveryMode::PointInTime);
+        Ok(Self(DB::open_for_read_only(&options, existing(directory)?, false)?.into()))
     }
 }
 
@@ -50,6 +54,8 @@ fn existing(directory: &Path) -> Result<&Path, Error> {
 fn options() -> Options {
     let mut options = Options::default();
     options.set_compression_type(DBCompressionType::Lz4);
+    // The default would drop all that follows a damaged record, acknowledged or not, and run on.
+    options.set_wal_recovery_mode(DBRecoveryMode::TolerateCorruptedTailRecords);
     options.set_write_buffer_size(32 << 20);
     options.set_keep_log_file_num(4);
     options.set_max_log_file_size(16 << 20);

@@ -34,6 +34,7 @@ pub fn event(output: Output) -> Result<Option<Event>> {
         Output::Elected(term) => Some(Event::Elected(Term(term))),
         Output::Deposed => Some(Event::Deposed),
         Output::Confirmed(number) => Some(Event::Confirmed(number)),
+        Output::Membership(it) => Some(Event::Addresses(it.addresses.into_values().collect())),
         Output::Send(..) | Output::SendSnapshot(..) => None,
     })
 }
@@ -44,18 +45,22 @@ fn committed(entries: &[Committed]) -> Result<Option<Event>> {
         let entry = store::decode(data).with_context(|| format!("log entry {}", index.0))?;
         Ok((Term(*term), entry))
     };
-    let entries = entries.iter().map(decode).collect::<Result<_>>()?;
+    let proposed = entries.iter().filter(|entry| !entry.data.is_empty());
+    let entries = proposed.map(decode).collect::<Result<_>>()?;
     Ok(Some(Event::Committed { index, entries }))
 }
 
 /// The input that stores what the entries up to `index` changed.
 pub fn save(index: u64, writes: Vec<store::Write>) -> Input {
-    let convert = |write| match write {
+    Input::Save { applied: LogIndex(index), writes: writes.into_iter().map(write).collect() }
+}
+
+pub(crate) fn write(write: store::Write) -> Write {
+    match write {
         store::Write::Put(key, value) => Write::Put(key, value),
         store::Write::Delete(key) => Write::Delete(key),
         store::Write::DeleteRange(range) => Write::DeleteRange(range),
-    };
-    Input::Save { applied: LogIndex(index), writes: writes.into_iter().map(convert).collect() }
+    }
 }
 
 /// The records, as an inquiry reads them.

@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use muster_conf::LsfConf;
-use muster_leader::{Master, MasterName};
-use muster_replication::{Driver, ReplicaId, RocksDisk};
+use muster_leader::{Event, Master, MasterName};
+use muster_replication::{Change, Driver, Membership, ReplicaId, RocksDisk};
 use muster_transport::{Authority, Credentials};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use tokio::net::TcpListener;
@@ -19,14 +19,19 @@ use tokio::signal::unix::{SignalKind, signal};
 use crate::calls::Calls;
 use crate::core_thread::{self, Core};
 use crate::dials::{Dialler, Dials};
-use crate::mailbox::mailbox;
+use crate::mailbox::{Mailbox, mailbox};
 use crate::peers::Peers;
 use crate::replica_thread::{self, Outlets};
-use crate::services::{self, ClusterService, ReplicaService};
+use crate::room::Room;
+use crate::services::{
+    self, ClusterService, EntranceService, ReplicaService, Services, StewardService,
+};
 use crate::threads::Threads;
-use crate::{bridge, store};
+use crate::vitals::Vitals;
+use crate::{backup, bridge, failures, store};
 
 const REISSUE_INTERVAL: Duration = Duration::from_hours(24);
+const ROOM_INTERVAL: Duration = Duration::from_millis(500);
 
 /// How to run a master.
 pub struct Options {
@@ -36,64 +41,156 @@ pub struct Options {
     pub authority: PathBuf,
     /// The directory of `lsf.conf`.
     pub envdir: PathBuf,
-    /// The address of every master. This one listens on its own.
+    /// Masters' addresses. They count in place of those in the log, which has none of the founders'
+    /// until the masters first change. This one listens on its own.
     pub masters: BTreeMap<ReplicaId, String>,
 }
 
-/// Serves until TERM or INT, or until the disk fails.
+/// Serves until TERM or INT, or until the disk fails. A disk that is full is waited for.
 pub fn run(options: &Options) -> Result<()> {
-    ensure!(options.directory.exists(), "the store is gone: no {}", options.directory.display());
+    if !options.directory.exists() {
+        let gone = format!("the store is gone: no {}", options.directory.display());
+        let error = anyhow::Error::from(muster_replication::Error::Empty).context(gone);
+        return Err(failures::with_remedy(error));
+    }
     let _lock = store::lock(&options.directory)?;
     raise_open_file_limit()?;
+    let (mut room, mut pause) = (Room::of(&options.directory), Duration::ZERO);
+    loop {
+        match run_once(options, &mut room, pause) {
+            Err(error) if failures::is_out_of_room(&error) => {
+                tracing::error!("the disk is full, so this master waits for room: {error:#}");
+                room.give_up_reserve();
+                pause = ROOM_INTERVAL;
+            }
+            outcome => return outcome.map_err(failures::with_remedy),
+        }
+    }
+}
+
+/// RocksDB takes no write after one has failed, so all starts again from what is on disk.
+fn run_once(options: &Options, room: &mut Room, pause: Duration) -> Result<()> {
     let runtime = Runtime::new()?;
     let mut threads = Threads::default();
-    let served = runtime.block_on(serve(options, &mut threads));
+    let served = runtime.block_on(async {
+        let mut terminate = signal(SignalKind::terminate())?;
+        let mut interrupt = signal(SignalKind::interrupt())?;
+        let serving = async {
+            tokio::time::sleep(pause).await;
+            serve(options, room, &mut threads).await
+        };
+        tokio::select! {
+            outcome = serving => outcome,
+            _ = terminate.recv() => Ok(()),
+            _ = interrupt.recv() => Ok(()),
+        }
+    });
     // RocksDB must be closed before the process exits, and tasks hold views of it.
     drop(runtime);
     threads.stop().and(served)
 }
 
-async fn serve(options: &Options, threads: &mut Threads) -> Result<()> {
-    let mut terminate = signal(SignalKind::terminate())?;
-    let mut interrupt = signal(SignalKind::interrupt())?;
-    let driver = open_store(options)?;
-    check_addresses(options, &driver)?;
-    let id = driver.replica();
+async fn serve(options: &Options, room: &mut Room, threads: &mut Threads) -> Result<()> {
+    let is_disk_full = room.review();
+    let mut driver = open_store(options)?;
+    driver.give_addresses(options.masters.clone());
+    let (id, membership) = (driver.replica(), driver.membership());
+    check_addresses(id, &membership)?;
     let authority = Arc::new(Authority::open(&options.authority)?);
-    let name = master_name(id, options, &authority)?;
+    let name = master_name(id, &membership, &authority)?;
     let credentials = authority.master_credentials(&name.master)?;
     let master = Master::new(name.clone(), bridge::load_state(&driver.records()?)?);
-    let listener = listen(options, id).await?;
+    let listener = listen(id, &membership.addresses[&id]).await?;
 
-    let (cluster, replica) = start(options, threads, driver, master, &authority, &credentials)?;
+    let vitals = Arc::new(Vitals::new(id, name.host.clone(), membership));
+    let (core, replica) = start(options, threads, driver, master, &vitals, &credentials)?;
+    tell_of_room(is_disk_full, &vitals, &core, &replica);
+    let envdir = options.envdir.clone();
+    tokio::spawn(backup::keep_backing_up(
+        envdir,
+        replica.clone(),
+        vitals.clone(),
+        authority.clone(),
+    ));
+    let services = services(options, &core, &replica, &vitals, &authority);
+    let watching_room = async {
+        loop {
+            tokio::time::sleep(ROOM_INTERVAL).await;
+            tell_of_room(room.review(), &vitals, &core, &replica);
+        }
+    };
     tokio::select! {
-        outcome = services::serve(listener, credentials.clone(), cluster, replica) => outcome,
+        outcome = services::serve(listener, credentials.clone(), services) => outcome,
         outcome = keep_reissuing(&authority, &name.master, &credentials) => outcome,
+        () = watching_room => Ok(()),
         () = threads.any_ended() => Ok(()),
-        _ = terminate.recv() => Ok(()),
-        _ = interrupt.recv() => Ok(()),
     }
 }
 
-/// Starts both threads, and returns the services that feed them.
+/// A leader whose disk fills hands over once. Trying again could go round a shared disk for ever.
+fn tell_of_room(
+    is_full: bool,
+    vitals: &Vitals,
+    core: &Mailbox<core_thread::Letter>,
+    replica: &Mailbox<replica_thread::Letter>,
+) {
+    if vitals.is_disk_full.swap(is_full, Ordering::Relaxed) == is_full {
+        return;
+    }
+    core.post(core_thread::Letter::Event(Event::DiskFull(is_full)));
+    if is_full {
+        tracing::error!("the disk is full: as the leader, this master takes no new job");
+        let (unheard, _) = tokio::sync::oneshot::channel();
+        replica.post(replica_thread::Letter::Change(Change::HandOver(None), unheard));
+    } else {
+        tracing::info!("the disk has room again");
+    }
+}
+
+fn services(
+    options: &Options,
+    core: &Mailbox<core_thread::Letter>,
+    replica: &Mailbox<replica_thread::Letter>,
+    vitals: &Arc<Vitals>,
+    authority: &Arc<Authority>,
+) -> Services {
+    let (replica, vitals, authority) =
+        (|| replica.clone(), || vitals.clone(), || authority.clone());
+    Services {
+        cluster: ClusterService {
+            calls: Calls::new(core.clone()),
+            replica: replica(),
+            authority: authority(),
+            vitals: vitals(),
+            turns: Default::default(),
+        },
+        replica: ReplicaService { replica: replica(), vitals: vitals() },
+        steward: StewardService { replica: replica(), vitals: vitals(), authority: authority() },
+        entrance: EntranceService {
+            envdir: options.envdir.clone(),
+            vitals: vitals(),
+            authority: authority(),
+        },
+    }
+}
+
+/// Starts both threads, and returns their mailboxes.
 fn start(
     options: &Options,
     threads: &mut Threads,
     driver: Driver,
     master: Master,
-    authority: &Arc<Authority>,
+    vitals: &Arc<Vitals>,
     credentials: &Credentials,
-) -> Result<(ClusterService, ReplicaService)> {
+) -> Result<(Mailbox<core_thread::Letter>, Mailbox<replica_thread::Letter>)> {
     let ((core, core_inbox), (replica, replica_inbox)) = (mailbox(), mailbox());
-    let leads = Arc::<AtomicBool>::default();
-
-    let others = options.masters.iter().filter(|(id, _)| **id != driver.replica());
-    let peers = Peers::connect(others, credentials, replica.clone());
-    let outlets = Outlets { peers, core: core.clone(), leads: leads.clone() };
+    let (id, membership) = (driver.replica(), driver.membership());
+    let peers = Peers::connect(id, &membership, credentials.clone(), replica.clone());
+    let outlets = Outlets { peers, core: core.clone(), vitals: vitals.clone() };
     let stop = replica.clone();
     threads.spawn(
         "replica",
-        move || replica_thread::run(driver, &replica_inbox, &outlets),
+        move || replica_thread::run(driver, &replica_inbox, outlets),
         move || stop.post(replica_thread::Letter::Stop),
     )?;
 
@@ -117,10 +214,7 @@ fn start(
         move || owner.run(&core_inbox),
         move || stop.post(core_thread::Letter::Stop),
     )?;
-
-    let (calls, authority) = (Calls::new(core), authority.clone());
-    let cluster = ClusterService { calls, replica: replica.clone(), authority };
-    Ok((cluster, ReplicaService { replica, leads }))
+    Ok((core, replica))
 }
 
 fn open_store(options: &Options) -> Result<Driver> {
@@ -132,26 +226,27 @@ fn open_store(options: &Options) -> Result<Driver> {
         .with_context(|| format!("cannot open {}", options.directory.display()))
 }
 
-fn check_addresses(options: &Options, driver: &Driver) -> Result<()> {
-    for ReplicaId(id) in driver.voters() {
-        let has_address = options.masters.contains_key(&ReplicaId(id));
-        ensure!(has_address, "no --master gives the address of master {id}");
-    }
-    for id in options.masters.keys() {
-        ensure!(driver.voters().any(|voter| voter == *id), "the cluster has no master {}", id.0);
+fn check_addresses(own: ReplicaId, membership: &Membership) -> Result<()> {
+    ensure!(membership.has(own), "master {} has been removed from the cluster", own.0);
+    for replica in membership.replicas() {
+        let has_address = membership.addresses.contains_key(&replica);
+        ensure!(has_address, "no --master gives the address of master {}", replica.0);
     }
     Ok(())
 }
 
-fn master_name(id: ReplicaId, options: &Options, authority: &Authority) -> Result<MasterName> {
+fn master_name(
+    id: ReplicaId,
+    membership: &Membership,
+    authority: &Authority,
+) -> Result<MasterName> {
     let host = nix::unistd::gethostname()?.to_string_lossy().parse()?;
     let (authority, addresses) =
-        (authority.fingerprint()?, options.masters.values().cloned().collect());
+        (authority.fingerprint()?, membership.addresses.values().cloned().collect());
     Ok(MasterName { master: format!("master{}", id.0), host, authority, addresses })
 }
 
-async fn listen(options: &Options, id: ReplicaId) -> Result<TcpListener> {
-    let address = &options.masters[&id];
+async fn listen(id: ReplicaId, address: &str) -> Result<TcpListener> {
     let listener = TcpListener::bind(address).await;
     let listener = listener.with_context(|| format!("cannot listen on {address}"))?;
     tracing::info!(address, "master {} is listening", id.0);

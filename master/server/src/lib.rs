@@ -7,19 +7,24 @@
 
 pub mod bridge;
 
+mod backup;
 mod calls;
 mod configuration;
 mod core_thread;
 mod daemon;
 mod dials;
+mod failures;
 mod licences;
 mod mailbox;
 mod peers;
 mod replica_thread;
+mod room;
 mod services;
 mod store;
 mod threads;
+mod vitals;
 
+pub use backup::{BackupSummary, Rebirth, StoreSummary, inspect, recover, restore, unpack, verify};
 pub use daemon::{Options, run};
 pub use muster_replication::ReplicaId;
-pub use store::{initialise, print_journal};
+pub use store::{enrol, initialise, print_journal};

@@ -5,14 +5,15 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use muster_messages::{RaftMessage, SnapshotChunk};
-use muster_replication::{Input, ReplicaId, SnapshotChunks};
+use muster_replication::{Input, Membership, ReplicaId, SnapshotChunks};
 use muster_transport::services::replica_client::ReplicaClient;
 use muster_transport::{Credentials, channel};
 use tokio::runtime::Handle;
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
-use tonic::Status;
+use tonic::metadata::{Binary, MetadataValue};
 use tonic::transport::Channel;
+use tonic::{Request, Status};
 
 use crate::mailbox::Mailbox;
 use crate::replica_thread::{Letter, TICK};
@@ -22,15 +23,24 @@ const OUTBOX_MESSAGES: usize = 4096;
 
 const WARNING_INTERVAL: Duration = Duration::from_secs(60);
 
+/// The header in which a master says who it is and where it listens, as `ID=ADDRESS`. One that was
+/// down while the leader was added has no other way to answer it.
+pub(crate) const SENDER: &str = "sender-bin";
+
 type Client = ReplicaClient<Channel>;
+type Sender = MetadataValue<Binary>;
 
 pub(crate) struct Peers {
+    own: ReplicaId,
+    sender: Sender,
     links: BTreeMap<ReplicaId, Link>,
+    credentials: Credentials,
     replica: Mailbox<Letter>,
     runtime: Handle,
 }
 
 struct Link {
+    address: String,
     outbox: mpsc::Sender<RaftMessage>,
     /// A connection apart, so that a snapshot delays no heartbeat.
     snapshots: Client,
@@ -38,18 +48,39 @@ struct Link {
 
 impl Peers {
     /// Must be called on the runtime.
-    pub(crate) fn connect<'a>(
-        addresses: impl Iterator<Item = (&'a ReplicaId, &'a String)>,
-        credentials: &Credentials,
+    pub(crate) fn connect(
+        own: ReplicaId,
+        membership: &Membership,
+        credentials: Credentials,
         replica: Mailbox<Letter>,
     ) -> Self {
-        let link = |(&peer, address): (&ReplicaId, &String)| {
-            let client = || Client::new(channel(address, credentials));
-            let (outbox, waiting) = mpsc::channel(OUTBOX_MESSAGES);
-            tokio::spawn(keep_delivering(peer, client(), waiting, replica.clone()));
-            (peer, Link { outbox, snapshots: client() })
-        };
-        Self { links: addresses.map(link).collect(), replica, runtime: Handle::current() }
+        let sender = format!("{}={}", own.0, membership.addresses[&own]);
+        let (sender, links) = (Sender::from_bytes(sender.as_bytes()), BTreeMap::new());
+        let mut peers =
+            Self { own, sender, links, credentials, replica, runtime: Handle::current() };
+        peers.follow(membership);
+        peers
+    }
+
+    pub(crate) fn follow(&mut self, membership: &Membership) {
+        // A replica that catches up passes memberships that do not yet have its leader.
+        self.links.retain(|peer, link| {
+            *peer > membership.highest || membership.addresses.get(peer) == Some(&link.address)
+        });
+        for (peer, address) in &membership.addresses {
+            self.introduce(*peer, address.clone());
+        }
+    }
+
+    pub(crate) fn introduce(&mut self, peer: ReplicaId, address: String) {
+        if peer != self.own && !self.links.contains_key(&peer) {
+            let _on_runtime = self.runtime.enter();
+            let client = || Client::new(channel(&address, &self.credentials));
+            let ((outbox, waiting), snapshots) = (mpsc::channel(OUTBOX_MESSAGES), client());
+            let (sender, replica) = (self.sender.clone(), self.replica.clone());
+            tokio::spawn(keep_delivering(peer, client(), sender, waiting, replica));
+            self.links.insert(peer, Link { address, outbox, snapshots });
+        }
     }
 
     pub(crate) fn send(&self, to: ReplicaId, message: Vec<u8>) {
@@ -75,12 +106,13 @@ impl Peers {
 async fn keep_delivering(
     peer: ReplicaId,
     mut client: Client,
+    sender: Sender,
     mut outbox: mpsc::Receiver<RaftMessage>,
     replica: Mailbox<Letter>,
 ) {
     let mut next_warning = Instant::now();
     while let Some(first) = outbox.recv().await {
-        if let Err(status) = deliver(&mut client, first, &mut outbox).await
+        if let Err(status) = deliver(&mut client, &sender, first, &mut outbox).await
             && Instant::now() >= next_warning
         {
             let error = anyhow::Error::from(status);
@@ -97,6 +129,7 @@ async fn keep_delivering(
 /// Streams messages until the link breaks or the outbox is closed.
 async fn deliver(
     client: &mut Client,
+    sender: &Sender,
     first: RaftMessage,
     outbox: &mut mpsc::Receiver<RaftMessage>,
 ) -> Result<(), Status> {
@@ -109,14 +142,16 @@ async fn deliver(
             next = outbox.recv().await;
         }
     };
+    let mut request = Request::new(ReceiverStream::new(messages));
+    request.metadata_mut().insert_bin(SENDER, sender.clone());
     tokio::select! {
-        outcome = client.deliver(ReceiverStream::new(messages)) => outcome.map(drop),
+        outcome = client.deliver(request) => outcome.map(drop),
         () = feeding => Ok(()),
     }
 }
 
 async fn install(client: Option<Client>, chunks: SnapshotChunks) -> Result<()> {
-    let mut client = client.context("no --master gives its address")?;
+    let mut client = client.context("its address is not known")?;
     let (stream, read) = mpsc::channel(2);
     let reading = tokio::task::spawn_blocking(move || -> Result<()> {
         for chunk in chunks {

@@ -1,16 +1,19 @@
 //! The thread that runs Raft and writes to disk.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
-use muster_replication::{Driver, Input, Output, Records, Settings};
+use anyhow::{Result, ensure};
+use muster_replication::{
+    Change, Driver, Input, Membership, Output, Records, Refusal, ReplicaId, Settings,
+};
 use tokio::sync::oneshot;
 
 use crate::core_thread;
 use crate::mailbox::{Inbox, Mailbox};
 use crate::peers::Peers;
+use crate::vitals::Vitals;
 
 /// The time between two heartbeats.
 pub(crate) const TICK: Duration = Duration::from_millis(100);
@@ -21,6 +24,10 @@ pub(crate) enum Letter {
     View(oneshot::Sender<Records>),
     /// A chunk of a snapshot, and where to say whether it was accepted.
     Chunk(Vec<u8>, oneshot::Sender<bool>),
+    /// A change of the masters, and where to say whether it has begun.
+    Change(Change, oneshot::Sender<Result<Membership, Refusal>>),
+    /// Another master says where it listens.
+    Introduce(ReplicaId, String),
     Stop,
 }
 
@@ -28,7 +35,7 @@ pub(crate) enum Letter {
 pub(crate) struct Outlets {
     pub(crate) peers: Peers,
     pub(crate) core: Mailbox<core_thread::Letter>,
-    pub(crate) leads: Arc<AtomicBool>,
+    pub(crate) vitals: Arc<Vitals>,
 }
 
 pub(crate) fn settings(kept_entries: usize) -> Settings {
@@ -36,18 +43,22 @@ pub(crate) fn settings(kept_entries: usize) -> Settings {
 }
 
 /// All that arrives during one flush is in the next batch, and so shares the next fsync.
-pub(crate) fn run(mut driver: Driver, inbox: &Inbox<Letter>, outlets: &Outlets) -> Result<()> {
-    let emit = &mut |output| outlets.emit(output);
+pub(crate) fn run(mut driver: Driver, inbox: &Inbox<Letter>, mut outlets: Outlets) -> Result<()> {
     let mut next_tick = Instant::now() + TICK;
     loop {
-        driver.flush(emit)?;
+        driver.flush(&mut |output| outlets.emit(output))?;
+        outlets.vitals.applied.store(driver.applied().0, Ordering::Relaxed);
+        let is_member = outlets.vitals.membership.borrow().has(driver.replica());
+        ensure!(is_member, "master {} has been removed from the cluster", driver.replica().0);
         for letter in inbox.batch(next_tick.saturating_duration_since(Instant::now())) {
             match letter {
                 Letter::Input(input) => driver.step(input)?,
                 Letter::View(asker) => drop(asker.send(driver.records()?)),
                 Letter::Chunk(chunk, asker) => {
-                    let _ = asker.send(driver.receive_chunk(&chunk, emit)?);
+                    let _ = asker.send(driver.receive_chunk(&chunk, &mut |it| outlets.emit(it))?);
                 }
+                Letter::Change(change, asker) => drop(asker.send(driver.change(change))),
+                Letter::Introduce(replica, address) => outlets.peers.introduce(replica, address),
                 Letter::Stop => return Ok(()),
             }
         }
@@ -60,15 +71,19 @@ pub(crate) fn run(mut driver: Driver, inbox: &Inbox<Letter>, outlets: &Outlets) 
 }
 
 impl Outlets {
-    fn emit(&self, output: Output) {
+    fn emit(&mut self, output: Output) {
         match &output {
             Output::Elected(term) => {
                 tracing::info!(term, "this master leads");
-                self.leads.store(true, Ordering::Relaxed);
+                self.vitals.leads.store(true, Ordering::Relaxed);
             }
             Output::Deposed => {
                 tracing::info!("this master no longer leads");
-                self.leads.store(false, Ordering::Relaxed);
+                self.vitals.leads.store(false, Ordering::Relaxed);
+            }
+            Output::Membership(membership) => {
+                self.peers.follow(membership);
+                self.vitals.membership.send_replace(membership.clone());
             }
             _ => {}
         }

@@ -4,12 +4,15 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use muster_messages::Members;
 use muster_replication::{Records, ReplicaId, RocksDisk};
 use muster_state::journal::JournalRecord;
 use muster_state::store::{decode, keys};
 use muster_transport::lock::DaemonLock;
 use serde::Serialize;
 use serde_json::ser::{CompactFormatter, Formatter};
+
+use crate::vitals;
 
 /// A running master may delete a file just as the store is being opened.
 const JOURNAL_TRIES: usize = 20;
@@ -31,6 +34,16 @@ pub fn initialise(directory: &Path, id: ReplicaId, voters: &[ReplicaId]) -> Resu
     muster_transport::create_private_directory(directory)?;
     let _lock = lock(directory)?;
     Ok(muster_replication::initialise(&RocksDisk::create(&database(directory))?, id, voters)?)
+}
+
+/// Makes the store of the replica `id`, which `members` has as a learner. It is harmless to repeat.
+pub fn enrol(directory: &Path, id: ReplicaId, members: &Members) -> Result<()> {
+    let membership = vitals::membership(members);
+    ensure!(membership.learners.contains(&id), "master {} has not just been added", id.0);
+    muster_transport::create_private_directory(directory)?;
+    let _lock = lock(directory)?;
+    let disk = RocksDisk::create(&database(directory))?;
+    Ok(muster_replication::initialise_learner(&disk, id, &membership)?)
 }
 
 /// Writes the journal as lines of JSON, oldest first. The master may be running.

@@ -6,7 +6,7 @@ use bstr::BString;
 use muster_model::requirement::Allotment;
 use muster_model::{
     Amendment, BlobId, ClusterName, ConfigVersion, Configuration, Control, Elapsed, ElementId,
-    Eviction, HandoffNumber, Holding, HostName, Incarnation, IndexSet, JobGroupName, JobId,
+    Epoch, Eviction, HandoffNumber, Holding, HostName, Incarnation, IndexSet, JobGroupName, JobId,
     JobSpec, KeyFingerprint, LinkId, Outcome, PoolUse, Post, PostNumber, Remark, Requeue, Revision,
     Share, Stamp, Standing, StartNumber, SuspensionCause, Term, Termination, Tiding, UserName,
 };
@@ -214,6 +214,8 @@ pub enum Command {
         /// The host.
         host: HostName,
     },
+    /// Begins a new log on a state that may lack the end of the old one.
+    Restore(Restoration),
     /// Drops what has been kept for long enough, and the advance reservations that are over.
     Tidy {
         /// Finished jobs.
@@ -223,6 +225,22 @@ pub enum Command {
         /// Journal records that were made before this.
         journal_before: Elapsed,
     },
+}
+
+/// What a restore has decided.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Restoration {
+    /// It outranks every term of the old log.
+    pub epoch: Epoch,
+    /// Beyond any that the old log can have issued.
+    pub last_job: JobId,
+    /// The hosts whose keys are gone.
+    pub retired_hosts: Vec<HostName>,
+    /// The administrator.
+    pub by: UserName,
+    /// What the jobs that it holds say of that.
+    pub remark: Remark,
 }
 
 /// An admitted job.

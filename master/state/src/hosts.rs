@@ -17,6 +17,17 @@ pub struct Host {
     pub life: Option<Life>,
     /// The number of its latest start. It never goes back, even in a new incarnation.
     pub last_start: StartNumber,
+    /// The starts after the first number, up to the second, were made in a part of the log that a
+    /// restore has lost. Nothing is known of them, so they are left to run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub forgotten: Option<(StartNumber, StartNumber)>,
+}
+
+impl Host {
+    /// Whether an attempt that the state lacks is to be left alone, rather than killed.
+    pub fn spares(&self, start: StartNumber) -> bool {
+        self.forgotten.is_some_and(|(after, last)| after < start && start <= last)
+    }
 }
 
 /// What a host's slave last said it was.

@@ -80,6 +80,8 @@ pub enum Event {
     Joined { host: HostName },
     /// A host was shut out.
     Revoked { host: HostName, by: UserName },
+    /// The cluster was restored. What happened between the record before and this one is lost.
+    Restored { by: UserName },
 }
 
 impl Event {
@@ -111,6 +113,7 @@ impl Event {
             | Self::Linked { .. }
             | Self::Parted { .. }
             | Self::Joined { .. }
+            | Self::Restored { .. }
             | Self::Revoked { .. } => None,
         }
     }

@@ -30,7 +30,9 @@ mod tests;
 pub use administration::{Act, Administration, Locks, Note, Switch, Switches};
 pub use answers::{Answer, Answers, RequestKey};
 pub use change::{Applied, Change, Verdict};
-pub use entry::{Blob, Command, Decision, End, Entry, Modify, Placement, Plan, Selected, Submit};
+pub use entry::{
+    Blob, Command, Decision, End, Entry, Modify, Placement, Plan, Restoration, Selected, Submit,
+};
 pub use hosts::{Holding, Host, Hosts, Life};
 pub use job_groups::{GroupAct, Headcount, JobGroup, JobGroups};
 pub use jobs::Jobs;

@@ -42,6 +42,9 @@ pub(crate) struct Counters {
     pub(crate) reservations: u64,
     pub(crate) last_job: JobId,
     pub(crate) journal_records: u64,
+    /// When the latest restore was.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) restored: Option<Elapsed>,
 }
 
 impl State {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::requirement::Per;
 use crate::{
-    ApplicationName, Factors, Handling, HostName, PreemptionScope, ProjectName, QueueName,
+    ApplicationName, Factors, Handling, HostName, JobId, PreemptionScope, ProjectName, QueueName,
     Resource, SizeUnit,
 };
 
@@ -24,6 +24,9 @@ pub struct Parameters {
     pub clean_period: Duration,
     /// `MUSTER_JOURNAL_DAYS`: how long the journal keeps a record.
     pub journal_retention: Duration,
+    /// One below `MUSTER_FIRST_JOB_ID`: no job gets an ID up to this.
+    #[serde(default)]
+    pub skipped_jobs: JobId,
     /// `MAX_JOB_ARRAY_SIZE`: the highest index.
     pub max_array_index: u32,
     /// `JOB_TERMINATE_INTERVAL`: the pause between the signals that kill a job.
@@ -99,6 +102,7 @@ impl Default for Parameters {
             default_queues: Vec::new(),
             default_project: "default".parse().expect("a valid name"),
             clean_period: Duration::from_hours(1),
+            skipped_jobs: JobId::default(),
             journal_retention: Duration::from_hours(30 * 24),
             max_array_index: 1000,
             terminate_interval: Duration::from_secs(10),

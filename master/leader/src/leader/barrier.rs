@@ -17,6 +17,7 @@ pub(super) enum Question {
     Hello(HostProof, Box<Hello>),
     Visit(KeyFingerprint, Box<Greeting>),
     Join(HostProof),
+    Enlist(HostProof),
     Renew(HostProof),
 }
 
@@ -65,6 +66,7 @@ impl Leading<'_> {
                 Question::Hello(host, hello) => self.greet(call, host, *hello),
                 Question::Visit(authority, greeting) => self.on_visit(call, authority, *greeting),
                 Question::Join(host) => self.join(call, host),
+                Question::Enlist(host) => self.enlist(call, host),
                 Question::Renew(host) => self.renew(call, &host),
             };
             if let Err(closing) = handled {

@@ -80,7 +80,8 @@ impl Leading<'_> {
 
         let is_settled = |start: &StartNumber| {
             let found = self.state.attempt_on(&host, *start);
-            found.is_some_and(|(job, attempt)| !orders::was_controlled(job, attempt))
+            let is_spared = || self.state.hosts().get(&host).is_some_and(|it| it.spares(*start));
+            found.map_or_else(is_spared, |(job, attempt)| !orders::was_controlled(job, attempt))
         };
         let session = Session {
             call,

@@ -1,5 +1,6 @@
 //! Hosts joining the cluster, renewing their certificates, and being shut out.
 
+use muster_messages::NOT_JOINED;
 use muster_model::HostName;
 use muster_state::{Command, RequestKey, Verdict};
 
@@ -28,6 +29,17 @@ impl Leading<'_> {
         Ok(())
     }
 
+    /// A token for many hosts passes through many hands, so it gives no name that rights go with.
+    pub(super) fn enlist(&mut self, call: CallId, proof: HostProof) -> Result<(), Closing> {
+        if self.config().admin_hosts.contains(&proof.name) && proof.check(self.state).is_err() {
+            return Err(Closing::Denied(format!(
+                "Administrators work from <{0}>, so it needs a token of its own: muster readmit {0}",
+                proof.name
+            )));
+        }
+        self.join(call, proof)
+    }
+
     pub(super) fn on_joined(&mut self, call: CallId, host: &HostName, verdict: Verdict) {
         match verdict {
             Verdict::Done => self.certify(call),
@@ -49,7 +61,7 @@ impl Leading<'_> {
         if !self.repeat_answer(call, &request) {
             self.check_administrator(caller)?;
             let host = name.parse().ok().filter(|host| self.state.hosts().get(host).is_some());
-            let host = host.ok_or_else(|| format!("{name}: No host of this name has joined"))?;
+            let host = host.ok_or_else(|| format!("{name}: {NOT_JOINED}"))?;
             self.commit(call, Command::Revoke { request, host });
         }
         Ok(())
@@ -62,5 +74,5 @@ impl Leading<'_> {
 }
 
 fn name_in_use(host: &HostName) -> Closing {
-    Closing::Denied(format!("The name <{host}> is in use; revoke that host to free it"))
+    Closing::Denied(format!("The name <{host}> is in use; revoke or readmit that host to free it"))
 }

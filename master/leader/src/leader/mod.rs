@@ -76,6 +76,7 @@ pub(crate) struct Leader {
     scheduler: Scheduler,
     has_plan_in_flight: bool,
     has_move_in_flight: bool,
+    is_disk_full: bool,
     arriving: Arriving,
     sessions: Sessions,
     reporters: Reporters,
@@ -140,6 +141,7 @@ impl Leader {
             scheduler: Scheduler::new(state),
             has_plan_in_flight: false,
             has_move_in_flight: false,
+            is_disk_full: false,
             arriving: Arriving::default(),
             sessions: Sessions::new(state.elapsed()),
             reporters: Reporters::default(),
@@ -152,6 +154,11 @@ impl Leader {
             metering: Metering::new(state.elapsed()),
             peers: Peers::default(),
         }
+    }
+
+    /// Takes in what its master knows, leader or not.
+    pub(crate) fn brief(&mut self, name: &MasterName, is_disk_full: bool) {
+        (self.name, self.is_disk_full) = (name.clone(), is_disk_full);
     }
 
     /// Returns the number of its last [`Action::Confirm`].
@@ -182,6 +189,7 @@ impl<'a> Leading<'a> {
             Event::Request(call, host, request) => self.on_request(call, host, *request),
             Event::Hello(call, host, hello) => self.open(call, Question::Hello(host, hello)),
             Event::Join(call, host) => self.open(call, Question::Join(host)),
+            Event::Enlist(call, host) => self.open(call, Question::Enlist(host)),
             Event::Renew(call, host) => self.open(call, Question::Renew(host)),
             Event::Visit(call, key, greeting) => self.open(call, Question::Visit(key, greeting)),
             Event::Told(call, told) => self.on_told(call, *told),
@@ -198,6 +206,8 @@ impl<'a> Leading<'a> {
             | Event::Committed { .. }
             | Event::Restored(_)
             | Event::Elected(_)
+            | Event::Addresses(_)
+            | Event::DiskFull(_)
             | Event::Deposed => {}
         }
     }

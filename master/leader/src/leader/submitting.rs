@@ -11,7 +11,7 @@ use super::{Call, Leading};
 use crate::admission::Admission;
 use crate::links::destinations;
 use crate::rights::Caller;
-use crate::{CallId, Closing};
+use crate::{CallId, Closing, MasterName};
 
 /// How many elements each user has in entries that are not yet committed.
 #[derive(Default)]
@@ -22,6 +22,7 @@ pub(super) enum Objection {
     Refused(String),
     /// It would pass a limit on pending jobs.
     Crowded,
+    DiskFull,
 }
 
 impl Leading<'_> {
@@ -35,6 +36,9 @@ impl Leading<'_> {
     ) -> Result<(), Objection> {
         if self.repeat_answer(call, &key) {
             return Ok(());
+        }
+        if self.leader.is_disk_full {
+            return Err(Objection::DiskFull);
         }
         let (state, config, now) = (self.state, self.config(), self.now.wall);
         let admission = Admission { state, config, now, caller, submission };
@@ -57,9 +61,15 @@ impl Leading<'_> {
         match self.try_submit(call, caller, key, submission) {
             Ok(()) => {}
             Err(Objection::Refused(refusal)) => return Err(refusal),
-            // What crowds it may be its own first try, which a new request would double.
-            Err(Objection::Crowded) if self.leader.arriving.0.contains_key(&caller.user) => {
+            // Its own first try may be on its way, and a new request would double that.
+            Err(Objection::Crowded | Objection::DiskFull)
+                if self.leader.arriving.0.contains_key(&caller.user) =>
+            {
                 self.close(call, Closing::retry("the user's earlier jobs are on their way"));
+            }
+            Err(Objection::DiskFull) => {
+                let MasterName { master, host, .. } = &self.leader.name;
+                return Err(format!("The disk of {master} on <{host}> is full"));
             }
             Err(Objection::Crowded) => {
                 let crowded = Crowded {

@@ -2,8 +2,8 @@
 
 use muster_leader::Dispatch;
 use muster_messages::{Orders, Report};
-use muster_replication::Records;
-use tokio::sync::{mpsc, oneshot};
+use muster_replication::{Membership, Records};
+use tokio::sync::{mpsc, oneshot, watch};
 use tokio::task::block_in_place;
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::{Status, Streaming};
@@ -22,6 +22,7 @@ pub(super) fn begin(
     first: Dispatch,
     answers: Answers,
     replica: Mailbox<Letter>,
+    membership: watch::Receiver<Membership>,
 ) -> ReceiverStream<Result<Orders, Status>> {
     let (outgoing, orders) = mpsc::channel(1);
     tokio::spawn(async move {
@@ -33,7 +34,7 @@ pub(super) fn begin(
         tokio::select! {
             () = hearing => {}
             () = outgoing.closed() => {}
-            Err(status) = order(first, answers, &replica, &outgoing) => {
+            Err(status) = order(first, answers, &replica, membership, &outgoing) => {
                 let _ = outgoing.send(Err(status)).await;
             }
         }
@@ -45,9 +46,15 @@ async fn order(
     mut dispatch: Dispatch,
     mut answers: Answers,
     replica: &Mailbox<Letter>,
+    mut membership: watch::Receiver<Membership>,
     outgoing: &Outgoing,
 ) -> Result<(), Status> {
     let send = async |orders| outgoing.send(Ok(orders)).await.map_err(|_| Status::cancelled(""));
+    let (epoch, term) = (dispatch.orders.epoch, dispatch.orders.term);
+    let addresses = |membership: &mut watch::Receiver<Membership>| {
+        membership.borrow_and_update().addresses.values().cloned().collect()
+    };
+    dispatch.orders.masters = addresses(&mut membership);
     loop {
         if dispatch.blobs.is_empty() {
             send(dispatch.orders).await?;
@@ -58,7 +65,14 @@ async fn order(
                 send(orders.map_err(|error| Status::unavailable(format!("{error:#}")))?).await?;
             }
         }
-        dispatch = answers.next().await.dispatch()?;
+        dispatch = tokio::select! {
+            answer = answers.next() => answer.dispatch()?,
+            Ok(()) = membership.changed() => {
+                let masters = addresses(&mut membership);
+                let orders = Orders { epoch, term, masters, ..Orders::default() };
+                Dispatch { orders, blobs: Vec::new() }
+            }
+        };
     }
 }
 

@@ -10,16 +10,18 @@ use muster_messages::{
 };
 use muster_model::HostName;
 use muster_transport::services::cluster_server::Cluster;
-use muster_transport::{Authority, Role, SigningRequest};
+use muster_transport::{ANY_HOST, Authority, Role, SigningRequest};
 use tokio_stream::Stream;
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::codegen::BoxStream;
 use tonic::{Request, Response, Status, Streaming};
 
+use super::turns::{Turn, Turns};
 use super::{attendance, identity, inquiries};
 use crate::calls::{Answer, Answers, Calls, Line};
 use crate::mailbox::Mailbox;
 use crate::replica_thread;
+use crate::vitals::Vitals;
 
 /// Each call waits for its first answer before it responds, so that a caller can tell a refusal
 /// from a stream that broke.
@@ -27,6 +29,8 @@ pub(crate) struct ClusterService {
     pub(crate) calls: Calls,
     pub(crate) replica: Mailbox<replica_thread::Letter>,
     pub(crate) authority: Arc<Authority>,
+    pub(crate) vitals: Arc<Vitals>,
+    pub(crate) turns: Turns,
 }
 
 #[tonic::async_trait]
@@ -38,13 +42,23 @@ impl Cluster for ClusterService {
         &self,
         request: Request<RelayedRequest>,
     ) -> Result<Response<Self::RelayStream>, Status> {
-        let (host, request) = (host(&request)?, request.into_inner().into());
+        let (host, request) = (host(&request)?, Box::new(request.into_inner()));
+        let turn = match self.turns.take(&request).await {
+            Ok(turn) => turn,
+            Err(refusal) => {
+                return Ok(Response::new(Box::pin(tokio_stream::once(Ok(Reply::refusal(
+                    refusal,
+                ))))));
+            }
+        };
         let (line, mut answers) = self.calls.open(|call| Event::Request(call, host, request)).await;
         Ok(Response::new(match answers.next().await {
             Answer::Inquiry(inquiry) => {
-                Box::pin(inquiries::begin(inquiry, attendance::records(&self.replica).await?))
+                Box::pin(inquiries::begin(inquiry, attendance::records(&self.replica).await?, turn))
             }
-            first => Box::pin(Replies { first: Some(first.reply()?), line: Some(line), answers }),
+            first => {
+                Box::pin(Replies { first: Some(first.reply()?), line: Some((line, turn)), answers })
+            }
         }))
     }
 
@@ -60,7 +74,8 @@ impl Cluster for ClusterService {
         let (line, mut answers) =
             self.calls.open(|call| Event::Hello(call, host, hello.into())).await;
         let first = answers.next().await.dispatch()?;
-        Ok(Response::new(attendance::begin(line, reports, first, answers, self.replica.clone())))
+        let (replica, membership) = (self.replica.clone(), self.vitals.membership.subscribe());
+        Ok(Response::new(attendance::begin(line, reports, first, answers, replica, membership)))
     }
 
     async fn certify(
@@ -74,6 +89,7 @@ impl Cluster for ClusterService {
         let asked = HostProof { name: name.clone(), key: signing.key() };
         let opening = match caller.role {
             Role::Joiner if caller.name == name.as_str() => Event::Join,
+            Role::Joiner if caller.name == ANY_HOST => Event::Enlist,
             Role::Joiner => {
                 let reason = format!("the token is for the host {}, not {name}", caller.name);
                 return Err(Status::permission_denied(reason));
@@ -102,7 +118,7 @@ fn host_name(text: &str) -> Result<HostName, Status> {
 struct Replies {
     first: Option<Reply>,
     /// `None` after the last reply.
-    line: Option<Line>,
+    line: Option<(Line, Turn)>,
     answers: Answers,
 }
 
@@ -111,7 +127,7 @@ impl Stream for Replies {
 
     fn poll_next(self: Pin<&mut Self>, context: &mut Context) -> Poll<Option<Self::Item>> {
         let Self { first, line, answers } = self.get_mut();
-        let Some(open) = line else { return Poll::Ready(None) };
+        let Some((open, _)) = line else { return Poll::Ready(None) };
         let reply = match first.take() {
             Some(reply) => Ok(reply),
             None => ready!(answers.poll_next(context)).reply(),

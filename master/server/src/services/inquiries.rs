@@ -8,6 +8,7 @@ use tokio::task::block_in_place;
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::Status;
 
+use super::turns::Turn;
 use crate::bridge::Stored;
 
 /// However many ask, pages are made on at most this many threads.
@@ -17,12 +18,13 @@ static READERS: Semaphore = Semaphore::const_new(2);
 pub(super) fn begin(
     mut inquiry: Box<Inquiry>,
     records: Records,
+    turn: Turn,
 ) -> ReceiverStream<Result<Reply, Status>> {
     let (outgoing, replies) = mpsc::channel(1);
     tokio::spawn(async move {
-        let shelf = Stored(records);
+        let (shelf, _turn) = (Stored(records), turn);
         while let Ok(place) = outgoing.reserve().await
-            && let Ok(_turn) = READERS.acquire().await
+            && let Ok(_reader) = READERS.acquire().await
         {
             let reply = block_in_place(|| inquiry.page(&shelf));
             let is_last = !reply.more;

@@ -2,15 +2,20 @@
 
 mod attendance;
 mod cluster;
+mod entrance;
 mod inquiries;
 mod peer;
 mod replica;
+mod steward;
+mod turns;
 
 use anyhow::Result;
 use muster_model::bounds;
 use muster_transport::services::cluster_server::ClusterServer;
+use muster_transport::services::entrance_server::EntranceServer;
 use muster_transport::services::peer_server::PeerServer;
 use muster_transport::services::replica_server::ReplicaServer;
+use muster_transport::services::steward_server::StewardServer;
 use muster_transport::{Credentials, Identity, KEEPALIVE_INTERVAL, KEEPALIVE_TIMEOUT, Role};
 use tokio::net::TcpListener;
 use tonic::service::interceptor::InterceptedService;
@@ -19,14 +24,22 @@ use tonic::{Request, Status};
 
 pub(crate) use attendance::records;
 pub(crate) use cluster::ClusterService;
+pub(crate) use entrance::EntranceService;
 pub(crate) use peer::GREETING;
 pub(crate) use replica::ReplicaService;
+pub(crate) use steward::StewardService;
+
+pub(crate) struct Services {
+    pub(crate) cluster: ClusterService,
+    pub(crate) replica: ReplicaService,
+    pub(crate) steward: StewardService,
+    pub(crate) entrance: EntranceService,
+}
 
 pub(crate) async fn serve(
     listener: TcpListener,
     credentials: Credentials,
-    cluster: ClusterService,
-    replica: ReplicaService,
+    Services { cluster, replica, steward, entrance }: Services,
 ) -> Result<()> {
     // A message of offers ends with the job that takes it past a few megabytes.
     let peer = PeerServer::new(peer::PeerService(cluster.calls.clone()));
@@ -45,6 +58,8 @@ pub(crate) async fn serve(
         .add_service(peer)
         .add_service(InterceptedService::new(cluster, only(&[Role::Host, Role::Joiner])))
         .add_service(InterceptedService::new(replica, only(&[Role::Master])))
+        .add_service(InterceptedService::new(StewardServer::new(steward), only(&[Role::Master])))
+        .add_service(EntranceServer::new(entrance))
         .serve_with_incoming(muster_transport::incoming(listener, credentials));
     Ok(serving.await?)
 }

@@ -1,20 +1,21 @@
 //! The calls that masters make to each other.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use muster_messages::{RaftMessage, Received, SnapshotChunk, Standing, StandingQuery};
-use muster_replication::Input;
+use muster_replication::{Input, ReplicaId};
 use muster_transport::services::replica_server::Replica;
 use tokio::sync::oneshot;
 use tonic::{Request, Response, Status, Streaming};
 
 use crate::mailbox::Mailbox;
+use crate::peers::SENDER;
 use crate::replica_thread::Letter;
+use crate::vitals::Vitals;
 
 pub(crate) struct ReplicaService {
     pub(crate) replica: Mailbox<Letter>,
-    pub(crate) leads: Arc<AtomicBool>,
+    pub(crate) vitals: Arc<Vitals>,
 }
 
 #[tonic::async_trait]
@@ -23,6 +24,9 @@ impl Replica for ReplicaService {
         &self,
         mut request: Request<Streaming<RaftMessage>>,
     ) -> Result<Response<Received>, Status> {
+        if let Some((replica, address)) = sender(&request) {
+            self.replica.post(Letter::Introduce(replica, address));
+        }
         while let Some(RaftMessage { message }) = request.get_mut().message().await? {
             self.replica.post_in_turn(Letter::Input(Input::Message(message))).await;
         }
@@ -44,6 +48,12 @@ impl Replica for ReplicaService {
     }
 
     async fn probe(&self, _: Request<StandingQuery>) -> Result<Response<Standing>, Status> {
-        Ok(Response::new(Standing { leads: self.leads.load(Ordering::Relaxed) }))
+        Ok(Response::new(self.vitals.standing()))
     }
+}
+
+fn sender<Body>(request: &Request<Body>) -> Option<(ReplicaId, String)> {
+    let header = request.metadata().get_bin(SENDER)?.to_bytes().ok()?;
+    let (id, address) = str::from_utf8(&header).ok()?.split_once('=')?;
+    Some((ReplicaId(id.parse().ok()?), address.into()))
 }

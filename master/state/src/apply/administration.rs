@@ -21,6 +21,8 @@ impl Applying<'_> {
         let version = replaces.next();
         self.state.counters.config = version;
         self.state.counters.revision = self.state.counters.revision.next();
+        let skipped = configuration.cluster.parameters.skipped_jobs;
+        self.state.counters.last_job = self.state.counters.last_job.max(skipped);
         let before = self.state.configuration.replace(configuration.clone());
         self.changes.push(Change::Configured);
         self.journal(Event::Configured { version, by: note.by.clone() });

@@ -38,7 +38,11 @@ impl Applying<'_> {
         let job = self.state.jobs.get(element.job).expect("the caller has found the element");
         let spec = job.spec.clone();
         let attempt = self.state.jobs.attempt(element).cloned();
-        let requeue = attempt.as_ref().and_then(|it| sequel(&spec, it, &outcome, wanted));
+        let requeue = attempt.as_ref().and_then(|attempt| {
+            let requeue = sequel(&spec, attempt, &outcome, wanted)?;
+            let holds = requeue.holds || self.may_have_ended_unseen(attempt, &outcome);
+            Some(Requeue { holds, ..requeue })
+        });
         if let Some(attempt) = &attempt {
             outcome.counts_as_done |= attempt.kill.is_some_and(|it| it.then == AfterKill::Done);
             self.vacate(&spec, attempt, &mut outcome);

@@ -11,7 +11,7 @@ impl Applying<'_> {
         if let Some(host) = self.state.hosts.get(&name) {
             return if host.key == key { Verdict::Done } else { Verdict::Stale };
         }
-        let host = Host { key, life: None, last_start: StartNumber::default() };
+        let host = Host { key, life: None, last_start: StartNumber::default(), forgotten: None };
         self.state.hosts.joined.insert(name.clone(), host);
         self.changes.push(Change::Host(name.clone()));
         self.journal(Event::Joined { host: name });
@@ -31,6 +31,9 @@ impl Applying<'_> {
         };
         let is_reborn = host.life.as_ref().is_none_or(|old| old.incarnation != life.incarnation);
         host.life = Some(life);
+        if highest_start > host.last_start && self.state.counters.restored.is_some() {
+            host.forgotten = Some((host.last_start, highest_start));
+        }
         host.last_start = host.last_start.max(highest_start);
         if is_reborn {
             self.lose_attempts(&name);

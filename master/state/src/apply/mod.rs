@@ -10,6 +10,7 @@ mod hosts;
 mod job_groups;
 mod jobs;
 mod peering;
+mod restoring;
 
 use std::time::Duration;
 
@@ -102,6 +103,7 @@ impl Applying<'_> {
             Command::Revoke { request, host } => {
                 self.once(request.clone(), |it| it.revoke(request.user, host))
             }
+            Command::Restore(restoration) => self.restore(restoration),
             Command::Tidy { jobs, answers_before, journal_before } => {
                 self.tidy(jobs, answers_before, journal_before)
             }

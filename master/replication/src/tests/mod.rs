@@ -1,3 +1,5 @@
+mod membership;
+
 use std::collections::VecDeque;
 
 use crate::*;
@@ -75,7 +77,7 @@ impl Group {
 
     fn reaches(&self, from: usize, to: ReplicaId) -> Option<usize> {
         let to = to.0 as usize - 1;
-        (!self.replicas[from].is_cut_off && !self.replicas[to].is_cut_off).then_some(to)
+        (!self.replicas[from].is_cut_off && !self.replicas.get(to)?.is_cut_off).then_some(to)
     }
 
     fn carry_out(&mut self, from: usize, output: Output) {
@@ -92,7 +94,10 @@ impl Group {
             Output::Apply(entries) => {
                 let save = |entry: Committed| Input::Save {
                     applied: entry.index,
-                    writes: vec![Write::Put(entry.data, vec![0; 300 << 10])],
+                    writes: Vec::from_iter(
+                        (!entry.data.is_empty())
+                            .then(|| Write::Put(entry.data, vec![0; 300 << 10])),
+                    ),
                 };
                 self.step(from, entries.into_iter().map(save));
             }
@@ -100,6 +105,9 @@ impl Group {
             Output::Elected(term) => self.replicas[from].term = Some(term),
             Output::Deposed => self.replicas[from].term = None,
             Output::Confirmed(number) => self.replicas[from].confirmed.push(number),
+            Output::Membership(membership) => {
+                assert!(membership.index <= self.replicas[from].driver.membership().index);
+            }
         }
     }
 

@@ -1,14 +1,19 @@
 //! Turns raft-rs into inputs and outputs.
 
+mod changes;
+
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use protobuf::Message as _;
-use raft::eraftpb::{Entry, Message, MessageType};
-use raft::{ProgressState, RawNode, SnapshotStatus, StateRole, Storage};
+use raft::eraftpb::{Entry, EntryType, Message, MessageType};
+use raft::{ProgressState, RawNode, SnapshotStatus, StateRole};
 
 use crate::log::{self, Log};
 use crate::snapshot::{Staged, Staging};
-use crate::{Disk, Error, LogIndex, Records, ReplicaId, SnapshotChunks, Write, logging};
+use crate::{
+    Disk, Error, LogIndex, Membership, Records, ReplicaId, SnapshotChunks, Write, logging,
+};
 
 /// While a snapshot travels the log may grow this many times longer, so that its receiver finds the
 /// entries that follow it.
@@ -80,6 +85,8 @@ pub enum Output {
     Deposed,
     /// It still led after it was given the [`Input::Confirm`] with this number.
     Confirmed(u64),
+    /// These are the replicas from now on. This one may no longer be among them.
+    Membership(Membership),
 }
 
 /// An entry that is on disk on a majority of the replicas.
@@ -89,7 +96,8 @@ pub struct Committed {
     pub index: LogIndex,
     /// The term in which it was appended.
     pub term: u64,
-    /// What was proposed.
+    /// What was proposed. It is empty for a change of the membership, which changes no record but
+    /// must be saved like any entry.
     pub data: Vec<u8>,
 }
 
@@ -104,6 +112,11 @@ pub struct Driver {
     leading: Option<u64>,
     /// For how many more ticks the log may be longer.
     allowance_ticks: usize,
+    ticks: usize,
+    /// The tick in which each other replica last spoke.
+    heard: BTreeMap<ReplicaId, usize>,
+    committed_at_tick: u64,
+    given_addresses: BTreeMap<ReplicaId, String>,
 }
 
 impl Driver {
@@ -135,6 +148,10 @@ impl Driver {
             proposals: Vec::new(),
             leading: None,
             allowance_ticks: 0,
+            ticks: 0,
+            heard: BTreeMap::new(),
+            committed_at_tick: 0,
+            given_addresses: BTreeMap::new(),
         })
     }
 
@@ -143,9 +160,14 @@ impl Driver {
         self.node.store().replica
     }
 
-    /// Every replica of the cluster.
+    /// The replicas that count towards a majority.
     pub fn voters(&self) -> impl Iterator<Item = ReplicaId> {
-        self.node.store().voters()
+        self.node.store().membership.voters.iter().copied()
+    }
+
+    /// The last entry that the records reflect.
+    pub fn applied(&self) -> LogIndex {
+        LogIndex(self.node.store().applied)
     }
 
     /// The records, with every [`Input::Save`] so far.
@@ -166,9 +188,11 @@ impl Driver {
             Input::Propose { .. } | Input::Confirm(_) => {}
             Input::Tick => {
                 self.allowance_ticks = self.allowance_ticks.saturating_sub(1);
+                self.ticks += 1;
                 self.node.tick();
+                self.promote_learners();
             }
-            Input::Message(bytes) => self.deliver(&bytes, false),
+            Input::Message(bytes) => self.deliver(&bytes, false)?,
             Input::Save { applied, writes } => self.save(applied, writes)?,
             Input::Unreachable(replica) => self.node.report_unreachable(replica.0),
             Input::SnapshotSent { to, arrived } => {
@@ -189,7 +213,7 @@ impl Driver {
             Staged::Refused => return Ok(false),
             Staged::Partly => {}
             Staged::Whole(message) => {
-                self.deliver(&message, true);
+                self.deliver(&message, true)?;
                 // At once, before another transfer can overwrite what is staged.
                 self.flush(emit)?;
             }
@@ -212,7 +236,7 @@ impl Driver {
     fn handle_ready(&mut self, emit: &mut impl FnMut(Output)) -> Result<(), Error> {
         let mut ready = self.node.ready();
         self.send(ready.take_messages(), emit)?;
-        self.hand_over(ready.take_committed_entries(), emit);
+        self.pass_on(ready.take_committed_entries(), emit)?;
         let contexts = ready.take_read_states().into_iter().map(|read| read.request_ctx);
         for context in contexts.filter_map(|context| context.try_into().ok()) {
             emit(Output::Confirmed(u64::from_be_bytes(context)));
@@ -222,12 +246,13 @@ impl Driver {
         if !ready.snapshot().is_empty() {
             tracing::info!(through = self.node.store().applied, "installed a snapshot");
             emit(Output::Restore(self.records()?));
+            emit(Output::Membership(self.membership()));
         }
         self.send(ready.take_persisted_messages(), emit)?;
 
         let mut light = self.node.advance_append(ready);
         self.send(light.take_messages(), emit)?;
-        self.hand_over(light.take_committed_entries(), emit);
+        self.pass_on(light.take_committed_entries(), emit)?;
         self.node.advance_apply();
         Ok(())
     }
@@ -238,6 +263,10 @@ impl Driver {
 
     /// As one Raft message, so that the followers get them as one too.
     fn append_proposals(&mut self) {
+        // raft-rs would drop them, and a hand-over may fail.
+        if self.node.raft.lead_transferee.is_some() {
+            return;
+        }
         let entries = std::mem::take(&mut self.proposals);
         if !entries.is_empty() && self.leading.is_some_and(|term| self.leads_in(term)) {
             let (msg_type, from) = (MessageType::MsgPropose, self.node.raft.id);
@@ -249,22 +278,34 @@ impl Driver {
         }
     }
 
-    fn deliver(&mut self, bytes: &[u8], is_staged: bool) {
+    fn deliver(&mut self, bytes: &[u8], is_staged: bool) -> Result<(), Error> {
         let usable = |message: &Message| {
             message.to == self.node.raft.id
                 && (message.msg_type == MessageType::MsgSnapshot) == is_staged
         };
-        match Message::parse_from_bytes(bytes)
-            .ok()
-            .filter(usable)
-            .map(|message| self.node.step(message))
-        {
-            Some(Ok(())) => {}
-            Some(Err(error)) => tracing::warn!(%error, "ignored a Raft message"),
-            None => {
-                tracing::warn!("ignored a Raft message that is malformed, or is another replica's")
-            }
+        let Some(message) = Message::parse_from_bytes(bytes).ok().filter(usable) else {
+            tracing::warn!("ignored a Raft message that is malformed, or is another replica's");
+            return Ok(());
+        };
+        self.check_memory(&message)?;
+        if self.node.store().membership.has(ReplicaId(message.from)) {
+            self.heard.insert(ReplicaId(message.from), self.ticks);
         }
+        if let Err(error) = self.node.step(message) {
+            tracing::debug!(%error, "ignored a Raft message");
+        }
+        Ok(())
+    }
+
+    /// A heartbeat names only entries that this replica has said are on its disk.
+    fn check_memory(&self, message: &Message) -> Result<(), Error> {
+        let last = self.node.raft.raft_log.last_index();
+        let is_current = message.term >= self.node.raft.term;
+        if message.msg_type == MessageType::MsgHeartbeat && is_current && message.commit > last {
+            let lost = format!("it once held entry {}, but now ends at {last}", message.commit);
+            return Err(Error::Damaged(lost));
+        }
+        Ok(())
     }
 
     fn save(&mut self, applied: LogIndex, writes: Vec<Write>) -> Result<(), Error> {
@@ -284,7 +325,7 @@ impl Driver {
             let to = ReplicaId(message.to);
             if message.msg_type == MessageType::MsgSnapshot {
                 // Records may have been saved since Raft asked for the description.
-                message.set_snapshot(self.node.store().snapshot(0, to.0)?);
+                message.set_snapshot(self.node.store().describe_records()?);
                 emit(Output::SendSnapshot(
                     to,
                     SnapshotChunks::new(self.records()?, log::encode(&message)),
@@ -296,22 +337,26 @@ impl Driver {
         Ok(())
     }
 
-    fn hand_over(&mut self, entries: Vec<Entry>, emit: &mut impl FnMut(Output)) {
+    fn pass_on(&mut self, entries: Vec<Entry>, emit: &mut impl FnMut(Output)) -> Result<(), Error> {
         let Some(last_term) = entries.last().map(|entry| entry.term) else {
-            return;
+            return Ok(());
         };
+        let mut committed = Vec::with_capacity(entries.len());
         // A new leader appends an empty entry, in order to learn what is committed.
-        let proposed = entries.into_iter().filter(|entry| !entry.data.is_empty());
-        let committed = |entry: Entry| Committed {
-            index: LogIndex(entry.index),
-            term: entry.term,
-            data: entry.data.into(),
-        };
-        emit(Output::Apply(proposed.map(committed).collect()));
+        for mut entry in entries.into_iter().filter(|entry| !entry.data.is_empty()) {
+            if entry.entry_type == EntryType::EntryConfChange {
+                self.apply_change(&entry, emit)?;
+                entry.data.clear();
+            }
+            let (index, term) = (LogIndex(entry.index), entry.term);
+            committed.push(Committed { index, term, data: entry.data.into() });
+        }
+        emit(Output::Apply(committed));
         if self.leading.is_none() && leads_in(&self.node, last_term) {
             self.leading = Some(last_term);
             emit(Output::Elected(last_term));
         }
+        Ok(())
     }
 }
 

@@ -1,0 +1,215 @@
+//! Makes the store of a cluster's only master out of a backup, or out of a store that has survived.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use muster_model::{Epoch, HostName, JobId, Remark, Stamp, Term, Timestamp, UserName};
+use muster_replication::{Records, Remains, ReplicaId, RocksDisk, Seed, Write};
+use muster_state::journal::JournalRecord;
+use muster_state::store::{decode, keys};
+use muster_state::{Command, Entry, Restoration, State};
+use serde::Serialize;
+
+use super::file;
+use crate::configuration::wall_time;
+use crate::{bridge, store};
+
+/// IDs go on from a multiple of this, and skip at least this many.
+const JOB_STRIDE: u64 = 1_000_000;
+
+/// How the new master is to be made.
+pub struct Rebirth {
+    /// Its directory.
+    pub directory: PathBuf,
+    /// An id that the old cluster has not had.
+    pub replica: ReplicaId,
+    /// The administrator.
+    pub by: UserName,
+    /// Where they are.
+    pub host: HostName,
+    /// The ID of the next job, if they know better than a guess.
+    pub next_job: Option<JobId>,
+}
+
+/// How far a master's store has come.
+#[derive(Serialize)]
+pub struct StoreSummary {
+    term: u64,
+    index: u64,
+    highest_master: u64,
+}
+
+/// Restores the backup at `path`, under the files in `envdir`. It returns what may have been lost.
+pub fn restore(
+    path: &Path,
+    envdir: &Path,
+    retired_hosts: Vec<HostName>,
+    rebirth: &Rebirth,
+) -> Result<String> {
+    let loaded = muster_conf::load(envdir, wall_time()).map_err(|it| anyhow::anyhow!("{it}"))?;
+    remake(rebirth, retired_hosts, |store| {
+        let header =
+            file::read(path, |key, value| Ok(store.seed.write([Write::Put(key, value)])?))?;
+        store.load()?;
+        store.decide(Command::Configure {
+            replaces: store.state.config_version(),
+            by: Some(rebirth.by.clone()),
+            comment: "muster restore".into(),
+            configuration: loaded.configuration.into(),
+        })?;
+        Ok(header.taken)
+    })
+}
+
+/// Goes on from the store of the master in `survivor`. It returns what may have been lost.
+pub fn recover(survivor: &Path, rebirth: &Rebirth) -> Result<String> {
+    let _lock = store::lock(survivor)?;
+    let Remains { records, tail, .. } = remains(survivor)?;
+    remake(rebirth, Vec::new(), |store| {
+        let mut last_record = None;
+        for record in records.from(&[]) {
+            let (key, value) = record?;
+            last_record = keys::JOURNAL.contains(&&key[..]).then(|| value.clone()).or(last_record);
+            store.seed.write([Write::Put(key, value)])?;
+        }
+        store.load()?;
+        let last_record = last_record.map(|it| decode::<JournalRecord>(&it)).transpose()?;
+        let mut known_until = last_record.map_or_else(wall_time, |record| record.at.wall);
+        // Any of them may have been acknowledged by the others.
+        for logged in tail {
+            let entry: Entry = decode(&logged.data)?;
+            known_until = entry.at.wall;
+            store.apply(Term(logged.term), entry)?;
+        }
+        Ok(known_until)
+    })
+}
+
+/// Reads all of the store of the master in `directory`, which must be down.
+pub fn inspect(directory: &Path) -> Result<StoreSummary> {
+    let Remains { records, membership, end: (term, index), .. } = remains(directory)?;
+    records.from(&[]).try_for_each(|record| record.map(drop))?;
+    bridge::load_state(&records)?;
+    Ok(StoreSummary { term, index: index.0, highest_master: membership.highest.0 })
+}
+
+fn remains(directory: &Path) -> Result<Remains> {
+    RocksDisk::open_read_only(&store::database(directory))
+        .and_then(|disk| Remains::on(Box::new(disk)))
+        .with_context(|| format!("cannot read {}", directory.display()))
+}
+
+struct NewStore<'a> {
+    disk: &'a RocksDisk,
+    seed: Seed<'a>,
+    state: State,
+}
+
+/// `fill` returns the moment up to which its records know all.
+fn remake(
+    rebirth: &Rebirth,
+    retired_hosts: Vec<HostName>,
+    fill: impl FnOnce(&mut NewStore) -> Result<Timestamp>,
+) -> Result<String> {
+    muster_transport::create_private_directory(&rebirth.directory)?;
+    let _lock = store::lock(&rebirth.directory)?;
+    let disk = RocksDisk::create(&store::database(&rebirth.directory))?;
+    let mut store = NewStore { disk: &disk, seed: Seed::on(&disk)?, state: State::default() };
+    let known_until = fill(&mut store)?;
+
+    let (now, newest) = (wall_time(), store.state.last_job());
+    let next_job = rebirth.next_job.unwrap_or_else(|| next_job(newest, known_until, now));
+    ensure!(next_job > newest, "--next-job-id: job {newest} is known already");
+    let report = report(&store.state, known_until, next_job, &retired_hosts)?;
+    store.decide(Command::Restore(Restoration {
+        // Two restores from one backup must not come to the same.
+        epoch: Epoch((store.state.epoch().0 + 1).max(now.0.unsigned_abs())),
+        last_job: JobId(next_job.0 - 1),
+        retired_hosts,
+        by: rebirth.by.clone(),
+        remark: Remark {
+            host: rebirth.host.clone(),
+            text: "held by a restore, since it may have run already".into(),
+        },
+    }))?;
+    store.seed.finish(rebirth.replica)?;
+    Ok(report)
+}
+
+impl NewStore<'_> {
+    fn load(&mut self) -> Result<()> {
+        self.state = bridge::load_state(&Records::on(self.disk)?)?;
+        Ok(())
+    }
+
+    /// The clock moves on, so that whatever began before a restore can be told from what follows.
+    fn decide(&mut self, command: Command) -> Result<()> {
+        let elapsed = self.state.elapsed() + Duration::from_millis(1);
+        self.apply(Term::default(), Entry { at: Stamp { wall: wall_time(), elapsed }, command })
+    }
+
+    fn apply(&mut self, term: Term, entry: Entry) -> Result<()> {
+        let applied = self.state.apply(term, entry);
+        Ok(self.seed.write(self.state.writes(&applied.changes).into_iter().map(bridge::write))?)
+    }
+}
+
+/// It allows for a thousand submissions in each second that is lost.
+fn next_job(newest: JobId, known_until: Timestamp, now: Timestamp) -> JobId {
+    let possible = newest.0 + JOB_STRIDE + now.0.abs_diff(known_until.0);
+    JobId(possible.next_multiple_of(JOB_STRIDE) + 1)
+}
+
+fn report(state: &State, until: Timestamp, next: JobId, retired: &[HostName]) -> Result<String> {
+    let until = jiff::Timestamp::from_millisecond(until.0)?.strftime("%F %T UTC");
+    let pending: u64 = state.jobs().from(JobId::default()).map(|it| it.waiting.pending.len()).sum();
+    let running_on = |host: &HostName| state.hosts().holding(host).attempts.len();
+    let lost: usize = retired.iter().map(running_on).sum();
+    let running = state.hosts().iter().map(|(host, _)| running_on(host)).sum::<usize>() - lost;
+    let mut lines = vec![format!(
+        "What happened after {until} may be lost: jobs after {}, changes, and history.\n  \
+         The next job is {next}, so that no ID is given twice.",
+        state.last_job()
+    )];
+    let mut add = |applies: bool, line: String| lines.extend(applies.then_some(line));
+    add(
+        pending > 0,
+        format!(
+            "{pending} pending job(s) are held (PSUSP), since they may have run. bresume releases them."
+        ),
+    );
+    add(
+        running > 0,
+        format!(
+            "{running} job(s) were running. One that has ended since shows EXIT, as lost, or is held if rerunnable."
+        ),
+    );
+    add(
+        lost > 0,
+        format!(
+            "{lost} job(s) were running on the old machine. They show EXIT, as lost, or are held if rerunnable."
+        ),
+    );
+    add(true, "A job that started later is not killed, and its slots are not counted.".into());
+    for (peer, _) in state.peers().iter() {
+        add(
+            true,
+            format!(
+                "{peer} is no longer a peer. There, run muster peer remove --give-up; then link again."
+            ),
+        );
+    }
+    Ok(format!("  {}\n", lines.join("\n  ")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_older_a_backup_the_more_ids_are_skipped() {
+        let after = |milliseconds| next_job(JobId(7), Timestamp(0), Timestamp(milliseconds)).0;
+        assert_eq!([0, 3_600_000].map(after), [2_000_001, 5_000_001]);
+    }
+}

@@ -1,0 +1,63 @@
+//! Keeps some of the master's disk in reserve, so that it can go on while the disk is full.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+
+use nix::fcntl::posix_fallocate;
+use nix::sys::statvfs::statvfs;
+
+/// Enough for RocksDB to flush what it holds in memory, and for the ends of many jobs.
+const MOST_RESERVE_BYTES: u64 = 64 << 20;
+
+/// The disk is full with less than one reserve free, and has room again with this many.
+const RESERVES_TO_RECOVER: u64 = 3;
+
+/// The reserve is a file, which is deleted when the disk is full.
+pub(crate) struct Room {
+    directory: PathBuf,
+    is_full: bool,
+}
+
+impl Room {
+    pub(crate) fn of(directory: &Path) -> Self {
+        let mut room = Self { directory: directory.into(), is_full: true };
+        room.is_full = !room.reserve().exists();
+        room
+    }
+
+    /// Says whether the disk is full now.
+    pub(crate) fn review(&mut self) -> bool {
+        // A disk that cannot even be measured fails the next write, with a better message.
+        let Ok(disk) = statvfs(&self.directory) else { return self.is_full };
+        let [size, free] = [disk.blocks(), disk.blocks_available()]
+            .map(|blocks| blocks.saturating_mul(disk.fragment_size()));
+        let reserve = MOST_RESERVE_BYTES.min(size / 32);
+        if !self.is_full && free < reserve {
+            self.give_up_reserve();
+        } else if self.is_full && free >= RESERVES_TO_RECOVER * reserve {
+            match self.make_reserve(reserve).map_err(|error| error.kind()) {
+                Err(ErrorKind::StorageFull | ErrorKind::QuotaExceeded) => self.give_up_reserve(),
+                // Some file systems cannot set room aside, and must do without.
+                _ => self.is_full = false,
+            }
+        }
+        self.is_full
+    }
+
+    pub(crate) fn give_up_reserve(&mut self) {
+        let _ = fs::remove_file(self.reserve());
+        self.is_full = true;
+    }
+
+    /// It takes more at first, since free space says nothing of a quota.
+    fn make_reserve(&self, bytes: u64) -> io::Result<()> {
+        let file = File::create(self.reserve())?;
+        posix_fallocate(&file, 0, ((RESERVES_TO_RECOVER - 1) * bytes) as i64)?;
+        file.set_len(bytes)
+    }
+
+    fn reserve(&self) -> PathBuf {
+        self.directory.join("reserve")
+    }
+}
