@@ -5,7 +5,7 @@ use std::process::{Child, Command, Stdio};
 
 use nix::unistd::geteuid;
 
-use crate::skip;
+use crate::{Shell, skip};
 
 /// It lasts as long as a process that waits for the end of its input, so no test can leave one.
 struct Namespace(Child);
@@ -26,7 +26,7 @@ pub struct Site {
 impl Namespace {
     fn new() -> Option<Self> {
         let mut command = Command::new("unshare");
-        command.args(["--net", "sh", "-c", "echo ready; read -r _"]);
+        command.args(["--net", "--uts", "sh", "-c", "echo ready; read -r _"]);
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().ok()?;
         let ready = BufReader::new(child.stdout.take()?).lines().next();
         let namespace = Self(child);
@@ -36,7 +36,7 @@ impl Namespace {
     #[track_caller]
     fn run(&self, script: &str) {
         let mut command = Command::new("nsenter");
-        command.arg(format!("--net=/proc/{}/ns/net", self.0.id())).args(["sh", "-ec", script]);
+        command.args(["--net", "--uts", &format!("--target={}", self.0.id()), "sh", "-ec", script]);
         let output = command.output().unwrap();
         assert!(output.status.success(), "`{script}`: {}", String::from_utf8_lossy(&output.stderr));
     }
@@ -76,6 +76,12 @@ impl Network {
     /// The site of this number.
     pub fn site(&self, number: usize) -> Site {
         Site { holder: self.sites[number].0.id(), address: address(number) }
+    }
+
+    /// Gives a site a host name, and returns `shell` as it is there. All sites share all files.
+    pub fn log_in(&self, number: usize, host: &str, shell: &Shell) -> Shell {
+        self.sites[number].run(&format!("echo {host} >/proc/sys/kernel/hostname"));
+        shell.clone().at(Some(self.site(number))).with("ADDRESS", address(number))
     }
 
     /// Silently drops all that goes from one site to another, but not what goes back.

@@ -55,7 +55,7 @@ impl Shell {
         let (uid, gid) = (self.user.uid.as_raw(), self.user.gid.as_raw());
         let mut command = Command::new(if self.site.is_some() { "nsenter" } else { "/bin/sh" });
         if let Some(site) = &self.site {
-            command.arg(format!("--net=/proc/{}/ns/net", site.holder));
+            command.args(["--net", "--uts", &format!("--target={}", site.holder)]);
             command.args([format!("--setuid={uid}"), format!("--setgid={gid}"), "/bin/sh".into()]);
         } else if self.user.uid != geteuid() {
             command.uid(uid).gid(gid);

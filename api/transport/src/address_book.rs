@@ -9,20 +9,14 @@ const FILE: &str = "masters";
 
 /// An address that was given counts even if the leader never names it, since a host may reach a
 /// master under another. It stops counting once the leader has named it and then no longer does.
-#[derive(Debug, Default)]
 pub(crate) struct AddressBook {
     given: Vec<String>,
     current: BTreeSet<String>,
     former: BTreeSet<String>,
-    /// Where it is kept, if it is.
-    file: Option<PathBuf>,
+    file: PathBuf,
 }
 
 impl AddressBook {
-    pub(crate) fn of(given: &[String]) -> Self {
-        Self { given: given.into(), ..Self::default() }
-    }
-
     /// With what an earlier run has learnt. A file that is missing or spoilt only says less.
     pub(crate) fn open(given: &[String], directory: &Path) -> Self {
         let file = directory.join(FILE);
@@ -30,7 +24,7 @@ impl AddressBook {
         let marked =
             |sign| text.lines().filter_map(move |it| it.strip_prefix(sign)).map(Into::into);
         let (current, former) = (marked('+').collect(), marked('-').collect());
-        Self { given: given.into(), current, former, file: Some(file) }
+        Self { given: given.into(), current, former, file }
     }
 
     pub(crate) fn forget(directory: &Path) {
@@ -57,10 +51,12 @@ impl AddressBook {
     }
 
     pub(crate) fn store(&self) -> Result<(), Error> {
-        let Some(file) = &self.file else { return Ok(()) };
         let current = self.current.iter().map(|address| format!("+{address}\n"));
         let former = self.former.iter().map(|address| format!("-{address}\n"));
-        files::replace_private_file(file, current.chain(former).collect::<String>().as_bytes())
+        files::replace_private_file(
+            &self.file,
+            current.chain(former).collect::<String>().as_bytes(),
+        )
     }
 }
 

@@ -63,7 +63,7 @@ pub async fn join(
         )?;
     }
     files::replace_private_file(&directory.join(AUTHORITY_FILE), &keys.authority)?;
-    let masters = Masters::new(AddressBook::of(masters), &credentials);
+    let masters = Masters::new(AddressBook::open(masters, directory), &credentials);
     let fetching = fetch_certificate(&masters, host.as_str(), directory);
     tokio::time::timeout(time_left, fetching).await.or(Err(expired))?
 }
@@ -83,6 +83,11 @@ impl LeaderClient {
         let credentials = Credentials::open(directory)?;
         let masters = Arc::new(Masters::new(AddressBook::open(masters, directory), &credentials));
         Ok(Self { masters, credentials, directory: directory.into() })
+    }
+
+    /// What the host of `directory` has learnt of the masters' addresses.
+    pub fn known_masters(directory: &Path) -> Vec<String> {
+        AddressBook::open(&[], directory).addresses()
     }
 
     /// Forgets what the host of `directory` has learnt of the masters' addresses.

@@ -10,7 +10,7 @@ use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64;
 use time::OffsetDateTime;
 
 use crate::credentials::Keys;
-use crate::{Credentials, Error};
+use crate::{Authority, Credentials, Error};
 
 /// It also keeps a ticket from beginning like an option.
 const TICKET_PREFIX: &str = "join.";
@@ -27,6 +27,11 @@ pub struct JoinTicket {
 }
 
 impl JoinTicket {
+    /// Whether `authority` has issued it.
+    pub fn is_from(&self, authority: &Authority) -> bool {
+        decode(&self.token).is_ok_and(|keys| keys.authority == authority.keys().certificate)
+    }
+
     /// What its holder proves itself with, unless it has expired.
     pub fn credentials(&self) -> Result<Credentials, Error> {
         let credentials = Credentials::new(&decode(&self.token)?).or(Err(DAMAGED))?;

@@ -1,6 +1,6 @@
 //! The masters of all machines, as an administrator who holds the cluster's authority speaks to them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
 use std::net::SocketAddr;
 use std::thread;
@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, anyhow, bail, ensure};
 use muster_messages::{BackupQuery, MemberChange, Members, Standing, member_change};
 use muster_transport::services::steward_client::StewardClient;
-use muster_transport::{Authority, Code, channel, root_cause};
+use muster_transport::{Authority, Code, LeaderClient, channel, root_cause};
 
 use super::home::Home;
 use super::layout::Layout;
@@ -41,7 +41,11 @@ impl<'a> Council<'a> {
             "this machine is only a host; run this where a master is"
         );
         let authority = Authority::open(&home.authority())?;
-        Ok(Self { home, authority, known: layout.all_addresses().collect() })
+        // The slave hears of every change, also of those that were made from other machines.
+        let heard = LeaderClient::known_masters(&home.credentials(layout.own_host()));
+        let known: BTreeSet<_> =
+            layout.all_addresses().chain(heard.iter().flat_map(|it| it.parse())).collect();
+        Ok(Self { home, authority, known: known.into_iter().collect() })
     }
 
     /// Asks those that are known, and then those that they know.
@@ -98,12 +102,15 @@ impl<'a> Council<'a> {
 
     /// Has `successor` lead, or with none, any master but the one that leads now. It returns which.
     pub fn hand_over(&self, successor: Option<u64>) -> anyhow::Result<u64> {
-        let before = self.with_leader()?.leader_id();
+        let survey = self.with_leader()?;
+        let before = survey.leader_id();
+        let has_room = |id: &u64| survey.answers.get(id).is_some_and(|(_, it)| !it.is_disk_full);
+        let preferred = survey.voters().filter(|id| Some(*id) != before).find(has_room);
         let new_leader = |survey: &Survey| {
             let is_wanted = |id: &u64| successor.map_or(Some(*id) != before, |it| it == *id);
             survey.leader_id().filter(is_wanted)
         };
-        let change = member_change::Body::HandOver(successor.unwrap_or(0));
+        let change = member_change::Body::HandOver(successor.or(preferred).unwrap_or(0));
         self.change(&change, |survey| new_leader(survey).is_some())?;
         self.until("the other master has not taken over", |survey| Ok(new_leader(&survey)))
     }
@@ -124,7 +131,8 @@ impl<'a> Council<'a> {
         for (address, standing) in addresses.iter().zip(standings) {
             let Some(standing) = standing else { continue };
             let members = standing.members.clone().unwrap_or_default();
-            if survey.answers.is_empty() || members.index > survey.members.index {
+            // A restore begins its log anew, but under a higher id than any before.
+            if (members.highest, members.index) > (survey.members.highest, survey.members.index) {
                 survey.members = members;
             }
             survey.answers.insert(standing.master, (*address, standing));

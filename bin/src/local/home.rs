@@ -116,6 +116,10 @@ impl Home {
         self.0.join("hosts").join(host.as_str())
     }
 
+    pub fn credentials(&self, host: &HostName) -> PathBuf {
+        self.host(host).join("credentials")
+    }
+
     pub fn socket(&self, host: &HostName) -> PathBuf {
         self.host(host).join("slave.sock")
     }

@@ -13,6 +13,7 @@ use muster_messages::{Welcome, WelcomeQuery};
 use muster_transport::services::entrance_client::EntranceClient;
 use muster_transport::{Authority, AuthorityKeys, JoinTicket, LeaderClient, Role, root_cause};
 
+use super::daemon::Daemon;
 use super::draft::keep_block;
 use super::home::{Home, replace_file};
 use super::layout::{Layout, Listen, own_host};
@@ -66,24 +67,36 @@ impl Invited {
 
     /// A slave that runs is stopped, which its jobs outlive.
     fn settle_in(&self, home: &Home) -> anyhow::Result<String> {
-        if let Some(Layout { name, ports, .. }) = Layout::find(home)? {
-            ensure!(
-                ports.is_empty(),
-                "{} holds a master of {name}; choose another --dir",
-                home.text()
-            );
-        }
+        let before = Layout::find(home)?;
+        let outdated =
+            before.iter().map(|before| self.outdated_masters(home, before)).next().transpose()?;
         let mut layout = self.layout()?;
+        layout.hosts = before.map_or(layout.hosts.clone(), |before| before.hosts);
+        LeaderClient::forget_masters(&home.credentials(layout.own_host()));
         self.get_certified(home, &layout)?;
+        outdated.iter().flatten().try_for_each(masters::set_aside)?;
         self.write_files(home, &mut layout)?;
         up::install_commands(home)?;
         down::stop(&daemon::slaves(home, &layout))?;
-        LeaderClient::forget_masters(&home.host(layout.own_host()).join("credentials"));
         layout.store(home)?;
         let added = self.is_master.then(|| masters::add(home, &mut layout, self.listen.port));
         let added = added.transpose()?.unwrap_or_default();
         start::bring_up(home, &layout, Files::Leave)?;
         Ok(format!("{added}{} has joined the cluster {}. ", layout.own_host(), layout.name))
+    }
+
+    /// Those of this machine, which a recovery or a restore elsewhere must have left behind.
+    fn outdated_masters(&self, home: &Home, before: &Layout) -> anyhow::Result<Vec<Daemon>> {
+        let is_member = |own: SocketAddr| self.welcome.addresses.contains(&own.to_string());
+        ensure!(
+            before.ports.is_empty()
+                || (self.ticket.is_from(&Authority::open(&home.authority())?)
+                    && !before.addresses().any(is_member)),
+            "{} holds a master of {}; choose another --dir",
+            home.text(),
+            before.name
+        );
+        Ok(daemon::masters(home, before))
     }
 
     fn layout(&self) -> anyhow::Result<Layout> {
@@ -108,7 +121,7 @@ impl Invited {
         };
         // Users reach the socket through it, so it is not as private as what lies in it.
         fs::create_dir_all(home.host(host))?;
-        let credentials = home.host(host).join("credentials");
+        let credentials = home.credentials(host);
         let joining = muster_transport::join(addresses, &token, host, &credentials);
         let joined =
             probe::runtime()?.block_on(async { tokio::time::timeout(PATIENCE, joining).await });

@@ -137,7 +137,8 @@ pub fn catch_up_with_changes(home: &Home, layout: &mut Layout) -> anyhow::Result
         return Ok(());
     }
     let survey = Council::of(home, layout)?.survey()?;
-    if survey.answers.is_empty() { Ok(()) } else { follow(home, layout, &survey) }
+    let is_outdated = layout.masters().any(|(id, _)| id > survey.members.highest);
+    if survey.answers.is_empty() || is_outdated { Ok(()) } else { follow(home, layout, &survey) }
 }
 
 fn follow(home: &Home, layout: &mut Layout, survey: &Survey) -> anyhow::Result<()> {

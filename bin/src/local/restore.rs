@@ -7,6 +7,7 @@ use std::path::{self, Path, PathBuf};
 use anyhow::{Context, bail, ensure};
 use bstr::ByteSlice;
 use clap::Args;
+use muster_conf::LsfConf;
 use muster_model::HostName;
 use muster_transport::create_private_directory;
 use serde::Deserialize;
@@ -46,7 +47,9 @@ pub struct Numbering {
 struct Progress {
     term: u64,
     index: u64,
+    is_whole: bool,
     highest_master: u64,
+    voters: Vec<u64>,
 }
 
 pub fn restore(home: &Home, options: &Options) -> anyhow::Result<String> {
@@ -83,18 +86,21 @@ pub fn recover(home: &Home, numbering: &Numbering) -> anyhow::Result<String> {
     let old_masters = daemon::masters(home, &layout);
     let answered_highest = check_majority_is_lost(home, &layout)?;
     down::stop(&old_masters)?;
-    let sound = old_masters.iter().zip(&layout.ports).filter_map(|(master, port)| {
+    let readable = old_masters.iter().zip(layout.masters()).filter_map(|(master, place)| {
         let progress = progress(master).inspect_err(|error| tell(format_args!("{error:#}")));
-        Some((progress.ok()?, master, *port))
+        Some((progress.ok()?, master, place))
     });
-    let sound: Vec<_> = sound.collect();
+    let readable: Vec<_> = readable.collect();
+    let best = readable.iter().max_by_key(|(progress, ..)| progress);
+    let (progress, survivor, (_, port)) =
+        best.context("no store here can be read; see \"muster restore\"")?;
+    let is_sound =
+        |voter: &&u64| readable.iter().any(|(it, _, (id, _))| it.is_whole && id == *voter);
     ensure!(
-        !layout.others.is_empty() || 2 * sound.len() <= old_masters.len(),
+        2 * progress.voters.iter().filter(is_sound).count() <= progress.voters.len(),
         "most stores are sound, so nothing is lost; \"muster up\" starts their masters"
     );
-    let best = sound.into_iter().max_by(|left, right| left.0.cmp(&right.0));
-    let (progress, survivor, port) =
-        best.context("no store here is sound; see \"muster restore\"")?;
+    let port = *port;
 
     let ids = layout.masters().map(|(id, _)| id);
     let id = ids.fold(progress.highest_master.max(answered_highest), u64::max) + 1;
@@ -157,6 +163,7 @@ fn new_layout(
     let mut layout = Layout::without_masters(summary.cluster.clone(), listen.address)?;
     layout.set_masters(vec![(summary.highest_master + 1, listen.ports(1)?[0])]);
     if !was_local {
+        tell("revoke each host that is gone for good, or its jobs stay UNKWN");
         return Ok((layout.clone(), layout.hosts));
     }
     let hosts = Some(summary.hosts.len().max(1).try_into()?);
@@ -179,6 +186,15 @@ fn write_files(
         for (place, file) in muster_conf::gather(overlay, &layout.name).context("--conf")? {
             replace_file(&stage.join(place), &file.text)?;
         }
+    }
+    if LsfConf::read(stage)?.get("MUSTER_BACKUP_DIR").is_some() {
+        // A drill must not rotate out the backups of the real cluster, nor a real restore its last ones.
+        let off = "\n# \"muster restore\" has stopped the scheduled backups. Delete this to resume them.\nMUSTER_BACKUP_DIR=\n";
+        fs::write(&lsf_conf, [fs::read(&lsf_conf)?, off.into()].concat())?;
+        tell(format_args!(
+            "scheduled backups are off; see the end of {}/lsf.conf",
+            home.envdir().display()
+        ));
     }
     let options = up::Options { conf: Some(stage.into()), ..Default::default() };
     let draft = Draft::new(home, None, layout, &options);

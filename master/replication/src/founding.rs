@@ -62,6 +62,8 @@ pub struct Remains {
     pub records: Records,
     /// The proposals that follow them. The last may never have been committed.
     pub tail: Vec<Committed>,
+    /// The last entry that it knows to be committed.
+    pub committed: LogIndex,
     /// The term and the index of its last entry. The store with the highest has the most.
     pub end: (u64, LogIndex),
 }
@@ -81,6 +83,7 @@ impl Remains {
             membership: log.membership.clone(),
             records: Records::on(&*log.disk)?,
             tail: tail.collect(),
+            committed: LogIndex(log.initial_state()?.hard_state.commit),
             end: (log.term(last)?, LogIndex(last)),
         })
     }

@@ -38,6 +38,11 @@ impl RocksDisk {
         Ok(Self(DB::open(&options(), existing(directory)?)?.into()))
     }
 
+    /// Whether a master could open the database in `directory`. Nothing is changed.
+    pub fn is_whole(directory: &Path) -> bool {
+        DB::open_for_read_only(&options(), directory, false).is_ok()
+    }
+
     /// Reads the database as it is now, even while a master has it open, and up to any damage in its
     /// write-ahead log.
     pub fn open_read_only(directory: &Path) -> Result<Self, Error> {

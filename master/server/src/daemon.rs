@@ -3,13 +3,12 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use muster_conf::LsfConf;
-use muster_leader::{Event, Master, MasterName};
-use muster_replication::{Change, Driver, Membership, ReplicaId, RocksDisk};
+use muster_leader::{Master, MasterName};
+use muster_replication::{Driver, Membership, ReplicaId, RocksDisk};
 use muster_transport::{Authority, Credentials};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use tokio::net::TcpListener;
@@ -22,7 +21,7 @@ use crate::dials::{Dialler, Dials};
 use crate::mailbox::{Mailbox, mailbox};
 use crate::peers::Peers;
 use crate::replica_thread::{self, Outlets};
-use crate::room::Room;
+use crate::room::{self, Room};
 use crate::services::{
     self, ClusterService, EntranceService, ReplicaService, Services, StewardService,
 };
@@ -31,7 +30,6 @@ use crate::vitals::Vitals;
 use crate::{backup, bridge, failures, store};
 
 const REISSUE_INTERVAL: Duration = Duration::from_hours(24);
-const ROOM_INTERVAL: Duration = Duration::from_millis(500);
 
 /// How to run a master.
 pub struct Options {
@@ -61,7 +59,7 @@ pub fn run(options: &Options) -> Result<()> {
             Err(error) if failures::is_out_of_room(&error) => {
                 tracing::error!("the disk is full, so this master waits for room: {error:#}");
                 room.give_up_reserve();
-                pause = ROOM_INTERVAL;
+                pause = room::BETWEEN_REVIEWS;
             }
             outcome => return outcome.map_err(failures::with_remedy),
         }
@@ -91,7 +89,7 @@ fn run_once(options: &Options, room: &mut Room, pause: Duration) -> Result<()> {
 }
 
 async fn serve(options: &Options, room: &mut Room, threads: &mut Threads) -> Result<()> {
-    let is_disk_full = room.review();
+    room.review();
     let mut driver = open_store(options)?;
     driver.give_addresses(options.masters.clone());
     let (id, membership) = (driver.replica(), driver.membership());
@@ -104,7 +102,6 @@ async fn serve(options: &Options, room: &mut Room, threads: &mut Threads) -> Res
 
     let vitals = Arc::new(Vitals::new(id, name.host.clone(), membership));
     let (core, replica) = start(options, threads, driver, master, &vitals, &credentials)?;
-    tell_of_room(is_disk_full, &vitals, &core, &replica);
     let envdir = options.envdir.clone();
     tokio::spawn(backup::keep_backing_up(
         envdir,
@@ -113,37 +110,11 @@ async fn serve(options: &Options, room: &mut Room, threads: &mut Threads) -> Res
         authority.clone(),
     ));
     let services = services(options, &core, &replica, &vitals, &authority);
-    let watching_room = async {
-        loop {
-            tokio::time::sleep(ROOM_INTERVAL).await;
-            tell_of_room(room.review(), &vitals, &core, &replica);
-        }
-    };
     tokio::select! {
         outcome = services::serve(listener, credentials.clone(), services) => outcome,
         outcome = keep_reissuing(&authority, &name.master, &credentials) => outcome,
-        () = watching_room => Ok(()),
+        () = room.watch(&vitals, &core, &replica) => Ok(()),
         () = threads.any_ended() => Ok(()),
-    }
-}
-
-/// A leader whose disk fills hands over once. Trying again could go round a shared disk for ever.
-fn tell_of_room(
-    is_full: bool,
-    vitals: &Vitals,
-    core: &Mailbox<core_thread::Letter>,
-    replica: &Mailbox<replica_thread::Letter>,
-) {
-    if vitals.is_disk_full.swap(is_full, Ordering::Relaxed) == is_full {
-        return;
-    }
-    core.post(core_thread::Letter::Event(Event::DiskFull(is_full)));
-    if is_full {
-        tracing::error!("the disk is full: as the leader, this master takes no new job");
-        let (unheard, _) = tokio::sync::oneshot::channel();
-        replica.post(replica_thread::Letter::Change(Change::HandOver(None), unheard));
-    } else {
-        tracing::info!("the disk has room again");
     }
 }
 
@@ -228,9 +199,10 @@ fn open_store(options: &Options) -> Result<Driver> {
 
 fn check_addresses(own: ReplicaId, membership: &Membership) -> Result<()> {
     ensure!(membership.has(own), "master {} has been removed from the cluster", own.0);
-    for replica in membership.replicas() {
-        let has_address = membership.addresses.contains_key(&replica);
-        ensure!(has_address, "no --master gives the address of master {}", replica.0);
+    ensure!(membership.addresses.contains_key(&own), "no --master gives this master's address");
+    // One that was removed while this one was down has none. The leader will say so.
+    for replica in membership.replicas().filter(|it| !membership.addresses.contains_key(it)) {
+        tracing::warn!("no --master gives the address of master {}", replica.0);
     }
     Ok(())
 }

@@ -3,9 +3,22 @@
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
 
+use muster_leader::Event;
+use muster_replication::Change;
 use nix::fcntl::posix_fallocate;
 use nix::sys::statvfs::statvfs;
+
+use crate::mailbox::Mailbox;
+use crate::vitals::Vitals;
+use crate::{core_thread, replica_thread};
+
+pub(crate) const BETWEEN_REVIEWS: Duration = Duration::from_millis(500);
+
+/// Between two tries to hand over. The pause grows to this, since every disk may be full.
+const LONGEST_PAUSE: Duration = Duration::from_mins(10);
 
 /// Enough for RocksDB to flush what it holds in memory, and for the ends of many jobs.
 const MOST_RESERVE_BYTES: u64 = 64 << 20;
@@ -24,6 +37,36 @@ impl Room {
         let mut room = Self { directory: directory.into(), is_full: true };
         room.is_full = !room.reserve().exists();
         room
+    }
+
+    /// Tells the master whenever the disk fills or empties, and has it hand over while it is full.
+    pub(crate) async fn watch(
+        &mut self,
+        vitals: &Vitals,
+        core: &Mailbox<core_thread::Letter>,
+        replica: &Mailbox<replica_thread::Letter>,
+    ) {
+        let (mut pause, mut next_try) = (BETWEEN_REVIEWS, Instant::now());
+        loop {
+            let is_full = self.review();
+            if vitals.is_disk_full.load(Ordering::Relaxed) != is_full {
+                core.post(core_thread::Letter::Event(Event::DiskFull(is_full)));
+                vitals.is_disk_full.store(is_full, Ordering::Relaxed);
+                match is_full {
+                    true => {
+                        tracing::error!("the disk is full: as leader, this master takes no job")
+                    }
+                    false => tracing::info!("the disk has room again"),
+                }
+                (pause, next_try) = (BETWEEN_REVIEWS, Instant::now());
+            }
+            if is_full && vitals.leads.load(Ordering::Relaxed) && Instant::now() >= next_try {
+                let (unheard, _) = tokio::sync::oneshot::channel();
+                replica.post(replica_thread::Letter::Change(Change::HandOver(None), unheard));
+                (pause, next_try) = (LONGEST_PAUSE.min(2 * pause), Instant::now() + pause);
+            }
+            tokio::time::sleep(BETWEEN_REVIEWS).await;
+        }
     }
 
     /// Says whether the disk is full now.

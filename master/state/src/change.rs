@@ -87,6 +87,8 @@ pub enum Change {
     Linked(ClusterName),
     /// A loan to or from this peer has changed.
     Loans(ClusterName),
+    /// Other hosts are disowned.
+    Disowned,
     /// The invitations have changed.
     Invitations,
     /// These waiting elements of this job were killed together.

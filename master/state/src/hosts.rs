@@ -1,6 +1,6 @@
 //! The hosts that have joined, and what attempts hold on them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use muster_model::{
     Attempt, ElementId, HostFacts, HostName, Incarnation, KeyFingerprint, Slots, StartNumber,
@@ -17,16 +17,16 @@ pub struct Host {
     pub life: Option<Life>,
     /// The number of its latest start. It never goes back, even in a new incarnation.
     pub last_start: StartNumber,
-    /// The starts after the first number, up to the second, were made in a part of the log that a
+    /// The starts after each first number, up to the second, were made in a part of the log that a
     /// restore has lost. Nothing is known of them, so they are left to run.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub forgotten: Option<(StartNumber, StartNumber)>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub forgotten: Vec<(StartNumber, StartNumber)>,
 }
 
 impl Host {
     /// Whether an attempt that the state lacks is to be left alone, rather than killed.
     pub fn spares(&self, start: StartNumber) -> bool {
-        self.forgotten.is_some_and(|(after, last)| after < start && start <= last)
+        self.forgotten.iter().any(|(after, last)| *after < start && start <= *last)
     }
 }
 
@@ -64,6 +64,9 @@ static NOTHING: Holding = Holding {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Hosts {
     pub(crate) joined: BTreeMap<HostName, Host>,
+    /// Those that have lost attempts by a revocation since a restore, and have not reported again.
+    /// What they bring back was given up, not forgotten.
+    pub(crate) disowned: BTreeSet<HostName>,
     /// Kept apart, since an attempt may outlast a revoked host that was not its first.
     holdings: BTreeMap<HostName, Holding>,
 }

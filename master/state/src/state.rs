@@ -94,6 +94,11 @@ impl State {
         self.jobs.get(element.job).zip(self.jobs.attempt(element))
     }
 
+    /// Whether `attempt` began in an earlier epoch, whose log may have gone on to say more of it.
+    pub fn predates_restore(&self, attempt: &Attempt) -> bool {
+        self.counters.restored.is_some_and(|restored| attempt.started.elapsed < restored)
+    }
+
     /// The job groups.
     pub fn job_groups(&self) -> &JobGroups {
         &self.job_groups

@@ -29,6 +29,7 @@ mod local;
 mod long_listings;
 mod lsrun;
 mod manual;
+mod operations;
 mod peers;
 mod policies;
 mod probes;

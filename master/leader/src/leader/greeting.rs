@@ -71,7 +71,12 @@ impl Leading<'_> {
 
     fn reconcile(&mut self, call: CallId, Greeting { host, life, hello }: Greeting) {
         let expected = &self.state.hosts().holding(&host).attempts;
-        let sent = StartNumber(hello.highest_start);
+        // The lost end of an earlier log may have run such an attempt elsewhere, or killed it.
+        let is_old = |start: &StartNumber| {
+            self.state.attempt_on(&host, *start).is_some_and(|it| self.state.predates_restore(it.1))
+        };
+        let old = expected.keys().copied().take_while(is_old);
+        let sent = old.fold(StartNumber(hello.highest_start), Ord::max);
         let running: BTreeSet<_> = hello.running.into_iter().map(StartNumber).collect();
         let ended: BTreeSet<_> = hello.results.iter().map(|it| StartNumber(it.start)).collect();
         let taken = expected.range(..=sent).map(|(start, _)| *start);
@@ -81,7 +86,9 @@ impl Leading<'_> {
         let is_settled = |start: &StartNumber| {
             let found = self.state.attempt_on(&host, *start);
             let is_spared = || self.state.hosts().get(&host).is_some_and(|it| it.spares(*start));
-            found.map_or_else(is_spared, |(job, attempt)| !orders::was_controlled(job, attempt))
+            found.map_or_else(is_spared, |(job, attempt)| {
+                !orders::was_controlled(job, attempt) && !is_old(start)
+            })
         };
         let session = Session {
             call,

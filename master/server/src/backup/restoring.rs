@@ -1,10 +1,11 @@
 //! Makes the store of a cluster's only master out of a backup, or out of a store that has survived.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use muster_model::{Epoch, HostName, JobId, Remark, Stamp, Term, Timestamp, UserName};
+use muster_model::{Epoch, HostName, Job, JobId, Remark, Stamp, Term, Timestamp, UserName};
 use muster_replication::{Records, Remains, ReplicaId, RocksDisk, Seed, Write};
 use muster_state::journal::JournalRecord;
 use muster_state::store::{decode, keys};
@@ -15,8 +16,10 @@ use super::file;
 use crate::configuration::wall_time;
 use crate::{bridge, store};
 
-/// IDs go on from a multiple of this, and skip at least this many.
-const JOB_STRIDE: u64 = 1_000_000;
+const FEWEST_SKIPPED_JOBS: u64 = 1_000_000;
+
+/// In the new master's directory.
+const HELD_JOBS_FILE: &str = "held-jobs";
 
 /// How the new master is to be made.
 pub struct Rebirth {
@@ -38,6 +41,9 @@ pub struct StoreSummary {
     term: u64,
     index: u64,
     highest_master: u64,
+    voters: Vec<ReplicaId>,
+    /// Otherwise its write-ahead log is damaged, and only what comes before that counts.
+    is_whole: bool,
 }
 
 /// Restores the backup at `path`, under the files in `envdir`. It returns what may have been lost.
@@ -65,7 +71,7 @@ pub fn restore(
 /// Goes on from the store of the master in `survivor`. It returns what may have been lost.
 pub fn recover(survivor: &Path, rebirth: &Rebirth) -> Result<String> {
     let _lock = store::lock(survivor)?;
-    let Remains { records, tail, .. } = remains(survivor)?;
+    let Remains { records, tail, committed, .. } = remains(survivor)?;
     remake(rebirth, Vec::new(), |store| {
         let mut last_record = None;
         for record in records.from(&[]) {
@@ -80,7 +86,11 @@ pub fn recover(survivor: &Path, rebirth: &Rebirth) -> Result<String> {
         for logged in tail {
             let entry: Entry = decode(&logged.data)?;
             known_until = entry.at.wall;
-            store.apply(Term(logged.term), entry)?;
+            // The others may have given its start numbers to other jobs.
+            let starts = matches!(entry.command, Command::Plan(_) | Command::Force { .. });
+            if logged.index <= committed || !starts {
+                store.apply(Term(logged.term), entry)?;
+            }
         }
         Ok(known_until)
     })
@@ -91,7 +101,9 @@ pub fn inspect(directory: &Path) -> Result<StoreSummary> {
     let Remains { records, membership, end: (term, index), .. } = remains(directory)?;
     records.from(&[]).try_for_each(|record| record.map(drop))?;
     bridge::load_state(&records)?;
-    Ok(StoreSummary { term, index: index.0, highest_master: membership.highest.0 })
+    let (highest_master, voters) = (membership.highest.0, Vec::from_iter(membership.voters));
+    let is_whole = RocksDisk::is_whole(&store::database(directory));
+    Ok(StoreSummary { term, index: index.0, highest_master, voters, is_whole })
 }
 
 fn remains(directory: &Path) -> Result<Remains> {
@@ -121,7 +133,10 @@ fn remake(
     let (now, newest) = (wall_time(), store.state.last_job());
     let next_job = rebirth.next_job.unwrap_or_else(|| next_job(newest, known_until, now));
     ensure!(next_job > newest, "--next-job-id: job {newest} is known already");
-    let report = report(&store.state, known_until, next_job, &retired_hosts)?;
+    let held = rebirth.directory.join(HELD_JOBS_FILE);
+    fs::write(&held, pending_jobs(&store.state))
+        .with_context(|| format!("cannot write {}", held.display()))?;
+    let report = report(&store.state, known_until, next_job, &retired_hosts, &held)?;
     store.decide(Command::Restore(Restoration {
         // Two restores from one backup must not come to the same.
         epoch: Epoch((store.state.epoch().0 + 1).max(now.0.unsigned_abs())),
@@ -155,13 +170,29 @@ impl NewStore<'_> {
     }
 }
 
-/// It allows for a thousand submissions in each second that is lost.
+/// It allows for a thousand submissions in each second that is lost, and so also for those that an
+/// earlier restore from the same backup has taken since.
 fn next_job(newest: JobId, known_until: Timestamp, now: Timestamp) -> JobId {
-    let possible = newest.0 + JOB_STRIDE + now.0.abs_diff(known_until.0);
-    JobId(possible.next_multiple_of(JOB_STRIDE) + 1)
+    JobId(newest.0 + FEWEST_SKIPPED_JOBS + now.0.abs_diff(known_until.0) + 1)
 }
 
-fn report(state: &State, until: Timestamp, next: JobId, retired: &[HostName]) -> Result<String> {
+/// Those that wait for nothing but the scheduler, as `bresume` takes them.
+fn pending_jobs(state: &State) -> String {
+    let jobs = state.jobs().from(JobId::default()).filter(|job| !job.waiting.pending.is_empty());
+    let name = |job: &Job| match job.spec.array {
+        Some(_) => format!("{}[{}]\n", job.id, job.waiting.pending),
+        None => format!("{}\n", job.id),
+    };
+    jobs.map(name).collect()
+}
+
+fn report(
+    state: &State,
+    until: Timestamp,
+    next: JobId,
+    retired: &[HostName],
+    held: &Path,
+) -> Result<String> {
     let until = jiff::Timestamp::from_millisecond(until.0)?.strftime("%F %T UTC");
     let pending: u64 = state.jobs().from(JobId::default()).map(|it| it.waiting.pending.len()).sum();
     let running_on = |host: &HostName| state.hosts().holding(host).attempts.len();
@@ -176,7 +207,8 @@ fn report(state: &State, until: Timestamp, next: JobId, retired: &[HostName]) ->
     add(
         pending > 0,
         format!(
-            "{pending} pending job(s) are held (PSUSP), since they may have run. bresume releases them."
+            "{pending} pending job(s) are held (PSUSP), since they may have run. {} lists them.",
+            held.display()
         ),
     );
     add(
@@ -188,7 +220,8 @@ fn report(state: &State, until: Timestamp, next: JobId, retired: &[HostName]) ->
     add(
         lost > 0,
         format!(
-            "{lost} job(s) were running on the old machine. They show EXIT, as lost, or are held if rerunnable."
+            "{lost} job(s) were running on {}, which must join anew. They show EXIT, as lost, or are held if rerunnable.",
+            retired.iter().map(HostName::as_str).collect::<Vec<_>>().join(" ")
         ),
     );
     add(true, "A job that started later is not killed, and its slots are not counted.".into());
@@ -210,6 +243,6 @@ mod tests {
     #[test]
     fn the_older_a_backup_the_more_ids_are_skipped() {
         let after = |milliseconds| next_job(JobId(7), Timestamp(0), Timestamp(milliseconds)).0;
-        assert_eq!([0, 3_600_000].map(after), [2_000_001, 5_000_001]);
+        assert_eq!([0, 3_600_000].map(after), [1_000_008, 4_600_008]);
     }
 }

@@ -54,3 +54,30 @@ impl Turns {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::pin::pin;
+    use std::task::{Context, Waker};
+
+    use muster_messages::{Request, request};
+
+    use super::*;
+
+    #[tokio::test]
+    async fn submissions_past_a_users_share_wait_and_nobody_elses_do() {
+        let body = Some(request::Body::Submit(Default::default()));
+        let request = Some(Request { body, ..Request::default() });
+        let [ann, bob] = ["ann", "bob"]
+            .map(|user| RelayedRequest { user: user.into(), request: request.clone() });
+        let (turns, mut held) = (Turns::default(), Vec::new());
+        for _ in 0..CHANGES {
+            held.push(turns.take(&ann).await.unwrap());
+        }
+        let mut next = pin!(turns.take(&ann));
+        assert!(next.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_pending());
+        assert!(turns.take(&bob).await.unwrap().is_some());
+        held.pop();
+        assert!(next.await.unwrap().is_some());
+    }
+}

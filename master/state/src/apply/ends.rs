@@ -40,8 +40,10 @@ impl Applying<'_> {
         let attempt = self.state.jobs.attempt(element).cloned();
         let requeue = attempt.as_ref().and_then(|attempt| {
             let requeue = sequel(&spec, attempt, &outcome, wanted)?;
-            let holds = requeue.holds || self.may_have_ended_unseen(attempt, &outcome);
-            Some(Requeue { holds, ..requeue })
+            // The old log may have seen it to its end, so a rerun must be asked for.
+            let is_in_doubt =
+                outcome.ending == Ending::Lost && self.state.predates_restore(attempt);
+            Some(Requeue { holds: requeue.holds || is_in_doubt, ..requeue })
         });
         if let Some(attempt) = &attempt {
             outcome.counts_as_done |= attempt.kill.is_some_and(|it| it.then == AfterKill::Done);

@@ -6,12 +6,17 @@ use super::Applying;
 use crate::journal::Event;
 use crate::{Answer, Change, Host, Life, Verdict};
 
+/// Each restore adds at most one to a host.
+const MOST_FORGOTTEN_RANGES: usize = 16;
+const MOST_DISOWNED: usize = 4096;
+
 impl Applying<'_> {
     pub(super) fn join(&mut self, name: HostName, key: KeyFingerprint) -> Verdict {
         if let Some(host) = self.state.hosts.get(&name) {
             return if host.key == key { Verdict::Done } else { Verdict::Stale };
         }
-        let host = Host { key, life: None, last_start: StartNumber::default(), forgotten: None };
+        let host =
+            Host { key, life: None, last_start: StartNumber::default(), forgotten: Vec::new() };
         self.state.hosts.joined.insert(name.clone(), host);
         self.changes.push(Change::Host(name.clone()));
         self.journal(Event::Joined { host: name });
@@ -31,8 +36,11 @@ impl Applying<'_> {
         };
         let is_reborn = host.life.as_ref().is_none_or(|old| old.incarnation != life.incarnation);
         host.life = Some(life);
-        if highest_start > host.last_start && self.state.counters.restored.is_some() {
-            host.forgotten = Some((host.last_start, highest_start));
+        if self.state.hosts.disowned.remove(&name) {
+            self.changes.push(Change::Disowned);
+        } else if highest_start > host.last_start && self.state.counters.restored.is_some() {
+            host.forgotten.insert(0, (host.last_start, highest_start));
+            host.forgotten.truncate(MOST_FORGOTTEN_RANGES);
         }
         host.last_start = host.last_start.max(highest_start);
         if is_reborn {
@@ -44,6 +52,14 @@ impl Applying<'_> {
 
     pub(super) fn revoke(&mut self, by: UserName, name: HostName) -> Option<Answer> {
         self.state.hosts.joined.remove(&name)?;
+        let hosts = &mut self.state.hosts;
+        if self.state.counters.restored.is_some_and(|restored| restored < self.at.elapsed)
+            && !hosts.holding(&name).attempts.is_empty()
+            && hosts.disowned.len() < MOST_DISOWNED
+        {
+            hosts.disowned.insert(name.clone());
+            self.changes.push(Change::Disowned);
+        }
         self.journal(Event::Revoked { host: name.clone(), by });
         self.lose_attempts(&name);
         self.changes.push(Change::Host(name));

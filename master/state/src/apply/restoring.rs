@@ -1,7 +1,5 @@
 //! Going on from a state that may lack the end of its log. Whatever waited then may have run since.
 
-use muster_model::{Attempt, Ending, Outcome};
-
 use super::Applying;
 use crate::journal::Event;
 use crate::{Control, Peering, Restoration, Selected, Verdict};
@@ -28,11 +26,5 @@ impl Applying<'_> {
         let pending = pending.filter(|selected| !selected.indices.is_empty()).collect();
         self.control(by, Control::Stop, pending, &remark);
         Verdict::Done
-    }
-
-    /// Whether the old log may have seen this attempt to its end, so that a rerun must be asked for.
-    pub(super) fn may_have_ended_unseen(&self, attempt: &Attempt, outcome: &Outcome) -> bool {
-        outcome.ending == Ending::Lost
-            && self.state.counters.restored.is_some_and(|at| attempt.started.elapsed < at)
     }
 }

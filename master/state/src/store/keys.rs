@@ -27,6 +27,7 @@ pub(super) const MILESTONES: [u8; 1] = [13];
 pub(super) const INVITATIONS: [u8; 1] = [14];
 const PEERS: u8 = 15;
 const GUESTS: u8 = 16;
+pub(super) const DISOWNED: [u8; 1] = [17];
 const BLOBS: u8 = 0x80;
 const JOURNAL_RECORDS: u8 = 0x81;
 const JOURNAL_INDEX: u8 = 0x82;

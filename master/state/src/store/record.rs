@@ -1,6 +1,6 @@
 //! The records from which a state is loaded.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use muster_model::{
@@ -92,6 +92,7 @@ pub(super) enum Record {
         payer: Payer,
         spent: Spent,
     },
+    Disowned(BTreeSet<HostName>),
     Invitations(BTreeMap<LinkId, Elapsed>),
     Peer {
         name: ClusterName,
@@ -130,6 +131,7 @@ impl Record {
             Self::Deed { number, .. } => keys::deed(*number),
             Self::Version { number, .. } => keys::version(*number),
             Self::Spent { payer, .. } => keys::spent(payer),
+            Self::Disowned(_) => keys::DISOWNED.into(),
             Self::Invitations(_) => keys::INVITATIONS.into(),
             Self::Peer { name, .. } => keys::peer(name),
             Self::Guest { cluster, number, .. } => keys::guest(cluster, *number),

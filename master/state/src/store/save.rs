@@ -63,6 +63,7 @@ impl State {
                 writes.push(self.element(*element));
             }
             Change::Guest(cluster, number) => writes.push(self.guest(cluster, *number)),
+            Change::Disowned => writes.push(put(&Record::Disowned(self.hosts.disowned.clone()))),
             Change::Invitations => {
                 writes.push(put(&Record::Invitations(self.peers.invitations.clone())))
             }

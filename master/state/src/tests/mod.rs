@@ -2,6 +2,7 @@ mod controls;
 mod format;
 mod policies;
 mod random;
+mod restoring;
 mod rules;
 
 use muster_model::dependency::{Condition, Dependency, Stage, Subject};
