@@ -14,9 +14,13 @@ pub fn checkout() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
 }
 
-/// The directory that holds the binaries, which is above that of this test.
-pub(crate) fn built() -> &'static Path {
+/// The directory that holds the binaries, which is above that of this test unless
+/// `MUSTER_TEST_PROGRAMS` names another.
+pub fn built() -> &'static Path {
     static DIRECTORY: LazyLock<PathBuf> = LazyLock::new(|| {
+        if let Some(named) = env::var_os("MUSTER_TEST_PROGRAMS") {
+            return checkout().join(named);
+        }
         let directory = env::current_exe().unwrap().ancestors().nth(2).unwrap().to_owned();
         if let Some(cargo) = env::var_os("CARGO") {
             refresh(Command::new(cargo), &directory);

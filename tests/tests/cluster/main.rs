@@ -12,6 +12,7 @@ mod bytes;
 mod catch_up;
 mod certificates;
 mod changes;
+mod chaos;
 mod configuration;
 mod control;
 mod dask;
