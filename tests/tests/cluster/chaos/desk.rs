@@ -16,7 +16,9 @@ impl Desk {
     /// The output of a command, which must succeed however long it has to retry.
     #[track_caller]
     pub fn ok(&self, words: &[&str]) -> String {
-        let mut command = Command::new(built().join("muster"));
+        // It must not go on retrying once the test has been killed.
+        let mut command = Command::new("setpriv");
+        command.arg("--pdeathsig=KILL").arg(built().join("muster"));
         command.args(words).current_dir(&self.envdir).env_clear();
         command.env("LSF_ENVDIR", &self.envdir).env("TZ", "UTC");
         let output = command.env("MUSTER_RETRY_SECONDS", "300").output().unwrap();
