@@ -1,6 +1,7 @@
 CARGO ?= cargo
+JOBS ?= 100000
 
-.PHONY: bench-forwarding bench-licences build demo docs test
+.PHONY: bench-failover bench-forwarding bench-licences build chaos demo dist docs test test-dist
 
 # The three binaries and the manual pages, in target/release.
 build:
@@ -11,6 +12,29 @@ build:
 # Starts a local cluster, runs a few jobs on it, and leaves it up.
 demo: build
 	@scripts/demo target/release
+
+# A tarball, a Debian package and an RPM, in target/dist.
+dist:
+	@scripts/install-dist-tools
+	CARGO="$(CARGO)" packaging/compile
+	CARGO="$(CARGO)" packaging/stage
+	packaging/pack
+
+# Installs each of those, and the last commit by cargo install, and runs jobs. It needs root.
+test-dist: dist
+	@scripts/install-dist-tools --tests
+	CARGO="$(CARGO)" packaging/tests/run
+
+# Runs JOBS jobs under kills, pauses, partitions and reboots, and checks each. It needs root.
+chaos: build
+	@test "$$(id -u)" = 0 || { echo "Only root can make network namespaces." >&2; exit 1; }
+	@scripts/install-test-tools
+	MUSTER_TEST_PROGRAMS=target/release MUSTER_CHAOS_JOBS=$(JOBS) \
+		$(CARGO) test --locked --workspace --test cluster chaos::no_job -- --nocapture
+
+# Times from kill -9 of the leader to the next acknowledged bsub. It takes about two minutes.
+bench-failover: build
+	python3 bench/failover.py target/release
 
 # Times no-op jobs at home and forwarded. It needs root, and takes a few minutes.
 bench-forwarding: build
