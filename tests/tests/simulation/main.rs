@@ -1,59 +1,131 @@
-//! Three masters, a slave and some clients on one thread, with a disk and a network in memory.
+//! Two linked clusters on one thread, with a clock, a network and disks that exist only in memory.
 //!
-//! The masters' and the slave's decisions are made by the daemons' own code. A seed decides all the
-//! rest, so a failure can be replayed.
+//! The masters' and the slaves' decisions are made by the daemons' own code. A seed decides all the
+//! rest, so a failure can be replayed. `docs/reliability.md` tells how.
 
-mod client;
+mod faults;
+mod host;
+mod licence_server;
 mod master;
 mod network;
-mod promises;
-mod slave;
+mod packet;
+mod sabotage;
+mod seeds;
+mod site;
+mod story;
+mod surroundings;
+mod tally;
+mod trace;
+mod users;
+mod witness;
 mod world;
 
-use world::{MASTERS, World};
+use std::env;
+use std::hash::DefaultHasher;
 
-const SEEDS: std::ops::Range<u64> = 0..12;
+use faults::FAULTS;
+use sabotage::Sabotage;
+use tally::Tally;
+use trace::Trace;
+use witness::Promise;
 
-/// The leader loses power amid the submissions, and returns when the log has left it behind.
-fn leader_crash(seed: u64) -> World {
-    let mut world = World::new(seed);
-    world.run_until_acknowledged(10);
-    let leader = world.await_leader();
-    world.crash(leader);
-    world.run_until_acknowledged(50);
-    world.restart(leader);
-    world.drain();
-    world
+const DEFAULT_SEEDS: u64 = 200;
+
+/// What so many seeds must have brought about, besides each fault.
+const OCCURRENCES: &[&str] = &[
+    "attempt lost in a reboot",
+    "attempt lost to silence",
+    "attempt on several hosts",
+    "broken connection",
+    "checkout",
+    "checkout removed",
+    "failed poll",
+    "failover",
+    "job returned by the peer",
+    "kill of another's job",
+    "last GPU of a host taken",
+    "last counted token taken",
+    "last memory of a host taken",
+    "last served token taken",
+    "last slot of a host taken",
+    "launch after a requeue",
+    "launch at the peer",
+    "launch of an array's element",
+    "leader cut off with an entry in hand",
+    "loss of power within a sync",
+    "lost message",
+    "new configuration",
+    "pending reason read",
+    "preemption for slots",
+    "preemption for tokens",
+    "process killed",
+    "repeated Raft message",
+    "repeated message on a stream",
+    "rerun",
+    "resumption",
+    "retry of a submission that had taken effect",
+    "snapshot installed",
+    "user's limit reached",
+];
+
+fn setting(name: &str) -> Option<u64> {
+    let text = env::var(format!("MUSTER_SIMULATION_{name}")).ok().filter(|it| !it.is_empty())?;
+    Some(text.parse().unwrap_or_else(|_| panic!("{name} must be a number, not {text}")))
 }
 
 #[test]
-fn the_promises_hold_through_a_leader_crash() {
-    for seed in SEEDS {
-        let world = leader_crash(seed);
-        promises::check(&world);
-        assert!(world.elections() >= 2, "seed {seed}");
-        assert!(world.snapshots_installed() >= 1, "seed {seed}");
-    }
+fn the_promises_hold_amid_faults() {
+    let (first, count) = (setting("FIRST").unwrap_or(0), setting("SEEDS").unwrap_or(DEFAULT_SEEDS));
+    let trace = || if setting("TRACE") > Some(0) { Trace::Printed } else { Trace::Off };
+    let runs = seeds::run_all(first..first + count, trace);
+
+    let mut tally = Tally::default();
+    runs.iter().for_each(|run| tally.add(&run.tally));
+    let hours = runs.iter().map(|run| run.milliseconds).sum::<u64>() as f64 / 3_600_000.0;
+    let failed: Vec<_> =
+        runs.iter().filter(|it| !it.breaches.is_empty()).map(|it| it.seed).collect();
+    println!(
+        "{tally}{count} seeds from {first}, {hours:.1} simulated hours, {} failed",
+        failed.len()
+    );
+    assert!(failed.is_empty(), "these seeds have failed: {failed:?}");
+
+    let expected = OCCURRENCES.iter().chain(FAULTS.iter().map(|(name, _)| name));
+    let missing: Vec<_> = expected.filter(|what| tally.count(what) == 0).collect();
+    assert!(count < DEFAULT_SEEDS || missing.is_empty(), "no seed has had these: {missing:?}");
 }
 
 #[test]
-fn the_promises_hold_when_every_master_loses_power_again_and_again() {
-    for seed in SEEDS {
-        let mut world = World::new(seed);
-        for acknowledged in [5, 20, 40] {
-            world.run_until_acknowledged(acknowledged);
-            (0..MASTERS).for_each(|master| world.crash(master));
-            (0..MASTERS).for_each(|master| world.restart(master));
-        }
-        world.drain();
-        promises::check(&world);
-    }
+fn a_seed_replays_exactly() {
+    let digest = |seed| seeds::run(seed, None, Trace::Digest(DefaultHasher::new())).digest.unwrap();
+    let [first, again] = [(); 2].map(|()| [1, 2, 3].map(digest));
+    assert_eq!(first, again);
+    assert_ne!(first[0], first[1], "the trace does not depend on the seed");
+}
+
+/// The seeds are among those that pass with the safeguard in place.
+#[track_caller]
+fn assert_caught(sabotage: Sabotage, promise: Promise) {
+    let mut runs = (0..DEFAULT_SEEDS).map(|seed| seeds::run(seed, Some(sabotage), Trace::Off));
+    let caught = runs.find(|run| run.breaches.contains_key(&promise));
+    let run = caught.unwrap_or_else(|| panic!("no seed breaks {promise:?} without {sabotage:?}"));
+    println!(
+        "without {sabotage:?}, seed {} breaks {promise:?} {}",
+        run.seed, run.breaches[&promise]
+    );
 }
 
 #[test]
-fn the_same_seed_gives_the_same_trace() {
-    let [first, again, other] = [1, 1, 2].map(|seed| leader_crash(seed).network.trace);
-    assert_eq!(first.iter().zip(&again).find(|(first, again)| first != again), None);
-    assert_eq!(first.len(), again.len());
-    assert!(first != other, "the trace does not depend on the seed");
+fn without_the_fsync_an_acknowledged_job_is_lost() {
+    assert_caught(Sabotage::Fsync, Promise::NothingAcknowledgedIsLost);
+}
+
+#[test]
+fn without_the_term_check_a_start_takes_more_than_is_free() {
+    assert_caught(Sabotage::TermCheck, Promise::NoStartTakesTooMuch);
+}
+
+#[test]
+fn without_request_ids_a_job_starts_twice() {
+    assert_caught(Sabotage::RequestIds, Promise::AnAttemptStartsOnce);
 }

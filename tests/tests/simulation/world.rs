@@ -1,140 +1,134 @@
-//! All the nodes, and what can befall them.
+//! All the nodes, and the loop that hands each its packets.
 
-use muster_replication::{MemoryDisk, Record, initialise};
+use std::collections::BTreeMap;
 
-use crate::client::{JOBS_EACH, SimulatedClient};
-use crate::master::{SimulatedMaster, replica};
-use crate::network::{Delivery, Network, Node, Packet};
-use crate::slave::SimulatedSlave;
+use muster_replication::{MemoryDisk, ReplicaId, initialise};
 
-pub const MASTERS: usize = 3;
-const CLIENTS: usize = 4;
+use crate::host::Host;
+use crate::licence_server::LicenceServer;
+use crate::master::MasterMachine;
+use crate::network::{Moment, Network};
+use crate::packet::{Delivery, HostId, Node, Packet, Word};
+use crate::sabotage::{Sabotage, Saboteur};
+use crate::site::{ADMINISTRATOR, Cluster, EDITIONS, USERS};
+use crate::surroundings::Surroundings;
+use crate::trace::Trace;
+use crate::users::{Client, Errand};
+use crate::witness::Witness;
 
-const STEP_MILLISECONDS: u64 = 5;
-const PATIENCE_MILLISECONDS: u64 = 120_000;
+/// How many masters each cluster may begin with.
+const SIZES: [&[u64]; 2] = [&[3, 3, 3, 3, 3, 5], &[1, 1, 3]];
 
 pub struct World {
-    pub seed: u64,
-    pub network: Network,
-    pub slave: SimulatedSlave,
-    pub clients: Vec<SimulatedClient>,
-    disks: [MemoryDisk; MASTERS],
-    /// `None` while it is down.
-    masters: [Option<SimulatedMaster>; MASTERS],
-    past_elections: usize,
+    pub around: Surroundings,
+    pub masters: BTreeMap<Node, MasterMachine>,
+    pub hosts: BTreeMap<HostId, Host>,
+    pub clients: BTreeMap<Node, Client>,
+    pub trace: Trace,
 }
 
 impl World {
-    pub fn new(seed: u64) -> Self {
-        let mut world = Self {
-            seed,
-            network: Network::new(seed),
-            slave: SimulatedSlave::new(),
-            clients: (0..CLIENTS).map(SimulatedClient::new).collect(),
-            disks: Default::default(),
-            masters: Default::default(),
-            past_elections: 0,
+    pub fn new(seed: u64, sabotage: Option<Sabotage>, trace: Trace) -> Self {
+        let mut network = Network::new(seed);
+        let mut witness = Witness::default();
+        witness.is_verbose = trace.is_printed();
+        let around = Surroundings {
+            licences: LicenceServer::new(network.random.bool()),
+            editions: Cluster::BOTH.map(|_| network.random.usize(..EDITIONS.len())),
+            saboteur: Saboteur::new(sabotage),
+            witness,
+            network,
         };
-        let voters: Vec<_> = (0..MASTERS).map(replica).collect();
-        for master in 0..MASTERS {
-            initialise(&world.disks[master], replica(master), &voters).unwrap();
-            world.restart(master);
-        }
+        let (masters, hosts, clients) = Default::default();
+        let mut world = Self { around, masters, hosts, clients, trace };
+        world.around.network.nodes.insert(Node::LicenceServer);
+        Cluster::BOTH.into_iter().for_each(|cluster| world.found(cluster));
+        world.wake_all();
         world
     }
 
-    /// The master loses its memory, its unsynced writes and the packets that it has in flight.
-    pub fn crash(&mut self, master: usize) {
-        let mut crashed = self.masters[master].take().expect("a master that is up");
-        self.past_elections += crashed.elections;
-        self.network.cut_off(Node::Master(master));
-        crashed.close_all(&mut self.network);
-        self.disks[master].lose_power();
+    pub fn now(&self) -> Moment {
+        self.around.network.now
     }
 
-    pub fn restart(&mut self, master: usize) {
-        let started = SimulatedMaster::start(master, &self.disks[master], self.network.now);
-        self.masters[master] = Some(started);
+    pub fn add_master(&mut self, cluster: Cluster, replica: ReplicaId, disk: MemoryDisk) {
+        let machine = MasterMachine::new(cluster, replica, disk, &mut self.around);
+        self.around.network.nodes.insert(machine.node());
+        self.masters.insert(machine.node(), machine);
     }
 
-    /// Goes on for a random while after that, so that faults find requests at every stage.
-    pub fn run_until_acknowledged(&mut self, jobs: usize) {
-        self.run_until("acknowledgements", |world| world.acknowledged() >= jobs);
-        (0..self.network.random.u32(..20)).for_each(|_| self.step());
+    pub fn masters_of(&self, cluster: Cluster) -> impl Iterator<Item = &MasterMachine> {
+        self.masters.values().filter(move |it| it.node().cluster() == Some(cluster))
     }
 
-    pub fn await_leader(&mut self) -> usize {
-        self.run_until("a leader", |world| world.leader().is_some());
-        self.leader().unwrap()
+    pub fn administrator(&mut self, cluster: Cluster) -> &mut Client {
+        self.clients.get_mut(&Node::Client(cluster, USERS.len())).expect("each cluster has one")
     }
 
-    /// Runs until every job has ended, and every master knows.
-    pub fn drain(&mut self) {
-        self.run_until("the last job", |world| world.slave.forgotten >= CLIENTS * JOBS_EACH);
-        self.run_until("the last answer", |world| world.acknowledged() == CLIENTS * JOBS_EACH);
-        self.run_until("the masters to agree", |world| {
-            let records: Vec<_> = world.masters().map(all_records).collect();
-            records.iter().all(|each| *each == records[0])
-        });
+    pub fn administer(&mut self, cluster: Cluster, errand: Errand) {
+        self.administrator(cluster).agenda.push_back(errand);
+        self.wake_all();
     }
 
-    pub fn masters(&self) -> impl Iterator<Item = &SimulatedMaster> {
-        self.masters.iter().flatten()
+    /// For when something has been done to nodes from outside.
+    pub fn wake_all(&mut self) {
+        let network = &mut self.around.network;
+        network.nodes.clone().into_iter().for_each(|node| network.set_alarm(node, 0));
     }
 
-    pub fn elections(&self) -> usize {
-        self.past_elections + self.masters().map(|master| master.elections).sum::<usize>()
-    }
-
-    pub fn snapshots_installed(&self) -> usize {
-        self.masters().map(|master| master.snapshots_installed).sum()
-    }
-
-    fn leader(&self) -> Option<usize> {
-        self.masters.iter().position(|it| it.as_ref().is_some_and(|it| it.master.leads()))
-    }
-
-    fn acknowledged(&self) -> usize {
-        self.clients.iter().map(|client| client.acknowledged.len()).sum()
-    }
-
-    fn run_until(&mut self, what: &str, is_reached: impl Fn(&Self) -> bool) {
-        let deadline = self.network.now.0 + PATIENCE_MILLISECONDS;
-        while !is_reached(self) {
-            assert!(self.network.now.0 < deadline, "seed {}: waited in vain for {what}", self.seed);
-            self.step();
+    pub fn run_until(&mut self, limit: Moment) {
+        while let Some(delivery) = self.around.network.advance(limit) {
+            self.around.witness.now = self.now();
+            self.trace.note(self.now(), &delivery);
+            let to = delivery.to;
+            let due = self.deliver(delivery);
+            if due < Moment::MAX {
+                self.around.network.set_alarm(to, due);
+            }
         }
     }
 
-    fn step(&mut self) {
-        self.network.now.0 += STEP_MILLISECONDS;
-        while let Some(delivery) = self.network.next_due() {
-            self.deliver(delivery);
+    fn found(&mut self, cluster: Cluster) {
+        let size = self.around.network.random.choice(SIZES[cluster as usize]).unwrap();
+        let voters: Vec<_> = (1..=*size).map(ReplicaId).collect();
+        for &replica in &voters {
+            let disk = MemoryDisk::default();
+            initialise(&disk, replica, &voters).unwrap();
+            self.add_master(cluster, replica, disk);
         }
-        self.masters.iter_mut().flatten().for_each(|master| master.work(&mut self.network));
-        self.slave.work(&mut self.network);
-        if self.slave.has_joined {
-            self.clients.iter_mut().for_each(|client| client.work(&mut self.network));
+        self.hosts.extend(cluster.hosts().map(|id| (id, Host::new(id))));
+        let nodes = &mut self.around.network.nodes;
+        nodes.extend(cluster.hosts().map(Node::Host));
+        for (position, user) in USERS.into_iter().chain([ADMINISTRATOR]).enumerate() {
+            nodes.insert(Node::Client(cluster, position));
+            self.clients
+                .insert(Node::Client(cluster, position), Client::new(cluster, position, user));
         }
     }
 
-    fn deliver(&mut self, Delivery { from, to, packet }: Delivery) {
-        let network = &mut self.network;
-        match to {
-            Node::Slave => self.slave.receive(packet, network),
-            Node::Client(client) => self.clients[client].receive(packet),
-            Node::Master(master) => match (&mut self.masters[master], packet) {
-                (Some(master), packet) => master.receive(from, packet, network),
-                (None, Packet::Open(call, _)) => network.send(to, from, Packet::Closed(call)),
-                (None, Packet::Snapshot(_)) => {
-                    network.send(to, from, Packet::SnapshotSent { arrived: false });
-                }
-                (None, _) => {}
-            },
+    /// Returns when the receiver next has something to do.
+    fn deliver(&mut self, delivery: Delivery) -> Moment {
+        let (around, to) = (&mut self.around, delivery.to);
+        if let Some(machine) = self.masters.get_mut(&to) {
+            machine.receive(delivery, &mut around.network);
+            return machine.work(around);
         }
+        match (to, &delivery.packet) {
+            (Node::Host(id), _) => {
+                let host = self.hosts.get_mut(&id).expect("hosts stay");
+                host.receive(delivery, around);
+                return host.work(around);
+            }
+            (Node::Client(..), _) => {
+                let client = self.clients.get_mut(&to).expect("clients stay");
+                client.receive(delivery, around);
+                return client.work(around);
+            }
+            (Node::LicenceServer, &Packet::Call(call, Word::Poll)) => {
+                around.network.finish(call, to, Word::Status(around.licences.status()));
+            }
+            _ => around.network.bounce(delivery),
+        }
+        Moment::MAX
     }
-}
-
-fn all_records(master: &SimulatedMaster) -> Vec<Record> {
-    master.driver.records().unwrap().from(&[]).map(Result::unwrap).collect()
 }

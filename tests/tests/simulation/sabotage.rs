@@ -1,0 +1,51 @@
+//! Takes a safeguard away, from outside the daemons' code, to show that the witness would notice.
+
+use muster_model::Term;
+use muster_state::{Command, Decision, Entry, store};
+
+use crate::site::Cluster;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sabotage {
+    /// A disk says that it has synced, and writes in its own time.
+    Fsync,
+    /// The last plan of a deposed leader turns up under its successors' terms, and is obeyed.
+    TermCheck,
+    /// A command picks a new id for each retry.
+    RequestIds,
+}
+
+pub struct Saboteur {
+    sabotage: Option<Sabotage>,
+    /// Of each cluster: the latest plan of the latest term, and that of the term before.
+    latest: [(Term, Vec<Decision>); 2],
+    deposed: [Vec<Decision>; 2],
+}
+
+impl Saboteur {
+    pub fn new(sabotage: Option<Sabotage>) -> Self {
+        Self { sabotage, latest: Default::default(), deposed: Default::default() }
+    }
+
+    pub fn removes(&self, safeguard: Sabotage) -> bool {
+        self.sabotage == Some(safeguard)
+    }
+
+    /// What reaches Raft of an entry that a leader proposes. A leader expects to apply only entries
+    /// of its own, so the stale plan rides in a fresh one.
+    pub fn tamper(&mut self, cluster: Cluster, data: Vec<u8>) -> Vec<u8> {
+        if !self.removes(Sabotage::TermCheck) {
+            return data;
+        }
+        let mut entry: Entry = store::decode(&data).unwrap();
+        let Command::Plan(plan) = &mut entry.command else { return data };
+        let (latest, deposed) =
+            (&mut self.latest[cluster as usize], &mut self.deposed[cluster as usize]);
+        let (term, decisions) = std::mem::replace(latest, (plan.term, plan.decisions.clone()));
+        if term != plan.term {
+            *deposed = decisions;
+        }
+        plan.decisions.extend(deposed.iter().cloned());
+        store::encode(&entry)
+    }
+}
