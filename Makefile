@@ -1,7 +1,7 @@
 CARGO ?= cargo
 JOBS ?= 100000
 
-.PHONY: bench-failover bench-forwarding bench-licences build chaos demo dist docs test test-dist
+.PHONY: bench-failover bench-forwarding bench-licences build chaos demo dist docs simulate test test-dist
 
 # The three binaries and the manual pages, in target/release.
 build:
@@ -48,6 +48,14 @@ bench-licences: build
 docs:
 	@scripts/install-build-tools
 	MUSTER_WRITE_DOCS=1 $(CARGO) test --locked --workspace --lib the_page_lists_what_the_tables_do
+
+# Runs SEEDS seeds of the simulation, from FIRST on. docs/reliability.md has TRACE and WITHOUT.
+simulate: SEEDS ?= 10000
+simulate:
+	@scripts/install-build-tools
+	MUSTER_SIMULATION_SEEDS=$(SEEDS) MUSTER_SIMULATION_FIRST=$(FIRST) \
+	MUSTER_SIMULATION_TRACE=$(TRACE) MUSTER_SIMULATION_WITHOUT=$(WITHOUT) \
+	$(CARGO) test --locked --config tests/optimised.toml --workspace --test simulation -- --nocapture amid_faults
 
 test:
 	@scripts/install-build-tools

@@ -1,6 +1,8 @@
 //! What can befall the world.
 
-use crate::master::MasterMachine;
+use muster_state::Command;
+
+use crate::master::{Ambush, MasterMachine};
 use crate::network::{Moment, Network, Weather};
 use crate::packet::{HostId, Node};
 use crate::site::{Cluster, EDITIONS};
@@ -10,21 +12,26 @@ use crate::world::World;
 /// Its name, and how it strikes a cluster until some moment.
 pub type Fault = (&'static str, fn(&mut World, Cluster, Moment));
 
+pub const BLACKOUT: &str = "fault: all masters lose power";
+pub const PLAN_STRANDED: &str = "fault: leader cut off with a plan";
+pub const BAD_WEATHER: &str = "fault: delay, loss and repetition";
+
 pub const FAULTS: &[Fault] = &[
     ("fault: master killed", kill_master),
     ("fault: master loses power", cut_power),
-    ("fault: all masters lose power", cut_all_power),
+    (BLACKOUT, cut_all_power),
     ("fault: master's next sync fails", cut_power_in_sync),
     ("fault: master paused", pause_master),
     ("fault: core thread stalled", stall_master),
     ("fault: leader ambushed", ambush_leader),
+    (PLAN_STRANDED, strand_plan),
     ("fault: master isolated", isolate_master),
     ("fault: one-way cut", cut_one_way),
     ("fault: random partition", split),
     ("fault: host isolated", isolate_host),
     ("fault: clusters parted", part_clusters),
     ("fault: licence server unreachable", isolate_licence_server),
-    ("fault: delay, loss and repetition", spoil_weather),
+    (BAD_WEATHER, spoil_weather),
     ("fault: clock jump", jump_clock),
     ("fault: slave killed", kill_slave),
     ("fault: host rebooted", reboot_host),
@@ -85,7 +92,21 @@ fn stall_master(world: &mut World, cluster: Cluster, until: Moment) {
 
 fn ambush_leader(world: &mut World, cluster: Cluster, _: Moment) {
     let (machine, network) = victim(world, cluster);
-    machine.ambush(network.random.u32(..8));
+    let kinds: [Ambush; 5] = [
+        |command| matches!(command, Command::Submit(_) | Command::Control { .. }),
+        |command| matches!(command, Command::End { .. }),
+        |command| matches!(command, Command::Broker { .. }),
+        |command| matches!(command, Command::Receive { .. }),
+        |command| matches!(command, Command::Hear { .. }),
+    ];
+    machine.ambush(network.random.choice(kinds).unwrap());
+}
+
+fn strand_plan(world: &mut World, cluster: Cluster, _: Moment) {
+    for node in world.around.network.masters(cluster) {
+        let leader = world.masters.get_mut(&node).filter(|machine| machine.leads());
+        leader.into_iter().for_each(|it| it.ambush(|command| matches!(command, Command::Plan(_))));
+    }
 }
 
 fn isolate_master(world: &mut World, cluster: Cluster, until: Moment) {

@@ -23,8 +23,9 @@ mod world;
 use std::env;
 use std::hash::DefaultHasher;
 
-use faults::FAULTS;
+use faults::{BAD_WEATHER, BLACKOUT, FAULTS, PLAN_STRANDED};
 use sabotage::Sabotage;
+use seeds::{Run, Variation};
 use tally::Tally;
 use trace::Trace;
 use witness::Promise;
@@ -68,16 +69,22 @@ const OCCURRENCES: &[&str] = &[
     "user's limit reached",
 ];
 
-fn setting(name: &str) -> Option<u64> {
-    let text = env::var(format!("MUSTER_SIMULATION_{name}")).ok().filter(|it| !it.is_empty())?;
-    Some(text.parse().unwrap_or_else(|_| panic!("{name} must be a number, not {text}")))
+/// One of the variables of `make simulate`.
+fn setting(name: &str) -> Option<String> {
+    env::var(format!("MUSTER_SIMULATION_{name}")).ok().filter(|text| !text.is_empty())
+}
+
+fn number(name: &str) -> Option<u64> {
+    setting(name).map(|it| it.parse().unwrap_or_else(|_| panic!("{name} is no number: {it}")))
 }
 
 #[test]
 fn the_promises_hold_amid_faults() {
-    let (first, count) = (setting("FIRST").unwrap_or(0), setting("SEEDS").unwrap_or(DEFAULT_SEEDS));
-    let trace = || if setting("TRACE") > Some(0) { Trace::Printed } else { Trace::Off };
-    let runs = seeds::run_all(first..first + count, trace);
+    let (first, count) = (number("FIRST").unwrap_or(0), number("SEEDS").unwrap_or(DEFAULT_SEEDS));
+    let trace = || if number("TRACE") > Some(0) { Trace::Printed } else { Trace::Off };
+    let sabotage = setting("WITHOUT").map(|name| Sabotage::named(&name));
+    let runs =
+        seeds::run_all(first..first + count, Variation { sabotage, only_fault: None }, trace);
 
     let mut tally = Tally::default();
     runs.iter().for_each(|run| tally.add(&run.tally));
@@ -97,35 +104,38 @@ fn the_promises_hold_amid_faults() {
 
 #[test]
 fn a_seed_replays_exactly() {
-    let digest = |seed| seeds::run(seed, None, Trace::Digest(DefaultHasher::new())).digest.unwrap();
-    let [first, again] = [(); 2].map(|()| [1, 2, 3].map(digest));
+    let digest = |seed| {
+        seeds::run(seed, Variation::default(), Trace::Digest(DefaultHasher::new())).digest.unwrap()
+    };
+    let [first, again] = [(); 2].map(|()| [1, 2].map(digest));
     assert_eq!(first, again);
     assert_ne!(first[0], first[1], "the trace does not depend on the seed");
 }
 
-/// The seeds are among those that pass with the safeguard in place.
+/// Some seed breaks `promise` amid `fault`, and does not with the safeguard back in place.
 #[track_caller]
-fn assert_caught(sabotage: Sabotage, promise: Promise) {
-    let mut runs = (0..DEFAULT_SEEDS).map(|seed| seeds::run(seed, Some(sabotage), Trace::Off));
+fn assert_caught(sabotage: Sabotage, fault: &'static str, promise: Promise) {
+    let run = |seed, sabotage| {
+        seeds::run(seed, Variation { sabotage, only_fault: Some(fault) }, Trace::Off)
+    };
+    let mut runs = (0..DEFAULT_SEEDS).map(|seed| run(seed, Some(sabotage)));
     let caught = runs.find(|run| run.breaches.contains_key(&promise));
-    let run = caught.unwrap_or_else(|| panic!("no seed breaks {promise:?} without {sabotage:?}"));
-    println!(
-        "without {sabotage:?}, seed {} breaks {promise:?} {}",
-        run.seed, run.breaches[&promise]
-    );
+    let Run { seed, breaches, .. } = caught.expect("no seed has broken the promise");
+    println!("without {sabotage:?}, seed {seed} breaks {promise:?} {}", breaches[&promise]);
+    assert_eq!(run(seed, None).breaches, [].into());
 }
 
 #[test]
 fn without_the_fsync_an_acknowledged_job_is_lost() {
-    assert_caught(Sabotage::Fsync, Promise::NothingAcknowledgedIsLost);
+    assert_caught(Sabotage::Fsync, BLACKOUT, Promise::NothingAcknowledgedIsLost);
 }
 
 #[test]
 fn without_the_term_check_a_start_takes_more_than_is_free() {
-    assert_caught(Sabotage::TermCheck, Promise::NoStartTakesTooMuch);
+    assert_caught(Sabotage::TermCheck, PLAN_STRANDED, Promise::NoStartTakesTooMuch);
 }
 
 #[test]
 fn without_request_ids_a_job_starts_twice() {
-    assert_caught(Sabotage::RequestIds, Promise::AnAttemptStartsOnce);
+    assert_caught(Sabotage::RequestIds, BAD_WEATHER, Promise::AnAttemptStartsOnce);
 }

@@ -101,11 +101,6 @@ impl Network {
         self.nodes.clone().into_iter().for_each(|other| self.cut(other, node, until));
     }
 
-    pub fn heal(&mut self) {
-        self.cuts.clear();
-        self.weather = Weather::default();
-    }
-
     pub fn send(&mut self, from: Node, to: Node, message: Vec<u8>) {
         if self.cut_until(from, to) > self.now {
             return;

@@ -17,9 +17,20 @@ pub enum Sabotage {
 
 pub struct Saboteur {
     sabotage: Option<Sabotage>,
-    /// Of each cluster: the latest plan of the latest term, and that of the term before.
+    /// Of each cluster: the latest plan of the latest term, and those of the terms before.
     latest: [(Term, Vec<Decision>); 2],
     deposed: [Vec<Decision>; 2],
+}
+
+impl Sabotage {
+    pub fn named(name: &str) -> Self {
+        match name {
+            "fsync" => Self::Fsync,
+            "term-check" => Self::TermCheck,
+            "request-ids" => Self::RequestIds,
+            _ => panic!("WITHOUT is fsync, term-check or request-ids, not {name}"),
+        }
+    }
 }
 
 impl Saboteur {
@@ -43,7 +54,7 @@ impl Saboteur {
             (&mut self.latest[cluster as usize], &mut self.deposed[cluster as usize]);
         let (term, decisions) = std::mem::replace(latest, (plan.term, plan.decisions.clone()));
         if term != plan.term {
-            *deposed = decisions;
+            deposed.extend(decisions);
         }
         plan.decisions.extend(deposed.iter().cloned());
         store::encode(&entry)

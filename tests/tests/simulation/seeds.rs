@@ -13,6 +13,14 @@ use crate::trace::Trace;
 use crate::witness::Promise;
 use crate::world::World;
 
+/// How runs depart from the usual.
+#[derive(Clone, Copy, Default)]
+pub struct Variation {
+    pub sabotage: Option<Sabotage>,
+    /// In place of the mix that the seed would choose.
+    pub only_fault: Option<&'static str>,
+}
+
 pub struct Run {
     pub seed: u64,
     pub breaches: BTreeMap<Promise, String>,
@@ -21,9 +29,11 @@ pub struct Run {
     pub milliseconds: u64,
 }
 
-pub fn run(seed: u64, sabotage: Option<Sabotage>, trace: Trace) -> Run {
+pub fn run(seed: u64, Variation { sabotage, only_fault }: Variation, trace: Trace) -> Run {
     let mut world = World::new(seed, sabotage, trace);
-    if let Err(panic) = panic::catch_unwind(AssertUnwindSafe(|| story::play(&mut world))) {
+    if let Err(panic) =
+        panic::catch_unwind(AssertUnwindSafe(|| story::play(&mut world, only_fault)))
+    {
         let text = panic.downcast_ref::<String>().map(String::as_str);
         let text = text.or(panic.downcast_ref::<&str>().copied()).unwrap_or_default();
         world.around.witness.breach(Promise::NothingPanics, text.into());
@@ -35,12 +45,12 @@ pub fn run(seed: u64, sabotage: Option<Sabotage>, trace: Trace) -> Run {
 }
 
 /// On every core. A failure is printed at once, since a long campaign may be cut short.
-pub fn run_all(seeds: Range<u64>, trace: fn() -> Trace) -> Vec<Run> {
+pub fn run_all(seeds: Range<u64>, variation: Variation, trace: fn() -> Trace) -> Vec<Run> {
     let (seeds, runs) = (Mutex::new(seeds), Mutex::new(Vec::new()));
     let next = || seeds.lock().unwrap().next();
     let work = || {
         while let Some(seed) = next() {
-            let run = run(seed, None, trace());
+            let run = run(seed, variation, trace());
             if !run.breaches.is_empty() {
                 println!("{run}");
             }

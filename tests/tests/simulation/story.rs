@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use muster_model::JobId;
 
-use crate::faults::FAULTS;
+use crate::faults::{FAULTS, Fault};
 use crate::host::Host;
 use crate::master::MasterMachine;
 use crate::network::Moment;
@@ -15,15 +15,15 @@ use crate::witness::Promise;
 use crate::world::World;
 
 /// For how long there are faults, and new work.
-const STORM: Range<u64> = 20_000..50_000;
+const STORM: Range<u64> = 15_000..35_000;
 
 /// All the work of a run would fit in this, one job after another.
 const PATIENCE: u64 = 600_000;
 
 /// Stops at what it has waited for in vain, which is a breach.
-pub fn play(world: &mut World) -> Option<()> {
+pub fn play(world: &mut World, only_fault: Option<&str>) -> Option<()> {
     link(world)?;
-    storm(world);
+    storm(world, only_fault);
     heal(world);
     await_that(world, "the end of all work", is_drained)?;
     await_that(world, "the replicas to be equal", are_replicas_equal)?;
@@ -44,11 +44,13 @@ fn link(world: &mut World) -> Option<()> {
 }
 
 /// Each seed has its own mix, since a fault that is always there can hide what the others do.
-fn storm(world: &mut World) {
+fn storm(world: &mut World, only_fault: Option<&str>) {
     let network = &mut world.around.network;
     let (end, share) = (network.after(STORM), network.random.u32(15..90));
-    let longest_lull = network.random.u64(1500..8000);
-    let faults: Vec<_> = FAULTS.iter().filter(|_| network.chance(share)).collect();
+    let longest_lull = network.random.u64(1500..6000);
+    let is_mixed_in =
+        |(name, _): &&Fault| only_fault.map_or(network.chance(share), |it| it == *name);
+    let faults: Vec<_> = FAULTS.iter().filter(is_mixed_in).collect();
     for (node, client) in &mut world.clients {
         if matches!(node, Node::Client(_, position) if *position < USERS.len()) {
             client.busy_until = end;
@@ -72,9 +74,7 @@ fn storm(world: &mut World) {
 }
 
 fn heal(world: &mut World) {
-    world.around.network.heal();
     world.masters.values_mut().for_each(MasterMachine::heal);
-    world.hosts.values_mut().for_each(Host::heal);
     world.wake_all();
 }
 

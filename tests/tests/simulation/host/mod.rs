@@ -95,10 +95,6 @@ impl Host {
         around.witness.rebooted(self.id);
     }
 
-    pub fn heal(&mut self) {
-        self.idle_until = 0;
-    }
-
     fn node(&self) -> Node {
         Node::Host(self.id)
     }

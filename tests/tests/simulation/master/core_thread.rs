@@ -7,7 +7,10 @@ use muster_messages::{Report, report};
 use muster_model::{Elapsed, Stamp, Term, Timestamp};
 use muster_replication::Input;
 use muster_server::bridge::{self, FilledOrders};
+use muster_state::Entry;
+use muster_state::store::decode;
 
+use super::Ambush;
 use super::calls::Purpose;
 use super::daemon::Daemon;
 use crate::network::Network;
@@ -87,7 +90,8 @@ impl Daemon {
     }
 
     fn propose(&mut self, term: Term, data: Vec<u8>, network: &mut Network) {
-        if self.ambush == Some(0) {
+        let is_awaited = |awaits: &mut Ambush| awaits(&decode::<Entry>(&data).unwrap().command);
+        if self.ambush.take_if(is_awaited).is_some() {
             network.tally.note("leader cut off with an entry in hand");
             let until = network.after(1500..9000);
             network
@@ -95,7 +99,6 @@ impl Daemon {
                 .into_iter()
                 .for_each(|it| network.cut(self.node, it, until));
         }
-        self.ambush = self.ambush.and_then(|proposals| proposals.checked_sub(1));
         self.replicate(Input::Propose { term: term.0, data }, network);
     }
 

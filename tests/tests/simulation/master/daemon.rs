@@ -7,6 +7,7 @@ use muster_leader::{CallId, Event, Master, MasterName};
 use muster_replication::{Driver, Input, Output, ReplicaId, Settings};
 use muster_server::bridge;
 
+use super::Ambush;
 use super::calls::Purpose;
 use super::dials::Dials;
 use super::disk::FrailDisk;
@@ -34,7 +35,7 @@ pub struct Daemon {
     /// What waits for the core thread.
     pub events: Vec<Event>,
     pub stalled_until: Moment,
-    pub ambush: Option<u32>,
+    pub ambush: Option<Ambush>,
     disk: FrailDisk,
     tick_due: Moment,
     flush_due: Moment,

@@ -8,6 +8,7 @@ mod disk;
 
 use muster_leader::Master;
 use muster_replication::{MemoryDisk, Record, Records, ReplicaId};
+use muster_state::Command;
 
 use self::daemon::Daemon;
 use self::disk::FrailDisk;
@@ -16,6 +17,8 @@ use crate::packet::{Delivery, Node};
 use crate::sabotage::Sabotage;
 use crate::site::Cluster;
 use crate::surroundings::Surroundings;
+
+pub type Ambush = fn(&Command) -> bool;
 
 pub struct MasterMachine {
     cluster: Cluster,
@@ -122,21 +125,20 @@ impl MasterMachine {
         self.daemon.iter_mut().for_each(|daemon| daemon.stalled_until = until);
     }
 
-    /// After so many more proposals, the next is cut off from the other masters.
-    pub fn ambush(&mut self, proposals: u32) {
-        self.daemon.iter_mut().for_each(|daemon| daemon.ambush = Some(proposals));
+    /// Cuts it off from the other masters as it proposes an entry of the kind that is awaited.
+    pub fn ambush(&mut self, awaits: Ambush) {
+        self.daemon.iter_mut().for_each(|daemon| daemon.ambush = Some(awaits));
     }
 
     pub fn set_clock_error(&mut self, milliseconds: i64) {
         self.clock_error = milliseconds;
     }
 
+    /// Ends the faults that do not run out by themselves.
     pub fn heal(&mut self) {
-        (self.idle_until, self.clock_error) = (0, 0);
+        self.clock_error = 0;
         self.disk.mend();
-        if let Some(daemon) = &mut self.daemon {
-            (daemon.stalled_until, daemon.ambush) = (0, None);
-        }
+        self.daemon.iter_mut().for_each(|daemon| daemon.ambush = None);
     }
 
     fn stop(&mut self, until: Moment) {

@@ -28,19 +28,21 @@ impl Witness {
             let all: u32 = held.iter().filter(|(other, _)| *other == stock).map(|it| it.1).sum();
             let size = stock.size(edition);
             self.tally.note_if(all == size, stock.exhaustion());
-            // Under a limit that has been lowered, a job resumes when it has the whole to itself.
-            self.require(
-                all <= size || (resumes && all == own),
-                Promise::NoStartTakesTooMuch,
-                || format!("start {key:?} brings {stock:?} to {all} of {size}"),
-            );
+            // What has been lowered stops no job. One that was suspended has kept its part of a
+            // limit, and resumes on too small a host when it has that to itself.
+            let is_spared = resumes && (all == own || matches!(stock, Stock::UserSlots(..)));
+            self.require(all <= size || is_spared, Promise::NoStartTakesTooMuch, || {
+                format!("start {key:?} brings {stock:?} to {all} of {size}")
+            });
         }
     }
 }
 
-/// A suspended attempt keeps its memory, and its tokens unless it was suspended for them.
+/// A suspended attempt keeps its memory and its part of its queue's limit, and its tokens unless it
+/// was suspended for them.
 fn holdings(host: HostId, Sighted { work, slots, standing, .. }: &Sighted) -> Vec<(Stock, u32)> {
     let mut held = vec![(Stock::Memory(host), work.megabytes)];
+    held.extend((!work.is_urgent).then_some((Stock::UserSlots(host.0, work.user), work.slots)));
     if *standing != (Standing::Suspended { keeps_tokens: false }) {
         held.extend(
             [Feature::Counted, Feature::Served].map(|it| (Stock::Tokens(it), work.tokens(it))),
@@ -49,7 +51,6 @@ fn holdings(host: HostId, Sighted { work, slots, standing, .. }: &Sighted) -> Ve
     if *standing == Standing::Running {
         held.extend(slots.iter().map(|&(host, slots)| (Stock::Slots(host), slots)));
         held.push((Stock::Gpus(host), work.gpus));
-        held.extend((!work.is_urgent).then_some((Stock::UserSlots(host.0, work.user), work.slots)));
     }
     held.retain(|(_, amount)| *amount > 0);
     held
