@@ -3,6 +3,7 @@
 use muster_state::Command;
 
 use crate::master::{Ambush, MasterMachine};
+use crate::membership;
 use crate::network::{Moment, Network, Weather};
 use crate::packet::{HostId, Node};
 use crate::site::{Cluster, EDITIONS};
@@ -36,6 +37,9 @@ pub const FAULTS: &[Fault] = &[
     ("fault: slave killed", kill_slave),
     ("fault: host rebooted", reboot_host),
     ("fault: reconfiguration", reconfigure),
+    ("fault: master to be added", membership::add_master),
+    ("fault: master to be removed", membership::remove_master),
+    ("fault: leader to hand over", membership::hand_over),
 ];
 
 /// The leader, more often than not.
@@ -74,7 +78,7 @@ fn cut_all_power(world: &mut World, cluster: Cluster, _: Moment) {
 }
 
 fn cut_power_in_sync(world: &mut World, cluster: Cluster, _: Moment) {
-    victim(world, cluster).0.lose_power_at_next_sync();
+    victim(world, cluster).0.lose_power_at_sync(0);
 }
 
 fn pause_master(world: &mut World, cluster: Cluster, until: Moment) {

@@ -7,6 +7,7 @@ mod faults;
 mod host;
 mod licence_server;
 mod master;
+mod membership;
 mod network;
 mod packet;
 mod sabotage;
@@ -42,6 +43,7 @@ const OCCURRENCES: &[&str] = &[
     "checkout removed",
     "failed poll",
     "failover",
+    "hand-over begun",
     "job returned by the peer",
     "kill of another's job",
     "last GPU of a host taken",
@@ -55,6 +57,8 @@ const OCCURRENCES: &[&str] = &[
     "leader cut off with an entry in hand",
     "loss of power within a sync",
     "lost message",
+    "master promoted",
+    "master removed",
     "new configuration",
     "pending reason read",
     "preemption for slots",

@@ -7,6 +7,7 @@ use muster_model::JobId;
 use crate::faults::{FAULTS, Fault};
 use crate::host::Host;
 use crate::master::MasterMachine;
+use crate::membership;
 use crate::network::Moment;
 use crate::packet::Node;
 use crate::site::{Cluster, USERS};
@@ -60,6 +61,7 @@ fn storm(world: &mut World, only_fault: Option<&str>) {
         world.wake_all();
         let next = world.around.network.after(0..longest_lull);
         world.run_until(next);
+        membership::follow(world);
         let network = &mut world.around.network;
         let Some(&&(name, strike)) = network.random.choice(&faults) else { continue };
         let cluster = if network.chance(60) { Cluster::East } else { Cluster::West };
@@ -87,6 +89,7 @@ fn await_that(world: &mut World, what: &str, holds: impl Fn(&World) -> bool) -> 
             return None;
         }
         world.run_until(world.now() + 500);
+        membership::follow(world);
     }
     Some(())
 }
@@ -113,7 +116,7 @@ fn are_replicas_equal(world: &World) -> bool {
     is_drained(world)
         && Cluster::BOTH.into_iter().all(|cluster| {
             let all: Vec<_> = world.masters_of(cluster).map(MasterMachine::all_records).collect();
-            all.iter().all(|records| *records == all[0])
+            membership::is_settled(world, cluster) && all.iter().all(|records| *records == all[0])
         })
 }
 

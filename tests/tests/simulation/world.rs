@@ -54,6 +54,7 @@ impl World {
     pub fn add_master(&mut self, cluster: Cluster, replica: ReplicaId, disk: MemoryDisk) {
         let machine = MasterMachine::new(cluster, replica, disk, &mut self.around);
         self.around.network.nodes.insert(machine.node());
+        self.around.network.set_alarm(machine.node(), 0);
         self.masters.insert(machine.node(), machine);
     }
 

@@ -152,6 +152,7 @@ impl Daemon {
         match &output {
             Output::Apply(entries) => witness.committed(self.cluster, entries),
             Output::Elected(term) => witness.elected(self.node, *term),
+            Output::Membership(membership) => witness.adopted(self.cluster, membership),
             Output::Restore(_) => network.tally.note("snapshot installed"),
             _ => {}
         }

@@ -24,7 +24,8 @@ struct Condition {
 #[derive(Clone, Copy, PartialEq)]
 enum Power {
     On,
-    FailsAtNextSync,
+    /// After so many good ones.
+    FailsAtSync(u32),
     /// The driver cannot be stopped within a flush, so it goes on, and nothing of that lasts.
     Failed,
 }
@@ -35,8 +36,8 @@ impl FrailDisk {
         Self { contents, condition: Mutex::new(condition).into() }
     }
 
-    pub fn fail_at_next_sync(&self) {
-        self.condition().power = Power::FailsAtNextSync;
+    pub fn fail_at_sync(&self, good: u32) {
+        self.condition().power = Power::FailsAtSync(good);
     }
 
     pub fn has_failed(&self) -> bool {
@@ -60,8 +61,8 @@ impl Disk for FrailDisk {
     fn write(&self, batch: Vec<Write>, asked: Durability) -> Result<(), Error> {
         let condition = &mut *self.condition();
         let is_sync = asked == Durability::Synced;
-        if is_sync && condition.power == Power::FailsAtNextSync {
-            condition.power = Power::Failed;
+        if is_sync && let Power::FailsAtSync(good) = condition.power {
+            condition.power = good.checked_sub(1).map_or(Power::Failed, Power::FailsAtSync);
         }
         let lasts =
             (is_sync && !condition.ignores_syncs) || condition.random.u32(..WRITE_BACK) == 0;

@@ -7,7 +7,7 @@ mod dials;
 mod disk;
 
 use muster_leader::Master;
-use muster_replication::{MemoryDisk, Record, Records, ReplicaId};
+use muster_replication::{Change, Membership, MemoryDisk, Record, Records, ReplicaId};
 use muster_state::Command;
 
 use self::daemon::Daemon;
@@ -65,6 +65,10 @@ impl MasterMachine {
         self.master().is_some_and(Master::leads)
     }
 
+    pub fn membership(&self) -> Option<Membership> {
+        self.daemon.as_ref().map(|daemon| daemon.driver.membership())
+    }
+
     pub fn records(&self) -> Records {
         Records::on(&self.disk).unwrap()
     }
@@ -110,8 +114,15 @@ impl MasterMachine {
         network.drop_lines(self.node(), KEEPALIVE);
     }
 
-    pub fn lose_power_at_next_sync(&self) {
-        self.disk.fail_at_next_sync();
+    /// After so many `good` ones.
+    pub fn lose_power_at_sync(&self, good: u32) {
+        self.disk.fail_at_sync(good);
+    }
+
+    /// Says whether it has begun.
+    pub fn change(&mut self, change: Change, network: &Network) -> bool {
+        let awake = self.daemon.as_mut().filter(|_| self.idle_until <= network.now);
+        awake.is_some_and(|daemon| daemon.driver.change(change).is_ok())
     }
 
     /// As SIGSTOP does.

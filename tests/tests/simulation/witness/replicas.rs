@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use muster_model::{ElementId, JobId};
-use muster_replication::Committed;
+use muster_replication::{Committed, LogIndex, Membership};
 use muster_state::store::{self, Write, keys};
 use muster_state::{Command, Entry};
 
@@ -27,6 +27,7 @@ pub(super) struct Chronicle {
     /// The attempts on this cluster's hosts that have not been accounted.
     pub(super) open: BTreeMap<ElementId, AttemptKey>,
     leaders: BTreeMap<u64, Node>,
+    memberships: BTreeMap<LogIndex, Membership>,
 }
 
 impl Witness {
@@ -37,6 +38,24 @@ impl Witness {
         if let Some(other) = leaders.insert(term, master) {
             self.breach(Promise::ReplicasAgree, format!("{other:?} and {master:?} led in {term}"));
         }
+    }
+
+    pub fn adopted(&mut self, cluster: Cluster, membership: &Membership) {
+        let grows = self.membership(cluster).is_some_and(|latest| {
+            latest.index < membership.index && latest.voters.len() < membership.voters.len()
+        });
+        self.tally.note_if(grows, "master promoted");
+        let memberships = &mut self.chronicles[cluster as usize].memberships;
+        let is_same =
+            memberships.entry(membership.index).or_insert(membership.clone()) == membership;
+        self.require(is_same, Promise::ReplicasAgree, || {
+            format!("{cluster:?} has two memberships as entry {}", membership.index.0)
+        });
+    }
+
+    /// The latest that any master has adopted, if the founders have changed.
+    pub fn membership(&self, cluster: Cluster) -> Option<&Membership> {
+        self.chronicles[cluster as usize].memberships.values().next_back()
     }
 
     pub fn committed(&mut self, cluster: Cluster, entries: &[Committed]) {
@@ -75,8 +94,10 @@ impl Witness {
 impl Chronicle {
     fn learn(&mut self, cluster: Cluster, committed: &Committed) {
         self.log.insert(committed.index.0, committed.clone());
-        let entry: Entry = store::decode(&committed.data).unwrap();
-        if let Command::Configure { replaces, configuration, .. } = entry.command {
+        // A change of the membership has no data.
+        if let Ok(Entry { command: Command::Configure { replaces, configuration, .. }, .. }) =
+            store::decode(&committed.data)
+        {
             let edition = cluster.edition(&configuration).expect("it was read from the files");
             self.proposed_editions.entry(replaces.0).or_insert(edition);
         }
