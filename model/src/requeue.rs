@@ -82,10 +82,10 @@ impl Past {
         Self { attempt: attempt.number, preemptions: attempt.preemptions, retries, requeue, since }
     }
 
-    /// When its rest ends, if that is after `now`.
+    /// When its rest ends, if it rests `now`. A clock that has been set back to before the rest
+    /// began ends it, or the rest would last for as long as the clock was wrong.
     pub fn rests_until(&self, now: Timestamp) -> Option<Timestamp> {
-        Some(self.since + self.requeue.rest)
-            .filter(|end| *end > now && !self.requeue.rest.is_zero())
+        Some(self.since + self.requeue.rest).filter(|end| (self.since..*end).contains(&now))
     }
 }
 

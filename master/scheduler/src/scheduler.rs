@@ -37,6 +37,8 @@ pub struct Scheduler {
     orphans: BTreeSet<JobId>,
     /// The times at which a pass is due though nothing has happened.
     alarms: BTreeSet<Elapsed>,
+    /// The wall time that was last observed.
+    wall: Timestamp,
     /// Worked out when somebody asks, and good until the next pass.
     reasons: BTreeMap<Arc<Shape>, Vec<Reason>>,
 }
@@ -109,6 +111,11 @@ impl Scheduler {
 
     /// Takes in what time it is.
     pub fn observe_time(&mut self, now: Stamp) {
+        // The times for which jobs wait were worked out by a clock that was ahead.
+        if now.wall < mem::replace(&mut self.wall, now.wall) {
+            self.progressed.extend(self.buckets.due(Timestamp::NEVER));
+            self.has_news = true;
+        }
         while self.alarms.first().is_some_and(|alarm| *alarm <= now.elapsed) {
             self.alarms.pop_first();
             self.has_news = true;

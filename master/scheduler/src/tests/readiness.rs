@@ -38,6 +38,21 @@ fn an_element_that_rests_holds_up_no_other_and_keeps_off_the_host_that_it_failed
 }
 
 #[test]
+fn a_clock_that_is_set_back_does_not_lengthen_a_rest() {
+    let mut cluster = Cluster::with_hosts(&[("a", 1)]);
+    let right = cluster.test.now.wall;
+    cluster.test.now.wall = right + minutes(600);
+    let job = cluster.submit("-J x");
+    assert_eq!(cluster.schedule(), ["1 a:1"]);
+    let requeue = Requeue { rest: minutes(1), ..Requeue::default() };
+    cluster.test.end_and(element(job, 0), outcome(Ending::Exited(9)), Some(requeue));
+    assert_eq!(cluster.schedule(), NOTHING);
+    cluster.test.now.wall = right;
+    cluster.wait(1);
+    assert_eq!(cluster.schedule(), ["1 a:1"]);
+}
+
+#[test]
 fn the_limit_of_a_job_group_holds_for_all_below_it_within_one_plan() {
     let mut cluster = Cluster::with_hosts(&[("a", 9)]);
     let request = cluster.test.request("ann");
