@@ -30,7 +30,7 @@ pub(crate) fn police(farm: &mut Farm, books: &Books, decisions: &mut Vec<Decisio
 /// Whether nothing but a lack of room could keep a suspended attempt from resuming.
 pub(crate) fn is_due_to_resume(farm: &Farm, element: ElementId) -> bool {
     let tenant = farm.tenants.all.get(&element).filter(|tenant| tenant.attempt.kill.is_none());
-    let tenant = tenant.filter(|tenant| !tenant.is_giving_back());
+    let tenant = tenant.filter(|tenant| !tenant.is_giving_back() && !farm.doubts_tokens_of(tenant));
     let Some((tenant, suspension)) = tenant.and_then(|it| Some((it, it.attempt.suspension?)))
     else {
         return false;

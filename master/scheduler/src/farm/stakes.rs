@@ -69,6 +69,19 @@ impl Farm {
         })
     }
 
+    /// Whether a victim may only seem to have kept its licences. With no process ids a new leader can
+    /// take its preemptor's checkout for its own, and the pool then looks overdrawn by a promise.
+    pub(crate) fn doubts_tokens_of(&self, tenant: &Tenant) -> bool {
+        let is_in_doubt = |id: PoolId| {
+            let pool = self.pools.get(id);
+            let mut stakes = pool.tenants.iter().filter_map(|it| self.tenants.all[it].stake(id));
+            self.timeline.held(&Stock::tokens(id, Tally::All)) > u64::from(pool.supply.tokens)
+                && stakes.any(|stake| stake.tokens > u64::from(stake.seen.tokens))
+        };
+        tenant.attempt.recall.is_some_and(|recall| recall.is_released)
+            && tenant.stakes.iter().any(|stake| is_in_doubt(stake.grant.pool))
+    }
+
     /// Why the tokens of `stake` cannot be recalled now, if they cannot.
     pub(crate) fn exemption(&self, tenant: &Tenant, stake: &Stake) -> Option<&'static str> {
         let (attempt, terms) = (&tenant.attempt, self.terms(stake.grant.pool));

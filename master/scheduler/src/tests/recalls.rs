@@ -90,6 +90,23 @@ fn a_new_leader_carries_a_recall_on_and_stops_nobody_else() {
 }
 
 #[test]
+fn a_victim_does_not_resume_on_a_checkout_that_may_be_its_preemptors() {
+    let mut served = recalling(8);
+    give_back(&mut served, 2);
+    assert_eq!(served.schedule(), ["release 2", "3 a:1"]);
+    served.checkouts.push(3);
+    served.shows_pids = false;
+    served.test.changes.clear();
+    served.scheduler = Scheduler::new(&served.test.state);
+    served.poll();
+    served.wait(2);
+    assert_eq!(served.schedule(), ["spare 2"]);
+    served.check_in(3);
+    served.finish(3);
+    assert_eq!(served.schedule(), ["resume 2"]);
+}
+
+#[test]
 fn a_fresh_checkout_is_spared_and_so_is_everyone_while_polls_fail() {
     let mut served = Served::new(8, 1, ACCOUNTS);
     served.pool(|pool| pool.recall.grace = minutes(3));

@@ -21,6 +21,8 @@ pub(super) struct Served {
     pub(super) issued: u32,
     /// The job of each token that is checked out.
     pub(super) checkouts: Vec<u64>,
+    /// Whether the server shows each job's ID as a process id.
+    pub(super) shows_pids: bool,
 }
 
 /// A name, shares and owned tokens.
@@ -78,12 +80,12 @@ impl Served {
                 timeout: Duration::from_secs(1),
             });
         });
-        let mut served = Self { cluster, issued, checkouts: Vec::new() };
+        let mut served = Self { cluster, issued, checkouts: Vec::new(), shows_pids: true };
         served.poll();
         served
     }
 
-    /// A second later. The server shows each job's ID as a process id.
+    /// A second later.
     pub(super) fn poll(&mut self) {
         self.test.wait(Duration::from_secs(1));
         self.observe();
@@ -121,7 +123,7 @@ impl Served {
         Checkout {
             user,
             host: "a".into(),
-            pid: Some(job as u32),
+            pid: self.shows_pids.then_some(job as u32),
             tokens: Tokens(1),
             ..Checkout::default()
         }
