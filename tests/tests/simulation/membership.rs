@@ -16,10 +16,15 @@ pub fn add_master(world: &mut World, cluster: Cluster, _: Moment) {
     }
 }
 
+/// Never one of the last two voters: the other needs its vote until it knows of the removal.
 pub fn remove_master(world: &mut World, cluster: Cluster, _: Moment) {
+    let latest = world.around.witness.membership(cluster);
+    let last_two = latest.map(|it| &it.voters).filter(|voters| voters.len() == 2);
     let network = &mut world.around.network;
     let masters = network.masters(cluster);
-    if let Some(Node::Master(_, replica)) = network.random.choice(masters) {
+    if let Some(Node::Master(_, replica)) = network.random.choice(masters)
+        && last_two.is_none_or(|voters| !voters.contains(&replica))
+    {
         ask(world, cluster, Change::Remove(replica));
     }
 }

@@ -123,7 +123,8 @@ fn are_replicas_equal(world: &World) -> bool {
 fn unfinished(world: &World) -> Vec<(Node, Vec<u64>)> {
     let of = |machine: &MasterMachine| {
         let jobs = machine.master()?.state().jobs().from(JobId(0));
-        Some((machine.node(), jobs.filter(|job| !job.is_finished()).map(|job| job.id.0).collect()))
+        let ids: Vec<_> = jobs.filter(|job| !job.is_finished()).map(|job| job.id.0).collect();
+        (!ids.is_empty()).then(|| (machine.node(), ids))
     };
     world.masters.values().filter_map(of).collect()
 }

@@ -36,6 +36,7 @@ pub struct Daemon {
     pub events: Vec<Event>,
     pub stalled_until: Moment,
     pub ambush: Option<Ambush>,
+    pub is_removed: bool,
     disk: FrailDisk,
     tick_due: Moment,
     flush_due: Moment,
@@ -55,7 +56,11 @@ impl Daemon {
             kept_entries: network.random.usize(KEPT_ENTRIES),
             kept_bytes: 1 << 20,
         };
-        let driver = Driver::open(Box::new(disk.clone()), settings).unwrap();
+        let mut driver = Driver::open(Box::new(disk.clone()), settings).unwrap();
+        // The log has the founders' addresses only from the first change on.
+        let known = driver.membership();
+        let unknown = known.replicas().filter(|it| !known.addresses.contains_key(it));
+        driver.give_addresses(unknown.map(|it| (it, format!("founder{}", it.0))).collect());
         let name = MasterName {
             master: format!("master{}", replica.0),
             host: HostId(cluster, 0).proof().name,
@@ -74,6 +79,7 @@ impl Daemon {
             events: Vec::new(),
             stalled_until: 0,
             ambush: None,
+            is_removed: false,
             disk: disk.clone(),
             tick_due: network.now,
             flush_due: Moment::MAX,
@@ -152,7 +158,10 @@ impl Daemon {
         match &output {
             Output::Apply(entries) => witness.committed(self.cluster, entries),
             Output::Elected(term) => witness.elected(self.node, *term),
-            Output::Membership(membership) => witness.adopted(self.cluster, membership),
+            Output::Membership(membership) => {
+                self.is_removed |= !membership.has(self.driver.replica());
+                witness.adopted(self.cluster, membership);
+            }
             Output::Restore(_) => network.tally.note("snapshot installed"),
             _ => {}
         }

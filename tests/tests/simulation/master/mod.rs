@@ -93,6 +93,10 @@ impl MasterMachine {
         let daemon = self.daemon.get_or_insert_with(start);
         self.inbox.drain(..).for_each(|delivery| daemon.receive(delivery, around));
         let due = daemon.work(self.clock_error, around);
+        if daemon.is_removed {
+            self.kill(Moment::MAX, &mut around.network);
+            return Moment::MAX;
+        }
         if self.disk.has_failed() {
             around.network.tally.note("loss of power within a sync");
             let until = around.network.after(100..4000);
@@ -153,7 +157,7 @@ impl MasterMachine {
     }
 
     fn stop(&mut self, until: Moment) {
-        (self.daemon, self.idle_until) = (None, until);
+        (self.daemon, self.idle_until) = (None, until.max(self.idle_until));
         self.inbox.clear();
         self.disk.mend();
     }

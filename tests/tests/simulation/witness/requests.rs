@@ -60,6 +60,8 @@ impl Witness {
             Errand::Control(verb, tag, _) if self.commissions[tag.0].work.user == user => {
                 let commission = &mut self.commissions[tag.0];
                 commission.is_kill_asked |= verb == Verb::Kill;
+                // It may find a killed attempt not yet ended, and then brings the job back.
+                commission.is_kill_acknowledged &= verb != Verb::Requeue;
                 commission.requeues_asked += u32::from(verb == Verb::Requeue);
             }
             _ => {}
