@@ -9,7 +9,7 @@ use crate::site::Cluster;
 pub enum Sabotage {
     /// A disk says that it has synced, and writes in its own time.
     Fsync,
-    /// The last plan of a deposed leader turns up under its successors' terms, and is obeyed.
+    /// The starts in a deposed leader's last plan turn up under its successors' terms.
     TermCheck,
     /// A command picks a new id for each retry.
     RequestIds,
@@ -54,7 +54,8 @@ impl Saboteur {
             (&mut self.latest[cluster as usize], &mut self.deposed[cluster as usize]);
         let (term, decisions) = std::mem::replace(latest, (plan.term, plan.decisions.clone()));
         if term != plan.term {
-            deposed.extend(decisions);
+            // A suspension that came with every plan would undo each resumption, without end.
+            deposed.extend(decisions.into_iter().filter(|it| matches!(it, Decision::Start(_))));
         }
         plan.decisions.extend(deposed.iter().cloned());
         store::encode(&entry)
