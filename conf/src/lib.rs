@@ -23,6 +23,7 @@ mod sources;
 mod spelling;
 mod survey;
 mod syntax;
+mod watch;
 
 pub use accounts::{Accounts, UnixGroup};
 pub use check::{Checked, check};

@@ -63,6 +63,8 @@ pub struct Load {
     pub site: BTreeMap<ResourceName, Value>,
     /// The CPU time so far of the attempts that it runs.
     pub cpu_times: BTreeMap<StartNumber, Duration>,
+    /// Why it has closed itself. Empty if it has not.
+    pub troubles: Vec<String>,
 }
 
 impl Load {

@@ -15,7 +15,7 @@ use crate::job;
 use crate::launcher::Launcher;
 use crate::platform::{self, CgroupParent, Inbox, Lifeline, Message};
 use crate::settings::Settings;
-use crate::spool::{Record, Spool};
+use crate::spool::{Record, Refusals, Spool};
 use crate::supervisor::{launch_failure, lost, milliseconds};
 
 /// How many supervisors may go without leaving a result before the attempt is given up.
@@ -40,6 +40,7 @@ pub enum News {
 /// Every attempt that has no result.
 pub struct Attempts {
     spool: Spool,
+    refusals: Refusals,
     launcher: Launcher,
     running: BTreeMap<StartNumber, Running>,
     /// These wait for [`Attempts::next_news`], so that a kill that came with a start precedes it.
@@ -68,6 +69,11 @@ impl Attempts {
     /// Takes over whatever an earlier daemon left.
     pub fn recover(spool: Spool, settings: Settings) -> io::Result<(Self, Recovered)> {
         let (highest_start, stored) = spool.recover()?;
+        let refusals = spool.refusals()?;
+        // A daemon may have died between storing a refusal and raising the number.
+        let highest_start = refusals.numbers().fold(highest_start, Ord::max);
+        spool.raise_highest(highest_start)?;
+        let refused = |number| launch_failure(number, Fault::Passing, "the host could not take it");
         let cgroups = CgroupParent::find();
         let binds = settings.limits_cpus && !cgroups.as_ref().is_some_and(CgroupParent::has_quotas);
         let mut attempts = Self {
@@ -82,7 +88,8 @@ impl Attempts {
             unsupervised: Vec::new(),
             stopping: BTreeMap::new(),
             cut_lifelines: JoinSet::new(),
-            results: Vec::new(),
+            results: refusals.numbers().map(refused).collect(),
+            refusals,
         };
         stored.into_iter().try_for_each(|number| attempts.adopt(number))?;
         let recovered = Recovered {
@@ -120,8 +127,16 @@ impl Attempts {
             let problem = format!("cannot store the job in {spool}: {error}");
             // A later daemon must not launch what this one has called a failure.
             self.forget(number);
-            self.results.push(launch_failure(number, Fault::Host, &problem));
+            self.hand_back(number, job::host_fault(&error), &problem);
         }
+    }
+
+    /// Takes a start's number, and reports that it was not run.
+    pub fn hand_back(&mut self, number: StartNumber, fault: Fault, problem: &str) {
+        if let Err(error) = self.refusals.add(number).and(self.spool.raise_highest(number)) {
+            tracing::warn!(%error, %number, "cannot store a refusal");
+        }
+        self.results.push(launch_failure(number, fault, problem));
     }
 
     fn bind(&mut self, start: &Start, record: Record) -> io::Result<Record> {
@@ -181,7 +196,7 @@ impl Attempts {
 
     pub fn forget(&mut self, number: StartNumber) {
         self.release_cpus(number);
-        if let Err(error) = self.spool.forget(number) {
+        if let Err(error) = self.spool.forget(number).and(self.refusals.remove(number)) {
             tracing::warn!(%error, %number, "cannot remove a record from the spool");
         }
     }

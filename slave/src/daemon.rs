@@ -7,18 +7,21 @@ use std::{fs, io};
 
 use anyhow::Context;
 use muster_conf::LsfConf;
-use muster_messages::{HostFacts, Load, Report, report};
-use muster_model::{Elapsed, HostName, bounds};
-use muster_transport::LeaderClient;
+use muster_messages::{Fault, HostFacts, Load, Report, Start, report};
+use muster_model::{Elapsed, HostName, StartNumber, Timestamp, bounds};
+use muster_monitor::Sheet;
 use muster_transport::lock::DaemonLock;
+use muster_transport::{Credentials, LeaderClient};
 use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep_until};
 
 use crate::attempts::{Attempts, News};
 use crate::bookkeeping::{Action, Bookkeeping, Event};
 use crate::elim::Elims;
+use crate::health::Health;
 use crate::link::{self, LinkEvent};
 use crate::local_resources::LocalResources;
+use crate::metrics::{self, Askers, Counts, Figures};
 use crate::platform::{self, LoadMeter};
 use crate::relay;
 use crate::settings::Settings;
@@ -72,8 +75,10 @@ async fn serve(options: &Options, directory: &Path) -> anyhow::Result<()> {
     let socket = options.socket.clone().unwrap_or_else(|| conf.socket());
     let settings = Settings::read(&conf, original_open_files, &socket)?;
     let (door, peers) = Door::open(&options.listening, &options.name, &options.masters).await?;
-    let daemon = Daemon::recover(directory, &conf, settings, door.into()).await?;
+    let mut daemon = Daemon::recover(directory, &conf, settings, door.into()).await?;
     let client = leader_client(options, directory).await?;
+    daemon.credentials = Some(client.credentials().clone());
+    let askers = metrics::serve(&conf, directory, &options.name).await;
     let listener =
         relay::listen(&socket).with_context(|| format!("cannot listen on {}", socket.display()))?;
     tracing::info!(host = %options.name, socket = %socket.display(), "the slave is up");
@@ -87,7 +92,7 @@ async fn serve(options: &Options, directory: &Path) -> anyhow::Result<()> {
     let (sender, events) = mpsc::channel(QUEUED_LINK_EVENTS);
     let link = tokio::spawn(link::maintain(client.clone(), sender));
     tokio::spawn(async move { client.keep_certificate_fresh().await });
-    daemon.run(events).await;
+    daemon.run(events, askers).await;
     Err(link.await?).context("the cluster refuses this host")
 }
 
@@ -114,6 +119,10 @@ struct Daemon {
     meter: LoadMeter,
     local_resources: LocalResources,
     elims: Elims,
+    health: Health,
+    counts: Counts,
+    /// `None` until the host has joined.
+    credentials: Option<Credentials>,
     door: Arc<Door>,
     reports: Option<mpsc::UnboundedSender<Report>>,
     began: Instant,
@@ -137,6 +146,9 @@ impl Daemon {
         );
         Ok(Self {
             books: Bookkeeping::new(recovered),
+            health: Health::watch(conf, attempts.spool_root())?,
+            counts: Counts::default(),
+            credentials: None,
             attempts,
             meter: LoadMeter::new().await?,
             local_resources: LocalResources::read(conf),
@@ -148,7 +160,7 @@ impl Daemon {
     }
 
     /// Returns when the link has ended for good.
-    async fn run(mut self, mut link: mpsc::Receiver<LinkEvent>) {
+    async fn run(mut self, mut link: mpsc::Receiver<LinkEvent>, mut askers: Askers) {
         loop {
             let wake_at = self.books.wake_at().unwrap_or(self.now() + bounds::HEARTBEAT);
             tokio::select! {
@@ -156,14 +168,27 @@ impl Daemon {
                     Some(event) => self.on_link(event),
                     None => return,
                 },
-                news = self.attempts.next_news() => self.step(match news {
-                    News::Results(results) => Event::Ended(results),
-                    News::Launch => Event::LoadChanged,
-                    News::Stop => Event::Stopped,
-                }),
+                news = self.attempts.next_news() => self.on_news(news),
+                () = self.health.changed() => self.step(Event::HealthChanged),
+                Some(asker) = askers.recv() => drop(asker.send(self.sheet())),
                 () = self.elims.changed() => self.step(Event::LoadChanged),
                 () = sleep_until(self.began + Duration::from_millis(wake_at.0)) => self.step(Event::Tick),
             }
+        }
+    }
+
+    fn on_news(&mut self, news: News) {
+        match news {
+            News::Results(results) => {
+                self.counts.add_results(&results);
+                // The load goes first, or the leader would send those jobs straight back.
+                if results.iter().any(|it| it.fault() == Fault::Passing) && self.health.look() {
+                    self.step(Event::HealthChanged);
+                }
+                self.step(Event::Ended(results));
+            }
+            News::Launch => self.step(Event::LoadChanged),
+            News::Stop => self.step(Event::Stopped),
         }
     }
 
@@ -178,6 +203,7 @@ impl Daemon {
             LinkEvent::Connected(reports) => {
                 tracing::info!("connected to the leader");
                 self.reports = Some(reports);
+                self.counts.connections += 1;
             }
             LinkEvent::Orders(orders) => self.step(Event::Orders(orders)),
             LinkEvent::Disconnected => {
@@ -196,7 +222,7 @@ impl Daemon {
 
     fn perform(&mut self, action: Action) {
         match action {
-            Action::Launch(start) => self.attempts.launch(&start),
+            Action::Launch(start) => self.launch(&start),
             Action::Control(control) => {
                 if let Err(error) = self.attempts.control(&control) {
                     tracing::error!(%error, number = control.start, "cannot reach a supervisor");
@@ -213,6 +239,15 @@ impl Daemon {
         }
     }
 
+    /// The leader may have planned it before it heard that the host had closed itself.
+    fn launch(&mut self, start: &Start) {
+        self.counts.starts += 1;
+        match self.health.troubles().first() {
+            None => self.attempts.launch(start),
+            Some(why) => self.attempts.hand_back(StartNumber(start.number), Fault::Passing, why),
+        }
+    }
+
     /// If the stream has broken, the next hello makes up for the report.
     fn send(&self, report: Report) {
         if let Some(reports) = &self.reports {
@@ -225,8 +260,21 @@ impl Daemon {
             reserved_memory_in_use_bytes: self.attempts.reserved_memory_in_use().0,
             usages: self.attempts.usages(),
             door: Some(self.door.describe()),
+            troubles: self.health.troubles().into(),
+            wall_time: Some(jiff::Timestamp::now().as_millisecond()),
+            certificate_end: self.certificate_end().map(|end| end.0),
             ..self.meter.measure()
         })
+    }
+
+    fn sheet(&self) -> Sheet {
+        let Self { attempts, health, counts, .. } = self;
+        let (is_connected, certificate_end) = (self.reports.is_some(), self.certificate_end());
+        Figures { attempts, health, counts, is_connected, certificate_end }.sheet()
+    }
+
+    fn certificate_end(&self) -> Option<Timestamp> {
+        Some(Timestamp(1000 * self.credentials.as_ref()?.identity().expires.unix_timestamp()))
     }
 
     fn now(&self) -> Elapsed {

@@ -61,6 +61,8 @@ enum Verb {
     Launcher { spool: PathBuf },
     #[command(name = muster_slave::KEEPER_VERB, hide = true)]
     Keeper { program: PathBuf },
+    #[command(name = muster_slave::PROBE_VERB, hide = true)]
+    Probe { daemon: i32, path: PathBuf },
     #[command(name = muster_slave::PEEK_VERB, hide = true)]
     Peek { spool: PathBuf, start: u64 },
     #[command(name = muster_slave::PARCEL_VERB, hide = true)]
@@ -84,6 +86,7 @@ fn main() -> ExitCode {
         (Some(Verb::StopJobs { dir }), _) => muster_slave::stop_jobs(&dir),
         (Some(Verb::Launcher { spool }), _) => muster_slave::run_launcher(&spool),
         (Some(Verb::Peek { spool, start }), _) => muster_slave::run_peek(&spool, start),
+        (Some(Verb::Probe { daemon, path }), _) => return muster_slave::run_probe(daemon, &path),
         (Some(Verb::Parcel), _) => muster_slave::run_parcel(),
         (Some(Verb::Keeper { program }), _) => match muster_slave::run_keeper(&program) {
             Ok(code) => return code,

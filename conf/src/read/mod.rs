@@ -1,6 +1,7 @@
 //! What the keywords mean: records in, the model out.
 
 mod budget;
+mod elastic;
 mod fairshare;
 mod formulas;
 mod forwarding;

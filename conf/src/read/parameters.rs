@@ -9,7 +9,7 @@ use muster_model::{
     QueueName, SizeUnit,
 };
 
-use super::{Draft, fairshare, handling, preemption};
+use super::{Draft, elastic, fairshare, handling, preemption};
 use crate::problem::{Report, excerpt};
 use crate::syntax::record::Record;
 use crate::syntax::values::{self, boolean, number, or_unlimited, seconds};
@@ -36,6 +36,8 @@ pub fn read_lsf_conf(record: &Record, cluster: &mut ClusterConfig, report: &mut 
             parameters.memory_enforcement = MemoryEnforcement::Job;
         }
     }
+    elastic::read(record, parameters, report);
+    crate::watch::check(record, report);
     record.update(&mut parameters.allow_root, "LSF_ROOT_USER", report, boolean);
     record.update(&mut parameters.modifies_started_jobs, "LSB_MOD_ALL_JOBS", report, boolean);
     record.update(&mut parameters.requeues_to_bottom, "LSB_REQUEUE_TO_BOTTOM", report, boolean);

@@ -7,12 +7,13 @@ use muster_messages::{
     Greeting, Hello, Orders, PeerCall, PeerReply, RelayedRequest, Reply, Report,
 };
 use muster_model::{
-    BlobId, Configuration, Elapsed, HostName, KeyFingerprint, Program, ServiceDomain, Term,
+    BlobId, Configuration, Elapsed, HostName, KeyFingerprint, Program, Provisioner, ServiceDomain,
+    Term,
 };
 use muster_state::store::Write;
 use muster_state::{Entry, State};
 
-use crate::Inquiry;
+use crate::{Inquiry, Outlook};
 
 /// Names one call from a host: a request, a slave's stream, or a wish for a certificate.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -139,6 +140,8 @@ pub enum Action {
     Poll(PollId, Box<ServiceDomain>),
     /// Takes checkouts away from stopped jobs. The next poll shows what came of it.
     Remove(Box<Removal>),
+    /// Runs the site's program on this, unless it is still at work on an earlier one.
+    Provision(Provisioner, Box<Outlook>),
 }
 
 /// Names one poll of one licence server.

@@ -17,6 +17,7 @@ mod master;
 mod names;
 mod offers;
 mod orders;
+mod outlook;
 mod page;
 mod past;
 mod places;
@@ -26,6 +27,7 @@ mod retries;
 mod rights;
 mod tidings;
 mod views;
+mod vitals;
 mod walk;
 mod wire;
 
@@ -36,5 +38,7 @@ pub use interface::{
     Action, Blobs, CallId, Closing, ConfigSource, Dial, DialId, Dispatch, Event, HostProof, Letter,
     MasterName, PollId, Reading, Removal,
 };
+pub use leader::{Census, Flow, HostCounts, ServerHealth};
 pub use master::Master;
+pub use outlook::{IdleHost, Outlook, Want};
 pub use past::Inquiry;

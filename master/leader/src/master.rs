@@ -4,7 +4,7 @@ use muster_model::{Stamp, Term};
 use muster_state::{Entry, State};
 
 use crate::leader::Leader;
-use crate::{Action, Closing, Event, MasterName};
+use crate::{Action, Census, Closing, Event, MasterName};
 
 /// All that a master holds in memory.
 pub struct Master {
@@ -35,6 +35,11 @@ impl Master {
     /// Whether an [`Event::Tick`] would find work at once.
     pub fn is_busy(&self) -> bool {
         self.leader.as_ref().is_some_and(Leader::is_busy)
+    }
+
+    /// The cluster in figures, if this master leads it.
+    pub fn census(&mut self, now: Stamp) -> Option<Census> {
+        self.leader.as_mut()?.at(&self.state, now, &mut Vec::new()).census()
     }
 
     /// Takes one event. `now.elapsed` may count from any moment, so long as it never jumps.

@@ -20,6 +20,10 @@ const MOST_RESOURCES: usize = 1024;
 const NAME_BYTES: usize = 128;
 const VALUE_BYTES: usize = 4096;
 
+/// The most troubles of one host that are kept, and the most letters of each.
+const MOST_TROUBLES: usize = 16;
+const TROUBLE_LETTERS: usize = 512;
+
 /// No host makes this many starts, so one that says so has a damaged spool.
 const MOST_STARTS: u64 = u64::MAX / 2;
 
@@ -88,7 +92,12 @@ pub(crate) fn load(load: &muster_messages::Load, config: &ClusterConfig, held: &
         reserved_memory_in_use: Size(load.reserved_memory_in_use_bytes),
         site: site.collect(),
         cpu_times: cpu_times.filter(|(start, _)| held.attempts.contains_key(start)).collect(),
+        troubles: load.troubles.iter().take(MOST_TROUBLES).map(|it| one_line(it)).collect(),
     }
+}
+
+fn one_line(text: &str) -> String {
+    text.chars().take(TROUBLE_LETTERS).map(|it| if it.is_control() { ' ' } else { it }).collect()
 }
 
 fn bounded(values: &[SiteValue]) -> impl Iterator<Item = &SiteValue> {

@@ -80,11 +80,11 @@ impl Inquest<'_> {
 
     fn after_launch(&self, fault: Fault) -> Option<Requeue> {
         let earlier = self.attempt.retries.launches;
-        let retry =
-            (earlier < MOST_LAUNCH_RETRIES).then(|| retry(RequeueCause::Launch, earlier))?;
+        let may_retry = earlier < MOST_LAUNCH_RETRIES || fault == Fault::Passing;
+        let retry = may_retry.then(|| retry(RequeueCause::Launch, earlier))?;
         match fault {
             Fault::Unspecified => None,
-            Fault::Host => Some(retry),
+            Fault::Host | Fault::Passing => Some(retry),
             Fault::Account => {
                 self.has_other_host().then_some(Requeue { avoids_host: true, ..retry })
             }

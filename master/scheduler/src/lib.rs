@@ -40,5 +40,5 @@ pub use room::Earmark;
 pub use scheduler::Scheduler;
 pub use survey::{
     AccountLine, Bucket, Closure, CounterLine, HostSurvey, PoolSurvey, Prediction, SharedPool,
-    Shortage, Survey, TokenAccountLine, TokenHolder, Why,
+    Shortage, Survey, TokenAccountLine, TokenHolder, Unmet, Why,
 };

@@ -46,6 +46,8 @@ pub enum Obstacle {
     NoSlots,
     LoadUnknown,
     HostClosed,
+    /// In the host's own words.
+    HostTrouble(String),
     HostWindow,
     JustStarted,
     SlotsFull,
@@ -181,6 +183,7 @@ impl fmt::Display for Obstacle {
             Self::NoSlots => "Host has no job slots in lsb.hosts",
             Self::LoadUnknown => "Load information unavailable",
             Self::HostClosed => "Closed by LSF administrator",
+            Self::HostTrouble(why) => return write!(formatter, "Host has closed itself ({why})"),
             Self::HostWindow => "Dispatch windows closed",
             Self::JustStarted => "Just started a job recently",
             Self::SlotsFull => "Job slot limit reached",

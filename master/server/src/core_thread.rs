@@ -9,10 +9,12 @@ use muster_leader::{Action, CallId, Event, Master};
 use muster_model::{Elapsed, Stamp};
 use muster_replication::{Input, Output};
 use tokio::sync::mpsc::UnboundedSender;
+use tokio::sync::oneshot;
 
 use crate::calls::Answer;
 use crate::dials::Dials;
 use crate::mailbox::{Inbox, Mailbox};
+use crate::metrics::Figures;
 use crate::{bridge, configuration, licences, replica_thread};
 
 /// The longest time between two of the master's ticks.
@@ -24,6 +26,8 @@ pub(crate) enum Letter {
     HungUp(CallId),
     Event(Event),
     Replicated(Output),
+    /// Somebody waits for the metrics.
+    Count(oneshot::Sender<Figures>),
     Stop,
 }
 
@@ -34,6 +38,7 @@ pub(crate) struct Core {
     pub(crate) replica: Mailbox<replica_thread::Letter>,
     pub(crate) calls: HashMap<CallId, UnboundedSender<Answer>>,
     pub(crate) collectors: licences::Collectors,
+    pub(crate) provisioner: crate::provisioner::Runs,
     pub(crate) dials: Dials,
     pub(crate) began: Instant,
 }
@@ -51,6 +56,10 @@ impl Core {
                     Letter::HungUp(call) => self.calls.remove(&call).map(|_| Event::Gone(call)),
                     Letter::Event(event) => Some(event),
                     Letter::Replicated(output) => bridge::event(output)?,
+                    Letter::Count(asker) => {
+                        let _ = asker.send(self.figures());
+                        None
+                    }
                     Letter::Stop => return Ok(()),
                 };
                 event.into_iter().for_each(|event| self.step(event));
@@ -59,10 +68,22 @@ impl Core {
         }
     }
 
-    fn step(&mut self, event: Event) {
+    fn now(&self) -> Stamp {
         let elapsed = Elapsed::default() + self.began.elapsed();
-        let now = Stamp { wall: configuration::wall_time(), elapsed };
-        for action in self.master.step(now, event) {
+        Stamp { wall: configuration::wall_time(), elapsed }
+    }
+
+    fn figures(&mut self) -> Figures {
+        Figures {
+            leads: self.master.leads(),
+            census: self.master.census(self.now()),
+            jobs: self.master.state().jobs().count(),
+            provisioner_failures: self.provisioner.failures(),
+        }
+    }
+
+    fn step(&mut self, event: Event) {
+        for action in self.master.step(self.now(), event) {
             self.act(action);
         }
     }
@@ -85,6 +106,7 @@ impl Core {
             Action::CloseAll => {
                 self.calls.clear();
                 self.dials.hang_up_all();
+                self.provisioner.call_off();
             }
             Action::Load(term, source) => {
                 let own = self.own.clone();
@@ -99,6 +121,9 @@ impl Core {
                 });
             }
             Action::Remove(removal) => licences::remove_aside(*removal),
+            Action::Provision(program, outlook) => {
+                self.provisioner.begin(program, outlook, &self.envdir);
+            }
         }
     }
 

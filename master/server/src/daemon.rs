@@ -27,7 +27,7 @@ use crate::services::{
 };
 use crate::threads::Threads;
 use crate::vitals::Vitals;
-use crate::{backup, bridge, failures, store};
+use crate::{backup, bridge, failures, metrics, store};
 
 const REISSUE_INTERVAL: Duration = Duration::from_hours(24);
 
@@ -109,6 +109,9 @@ async fn serve(options: &Options, room: &mut Room, threads: &mut Threads) -> Res
         vitals.clone(),
         authority.clone(),
     ));
+    let (directory, conf) = (options.directory.clone(), LsfConf::read(&options.envdir)?);
+    let sources = metrics::Sources { directory, core: core.clone(), vitals: vitals.clone() };
+    tokio::spawn(sources.serve(conf, name.master.clone()));
     let services = services(options, &core, &replica, &vitals, &authority);
     tokio::select! {
         outcome = services::serve(listener, credentials.clone(), services) => outcome,
@@ -172,6 +175,7 @@ fn start(
         replica: replica.clone(),
         calls: HashMap::new(),
         collectors: Default::default(),
+        provisioner: Default::default(),
         dials: Dials::new(Dialler {
             credentials: credentials.clone(),
             core: core.clone(),

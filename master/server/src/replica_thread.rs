@@ -48,6 +48,7 @@ pub(crate) fn run(mut driver: Driver, inbox: &Inbox<Letter>, mut outlets: Outlet
     loop {
         driver.flush(&mut |output| outlets.emit(output))?;
         outlets.vitals.applied.store(driver.applied().0, Ordering::Relaxed);
+        outlets.vitals.knows_leader.store(driver.knows_leader(), Ordering::Relaxed);
         let is_member = outlets.vitals.membership.borrow().has(driver.replica());
         ensure!(is_member, "master {} has been removed from the cluster", driver.replica().0);
         for letter in inbox.batch(next_tick.saturating_duration_since(Instant::now())) {

@@ -13,6 +13,7 @@ pub(crate) struct Vitals {
     pub(crate) replica: ReplicaId,
     pub(crate) host: HostName,
     pub(crate) leads: AtomicBool,
+    pub(crate) knows_leader: AtomicBool,
     pub(crate) is_disk_full: AtomicBool,
     pub(crate) applied: AtomicU64,
     pub(crate) membership: watch::Sender<Membership>,
@@ -20,11 +21,12 @@ pub(crate) struct Vitals {
 
 impl Vitals {
     pub(crate) fn new(replica: ReplicaId, host: HostName, membership: Membership) -> Self {
-        let (leads, is_disk_full, applied) = Default::default();
+        let (leads, knows_leader, is_disk_full, applied) = Default::default();
         Self {
             replica,
             host,
             leads,
+            knows_leader,
             is_disk_full,
             applied,
             membership: watch::Sender::new(membership),

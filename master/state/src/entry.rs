@@ -216,6 +216,13 @@ pub enum Command {
     },
     /// Begins a new log on a state that may lack the end of the old one.
     Restore(Restoration),
+    /// Lets go of a dynamic host that has been away for too long, and loses its attempts.
+    Dismiss {
+        /// The host.
+        host: HostName,
+        /// Its key, since another may have taken the name meanwhile.
+        key: KeyFingerprint,
+    },
     /// Drops what has been kept for long enough, and the advance reservations that are over.
     Tidy {
         /// Finished jobs.

@@ -78,6 +78,8 @@ pub enum Event {
     Tokens(Vec<PoolUse>),
     /// A host joined.
     Joined { host: HostName },
+    /// A dynamic host was away for too long, and is no longer a member.
+    Dismissed { host: HostName },
     /// A host was shut out.
     Revoked { host: HostName, by: UserName },
     /// The cluster was restored. What happened between the record before and this one is lost.
@@ -114,6 +116,7 @@ impl Event {
             | Self::Parted { .. }
             | Self::Joined { .. }
             | Self::Restored { .. }
+            | Self::Dismissed { .. }
             | Self::Revoked { .. } => None,
         }
     }

@@ -81,10 +81,28 @@ pub struct Parameters {
     pub modifies_started_jobs: bool,
     /// `LSB_REQUEUE_TO_BOTTOM`: whether a job that an exit code requeues goes to its queue's end.
     pub requeues_to_bottom: bool,
+    /// `LSF_DYNAMIC_HOST_TIMEOUT`: a dynamic host that is away for this long leaves the cluster.
+    #[serde(default)]
+    pub dynamic_host_timeout: Option<Duration>,
+    /// The site's program that adds and removes hosts.
+    #[serde(default)]
+    pub provisioner: Option<Provisioner>,
     /// Every keyword of `lsf.conf` as it was written, to be shown.
     pub lsf_conf: BTreeMap<String, BString>,
     /// The same for `lsb.params`.
     pub lsb_params: BTreeMap<String, BString>,
+}
+
+/// A program that is told of unmet demand and of idle hosts.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Provisioner {
+    /// `MUSTER_ELASTIC_COMMAND`, for `/bin/sh`.
+    pub command: String,
+    /// `MUSTER_ELASTIC_INTERVAL`: from one run to the next.
+    pub interval: Duration,
+    /// `MUSTER_ELASTIC_TIMEOUT`: a run is killed after this.
+    pub timeout: Duration,
 }
 
 /// What a memory limit applies to.
@@ -131,6 +149,8 @@ impl Default for Parameters {
             owners_resume: false,
             modifies_started_jobs: false,
             requeues_to_bottom: false,
+            dynamic_host_timeout: None,
+            provisioner: None,
             lsf_conf: BTreeMap::new(),
             lsb_params: BTreeMap::new(),
         }

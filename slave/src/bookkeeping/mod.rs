@@ -45,6 +45,8 @@ pub enum Event {
     LoadChanged,
     /// An attempt has stopped for a recall. Its tokens lie idle until a load says so.
     Stopped,
+    /// The host has closed itself, or opened. The leader plans amiss until a load says so.
+    HealthChanged,
     /// Time has passed. It is needed at [`Bookkeeping::wake_at`], and harmless at any other time.
     Tick,
 }
@@ -136,7 +138,7 @@ impl Bookkeeping {
             Event::Disconnected => self.link = Link::Down,
             Event::Ended(results) => results.into_iter().for_each(|result| self.on_end(result)),
             Event::LoadChanged => self.load_pause = self.load_pause.min(LOAD_PAUSE),
-            Event::Stopped => self.load_pause = Duration::ZERO,
+            Event::Stopped | Event::HealthChanged => self.load_pause = Duration::ZERO,
             Event::Tick => {}
         }
         actions.extend(self.results_to_send());

@@ -117,8 +117,13 @@ impl Job<'_> {
         let input = self.open_input()?;
         let own = shell.command_for(&self.start.script, &self.file());
         // The user's commands have run in the job's files by now, so the host is not to blame.
-        let mut command = script::behind_starters(own, self, &shell, &variables)
-            .context("cannot write the script for a job starter")?;
+        let mut command =
+            script::behind_starters(own, self, &shell, &variables).map_err(|error| {
+                let is_full = error.kind() == io::ErrorKind::StorageFull;
+                let fault = if is_full { Fault::Passing } else { Fault::Unspecified };
+                let problem = "cannot write the script for a job starter";
+                anyhow::Error::new(error).context(Blame(fault, problem.into()))
+            })?;
         command.env_clear().envs(variables);
         stdio.lend(&mut command)?;
         if let Some(input) = input.or(console.map(Joined::begin)) {

@@ -28,7 +28,7 @@ pub use environment::{FILE_VARIABLE, LONGEST_VALUE_BYTES, PRE_EXEC_ABORT};
 use jiff::tz::TimeZone;
 use muster_messages::{Extras, Fault, Hooks, Interaction, Start};
 use notes::{Blame, Pen};
-pub use notes::{Notebook, Notes};
+pub use notes::{Notebook, Notes, host_fault};
 pub use output::{Asked, Outputs};
 pub use report::Summary;
 pub use staging::home_file;

@@ -64,8 +64,14 @@ impl Notes {
 
     pub(super) fn of_error(error: &anyhow::Error) -> Self {
         let fault = error.downcast_ref::<Blame>().map_or(Fault::Unspecified, |blame| blame.0);
-        Self::failed(fault, &format!("{error:#}"))
+        let cause = error.downcast_ref().filter(|_| fault == Fault::Host);
+        Self::failed(cause.map_or(fault, host_fault), &format!("{error:#}"))
     }
+}
+
+/// What it says of the host that it could not make a job's files. A full disk passes.
+pub fn host_fault(error: &io::Error) -> Fault {
+    if error.kind() == io::ErrorKind::StorageFull { Fault::Passing } else { Fault::Host }
 }
 
 /// The supervisor's end. Unlike a pipe, a socket cannot be opened again by naming it in /proc as an

@@ -12,6 +12,7 @@ mod hardware;
 mod lifeline;
 mod load;
 mod logins;
+mod mounts;
 mod process;
 mod rlimits;
 mod signals;
@@ -29,6 +30,7 @@ pub use handoff::{receive_attempt, send_attempt};
 pub use hardware::ARCHITECTURE_BYTES;
 pub use lifeline::{Inbox, Lifeline, Message};
 pub use load::{LoadMeter, boot_id};
+pub use mounts::is_live_mount;
 pub use process::{
     ExitCode, Pid, Reaped, await_stop, become_launcher, become_reaper, children_usage, close,
     close_descriptors, die_with_parent, fork, may_execute, new_session, outlast_descendants,

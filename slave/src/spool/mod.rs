@@ -4,6 +4,7 @@
 //! |---|---|
 //! | `incarnation` | the boot and a random id |
 //! | `highest` | the highest start number |
+//! | `attempts/refused` | the [`Refusals`] |
 //! | `attempts/N` | the [`Record`] of start N |
 //! | `attempts/N.lifeline` | its pipe. It is made last and removed first, so it marks a whole record |
 //! | `consoles/JOB.N` | the socket of an interactive job's console, which may outlast the record |
@@ -14,6 +15,7 @@
 //! Nothing is synced: whatever loses the page cache also ends the boot, and with it the incarnation.
 
 mod record;
+mod refusals;
 #[cfg(test)]
 mod tests;
 
@@ -26,6 +28,7 @@ use std::path::{Path, PathBuf};
 use muster_messages::Start;
 use muster_model::{Incarnation, JobId, StartNumber};
 pub use record::Record;
+pub use refusals::Refusals;
 
 use crate::platform::Lifeline;
 
@@ -108,6 +111,10 @@ impl Spool {
         Ok((highest, stored))
     }
 
+    pub fn refusals(&self) -> io::Result<Refusals> {
+        Refusals::open(&self.root.join("attempts/refused"))
+    }
+
     /// Stores a start, with room for its result. Its number counts as taken even if that fails.
     pub fn claim(&self, start: &Start) -> io::Result<Record> {
         let number = StartNumber(start.number);
@@ -180,7 +187,7 @@ impl Spool {
     }
 
     /// Writes in place, so that it works on a full disk.
-    fn raise_highest(&self, number: StartNumber) -> io::Result<()> {
+    pub fn raise_highest(&self, number: StartNumber) -> io::Result<()> {
         self.private_file("highest")?.write_all_at(&number.0.to_le_bytes(), 0)
     }
 

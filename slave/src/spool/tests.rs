@@ -66,3 +66,16 @@ fn a_record_is_private_and_never_grows() {
     );
     assert_eq!((read.start().unwrap(), metadata().len()), (start(1), claimed));
 }
+
+#[test]
+fn a_refusal_is_kept_for_one_boot_in_a_file_that_never_grows() {
+    let directory = tempfile::tempdir().unwrap();
+    let open = |boot| Spool::prepare(directory.path(), boot).unwrap().refusals().unwrap();
+    let length = || fs::metadata(directory.path().join("spool/attempts/refused")).unwrap().len();
+    let (mut refusals, claimed) = (open("monday"), length());
+    [7, 8, 1_000_000].into_iter().for_each(|it| refusals.add(StartNumber(it)).unwrap());
+    refusals.remove(StartNumber(8)).unwrap();
+    assert_eq!(Vec::from_iter(open("monday").numbers()), [7, 1_000_000].map(StartNumber));
+    assert_eq!(length(), claimed);
+    assert_eq!(open("tuesday").numbers().count(), 0);
+}

@@ -104,7 +104,7 @@ fn launch(host: &Host, job: &Job, record: &Record, inbox: &Inbox) -> io::Result<
         Err(error) => {
             warn_of(containment.remove());
             let problem = format!("cannot make a console: {error}");
-            return Ok(launch_failure(number, Fault::Host, &problem));
+            return Ok(launch_failure(number, job::host_fault(&error), &problem));
         }
     };
     let mut crew = Crew::new(job, record, inbox, containment, notebook, wakeups);

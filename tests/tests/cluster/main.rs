@@ -47,4 +47,5 @@ mod terminals;
 mod tickets;
 mod users;
 mod views;
+mod watch;
 mod workflows;

@@ -46,6 +46,7 @@ impl Leading<'_> {
                 job.spec.extras().home.is_some() && result.fault() == Fault::Account;
             if !is_unknown_guest {
                 self.count_launch(host, &job.spec.user, &result);
+                self.leader.vitals.note_result(host, &job.spec.user, &result, self.now.elapsed);
             }
             let (inquest, fault) =
                 (Inquest { config, hosts, job: &job.spec, attempt }, result.fault());
@@ -98,8 +99,8 @@ impl Leading<'_> {
             }
             return;
         };
-        if result.fault() == Fault::Unspecified || self.state.administration().locks(host).is_some()
-        {
+        let is_lasting = matches!(result.fault(), Fault::Host | Fault::Account);
+        if !is_lasting || self.state.administration().locks(host).is_some() {
             return;
         }
         let streak =

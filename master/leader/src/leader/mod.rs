@@ -2,8 +2,10 @@
 
 mod administering;
 mod barrier;
+mod census;
 mod configuring;
 mod controlling;
+mod departing;
 mod ending;
 mod expiring;
 mod forcing;
@@ -19,6 +21,7 @@ mod peers;
 mod polling;
 mod posting;
 mod proposals;
+mod provisioning;
 mod relocating;
 mod requests;
 mod reserving;
@@ -40,8 +43,10 @@ use muster_scheduler::{Budget, Scheduler, Survey};
 use muster_state::{Applied, Command, Plan, State};
 
 use self::barrier::{Barrier, Question};
+pub use self::census::{Census, Flow, HostCounts, ServerHealth};
 use self::configuring::Configuring;
 use self::controlling::Controlling;
+use self::departing::Absences;
 use self::ending::Streaks;
 use self::expiring::Expiries;
 use self::greeting::Greeting;
@@ -50,6 +55,7 @@ use self::metering::Metering;
 use self::peers::Peers;
 use self::polling::Polling;
 use self::proposals::{Proposals, Purpose};
+use self::provisioning::Provisioning;
 use self::sampling::Reporters;
 use self::sessions::Sessions;
 use self::submitting::Arriving;
@@ -57,6 +63,7 @@ use self::tidying::Tidying;
 use self::waiting::{Wait, Watchers};
 use crate::names::Names;
 use crate::page::PAGE_BYTES;
+use crate::vitals::Vitals;
 use crate::{Action, CallId, Closing, Event, MasterName};
 
 /// About a thousand starts: a millisecond or two of planning, and an entry of modest size.
@@ -81,6 +88,10 @@ pub(crate) struct Leader {
     sessions: Sessions,
     reporters: Reporters,
     streaks: Streaks,
+    vitals: Vitals,
+    absences: Absences,
+    provisioning: Provisioning,
+    flow: Flow,
     expiries: Expiries,
     watchers: Watchers,
     configuring: Configuring,
@@ -146,6 +157,10 @@ impl Leader {
             sessions: Sessions::new(state.elapsed()),
             reporters: Reporters::default(),
             streaks: Streaks::new(),
+            vitals: Vitals::default(),
+            absences: Absences::new(),
+            provisioning: Provisioning::default(),
+            flow: Flow::default(),
             expiries: Expiries::new(state, now.wall),
             watchers: Watchers::default(),
             configuring: Configuring::default(),
@@ -217,6 +232,8 @@ impl<'a> Leading<'a> {
         for change in &changes {
             self.leader.scheduler.observe(self.state, change);
             self.leader.watchers.observe(change);
+            self.leader.provisioning.observe(self.state, change);
+            self.leader.flow.observe(change);
             self.leader.expiries.observe(self.state, change, self.now);
             self.tell_slaves(change);
             self.tell_polls(change);
@@ -248,6 +265,7 @@ impl<'a> Leading<'a> {
         self.schedule();
         self.poll_if_due();
         self.meter_if_due();
+        self.provision_if_due();
         self.expire_if_due();
         self.answer_waits();
         self.call_the_roll();

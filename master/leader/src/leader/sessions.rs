@@ -15,7 +15,7 @@ use super::{Call, Leading};
 use crate::{Action, Blobs, CallId, Closing, Dispatch, orders, reports, rights};
 
 /// After this long without a word from a host, its jobs are UNKWN.
-const SILENCE: Duration = Duration::from_secs(4 * bounds::HEARTBEAT.as_secs());
+pub(super) const SILENCE: Duration = Duration::from_secs(4 * bounds::HEARTBEAT.as_secs());
 
 pub(super) struct Sessions {
     elected: Elapsed,
@@ -136,6 +136,7 @@ impl Leading<'_> {
         if let Some(session) = self.leader.sessions.open.get_mut(host) {
             session.door = super::tickets::KnownDoor::new(load.door.take(), self.now.elapsed);
         }
+        self.leader.vitals.note_load(host, &load, self.now);
         let holding = self.state.hosts().holding(host);
         let figures = reports::load(&load, self.config(), holding);
         load.usages.retain(|usage| holding.attempts.contains_key(&StartNumber(usage.start)));
@@ -221,6 +222,7 @@ impl Leading<'_> {
             self.close(call, Closing::retry("the host has sent no heartbeat"));
         }
         self.rerun_from_silent_hosts();
+        self.dismiss_departed_hosts();
     }
 
     pub(super) fn let_forget(
@@ -234,6 +236,10 @@ impl Leading<'_> {
     }
 
     fn check_session(&mut self, host: &HostName) {
+        if self.state.hosts().get(host).is_none() {
+            self.leader.sessions.heard.remove(host);
+            self.leader.vitals.forget(host);
+        }
         let Some(session) = self.leader.sessions.get(host) else { return };
         match self.state.hosts().life(host) {
             None => self.close(session.call, rights::revoked(host)),

@@ -45,7 +45,7 @@ impl<'a> Leading<'a> {
     ) -> Result<Vec<Body>, String> {
         self.update_quotas();
         let (state, config, now) = (self.state, self.config(), self.now);
-        let Leader { scheduler, sessions, name, peers, .. } = &mut *self.leader;
+        let Leader { scheduler, sessions, name, peers, vitals, .. } = &mut *self.leader;
         let viewer = Viewer {
             state,
             config,
@@ -54,6 +54,7 @@ impl<'a> Leading<'a> {
             leader_host: &name.host,
             loads: sessions.loads(),
             links: &peers.links,
+            vitals,
             is_silent: &|host| sessions.is_silent(host, now.elapsed),
             survey: scheduler.survey(state, sessions.loads(), now),
         };

@@ -2,6 +2,7 @@
 
 mod administration;
 mod admission;
+mod elastic;
 mod hosts;
 mod jobs;
 mod licence_terms;
@@ -16,6 +17,7 @@ mod random;
 mod requests;
 mod reservations;
 mod retries;
+mod troubles;
 mod upkeep;
 
 use std::collections::BTreeMap;
@@ -50,6 +52,7 @@ struct Cluster {
     loads: Vec<ConfigSource>,
     polls: Vec<PollId>,
     removals: Vec<Removal>,
+    outlook: Option<Box<crate::Outlook>>,
     for_peers: Vec<Action>,
     writes: Vec<Write>,
     unread: BTreeMap<CallId, Vec<String>>,
@@ -93,6 +96,7 @@ impl Cluster {
             loads: Vec::new(),
             polls: Vec::new(),
             removals: Vec::new(),
+            outlook: None,
             for_peers: Vec::new(),
             writes: Vec::new(),
             unread: BTreeMap::new(),
@@ -143,6 +147,7 @@ impl Cluster {
                 Action::Load(_, source) => self.loads.push(source),
                 Action::Poll(poll, _) => self.polls.push(poll),
                 Action::Remove(removal) => self.removals.push(*removal),
+                Action::Provision(_, outlook) => self.outlook = Some(outlook),
                 Action::Inquire(_, inquiry) => self.inquiry = Some(inquiry),
                 Action::Inform(..) | Action::Dial(..) | Action::Tell(..) | Action::HangUp(_) => {
                     self.for_peers.push(action)

@@ -143,6 +143,7 @@ impl<'a> Viewer<'a> {
         let lock = |(id, it): (&String, _)| NoteView { lock: id.clone(), ..parts::note(it) };
         view.locks =
             self.state.administration().locks(name).into_iter().flatten().map(lock).collect();
+        view.troubles = self.loads.get(name).map(|it| it.troubles.clone()).unwrap_or_default();
         view.dispatch_windows = profile.policy.as_ref().map_or("", |it| it.windows.text()).into();
         match aspect {
             HostAspect::Slots => {
@@ -157,7 +158,10 @@ impl<'a> Viewer<'a> {
                 view.thresholds = thresholds.collect();
                 view.hardware = Some(self.hardware(name, host, profile));
             }
-            HostAspect::Hardware => view.hardware = Some(self.hardware(name, host, profile)),
+            HostAspect::Hardware => {
+                view.hardware = Some(self.hardware(name, host, profile));
+                view.vitals = self.vitals.view(name).filter(|_| self.loads.contains_key(name));
+            }
             HostAspect::Load => {}
         }
         view
@@ -237,6 +241,7 @@ fn status(host: HostSurvey) -> HostStatus {
     match host.closure() {
         None => HostStatus::Ok,
         Some(Closure::Administrator) => HostStatus::ClosedAdm,
+        Some(Closure::Fault) => HostStatus::ClosedFault,
         Some(Closure::Window) => HostStatus::ClosedWind,
         Some(Closure::Exclusive) => HostStatus::ClosedExcl,
         Some(Closure::Full) => HostStatus::ClosedFull,

@@ -53,6 +53,7 @@ pub(super) fn of_obstacle(obstacle: &Obstacle) -> String {
     match obstacle {
         Short(resource) => format!("Less {resource} is free than its rusage[...] asks for."),
         Threshold(resource) => format!("The host is too busy for new jobs, going by {resource}."),
+        HostTrouble(_) => "It opens again by itself, as soon as that is mended.".into(),
         Limit(_) => "Such jobs may hold only so much at once. \"blimits\" shows how much.".into(),
         _ => find(|known| known == obstacle),
     }

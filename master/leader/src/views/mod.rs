@@ -33,6 +33,7 @@ pub(crate) use self::summary::own_summary;
 use crate::links::Links;
 use crate::names::Names;
 use crate::rights::Caller;
+use crate::vitals::Vitals;
 
 /// A reply ends with the row that takes it past this.
 const REPLY_BYTES: usize = 256 << 10;
@@ -49,6 +50,7 @@ pub(crate) struct Viewer<'a> {
     pub(crate) leader_host: &'a HostName,
     pub(crate) loads: &'a Loads,
     pub(crate) links: &'a Links,
+    pub(crate) vitals: &'a Vitals,
     pub(crate) is_silent: &'a dyn Fn(&HostName) -> bool,
     pub(crate) survey: Survey<'a>,
 }

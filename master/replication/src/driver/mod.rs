@@ -165,6 +165,11 @@ impl Driver {
         self.node.store().membership.voters.iter().copied()
     }
 
+    /// Whether it leads, or has lately heard from a replica that does.
+    pub fn knows_leader(&self) -> bool {
+        self.node.raft.leader_id != raft::INVALID_ID
+    }
+
     /// The last entry that the records reflect.
     pub fn applied(&self) -> LogIndex {
         LogIndex(self.node.store().applied)

@@ -69,7 +69,13 @@ impl Host {
     }
 
     pub(crate) fn is_open(&self) -> bool {
-        self.takes_jobs() && self.load.is_some() && !self.is_locked && self.is_in_window
+        let is_well = self.load.is_some() && self.trouble().is_none();
+        self.takes_jobs() && is_well && !self.is_locked && self.is_in_window
+    }
+
+    /// The first reason for which it has closed itself.
+    pub(crate) fn trouble(&self) -> Option<&String> {
+        self.load.as_ref()?.troubles.first()
     }
 
     pub(crate) fn thresholds(&self) -> &[Threshold] {

@@ -219,11 +219,13 @@ impl<'a> Search<'a> {
         let is_recent =
             host.last_start.is_some_and(|start| farm.now.elapsed.since(start) < interval);
         let is_soon = outlook != Outlook::Ever;
+        let trouble = host.trouble().filter(|_| is_soon).cloned();
         let closures = [
             (!self.wish.may_use_partition_of(host), Obstacle::NotInPartition),
             (!host.takes_jobs(), Obstacle::NoSlots),
             (is_soon && host.load.is_none(), Obstacle::LoadUnknown),
             (is_soon && host.is_locked, Obstacle::HostClosed),
+            (trouble.is_some(), Obstacle::HostTrouble(trouble.unwrap_or_default())),
             (is_soon && !host.is_in_window, Obstacle::HostWindow),
             (outlook == Outlook::Now && is_recent && !self.wish.has_earmark, Obstacle::JustStarted),
         ];

@@ -4,6 +4,7 @@ mod explain;
 mod exports;
 mod predict;
 mod tokens;
+mod unmet;
 mod why;
 
 use std::collections::BTreeMap;
@@ -22,6 +23,7 @@ use muster_state::State;
 pub use self::exports::Bucket;
 pub use self::predict::Prediction;
 pub use self::tokens::{PoolSurvey, TokenAccountLine, TokenHolder};
+pub use self::unmet::Unmet;
 pub use self::why::{Shortage, Why};
 use crate::farm::{Farm, Host, HostValues};
 use crate::order::{self, Branch, Buckets, Shape};
@@ -54,6 +56,7 @@ pub struct HostSurvey<'a> {
 #[expect(missing_docs, reason = "the names say it all")]
 pub enum Closure {
     Administrator,
+    Fault,
     Window,
     Exclusive,
     Full,
@@ -208,6 +211,7 @@ impl<'a> HostSurvey<'a> {
         let held = farm.timeline.held(&Stock::on(Row::Slots, host.id));
         let closures = [
             (host.is_locked, Closure::Administrator),
+            (host.trouble().is_some(), Closure::Fault),
             (!host.is_in_window, Closure::Window),
             (farm.runs_exclusive(host), Closure::Exclusive),
             (held >= host.profile.slots.0.into(), Closure::Full),

@@ -66,6 +66,21 @@ impl Applying<'_> {
         Some(Answer::Revoked)
     }
 
+    pub(super) fn dismiss_host(&mut self, name: HostName, key: KeyFingerprint) -> Verdict {
+        if self.state.hosts.get(&name).is_none_or(|host| host.key != key) {
+            return Verdict::Stale;
+        }
+        self.state.hosts.joined.remove(&name);
+        self.journal(Event::Dismissed { host: name.clone() });
+        self.lose_attempts(&name);
+        // It was probably closed in order to be drained, and the next of its name is another machine.
+        if self.state.administration.hosts.remove(&name).is_some() {
+            self.changes.push(Change::Locked(name.clone()));
+        }
+        self.changes.push(Change::Host(name));
+        Verdict::Done
+    }
+
     fn lose_attempts(&mut self, host: &HostName) {
         for element in self.state.hosts.holding(host).attempts.clone().into_values() {
             self.finish(element, Outcome::lost(), None);

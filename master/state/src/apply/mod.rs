@@ -104,6 +104,7 @@ impl Applying<'_> {
                 self.once(request.clone(), |it| it.revoke(request.user, host))
             }
             Command::Restore(restoration) => self.restore(restoration),
+            Command::Dismiss { host, key } => self.dismiss_host(host, key),
             Command::Tidy { jobs, answers_before, journal_before } => {
                 self.tidy(jobs, answers_before, journal_before)
             }

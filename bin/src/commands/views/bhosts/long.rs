@@ -32,8 +32,11 @@ pub fn add(report: &mut Report, host: &HostView, style: &Style) {
         report.line("");
         report.line(format!(" CONTAINMENT: {}", hardware.containment));
     }
-    if !host.locks.is_empty() {
+    if !host.locks.is_empty() || !host.troubles.is_empty() {
         report.line("");
+    }
+    for trouble in &host.troubles {
+        report.line(format!(" CLOSED ITSELF: {trouble}"));
     }
     for lock in &host.locks {
         report.setting(" ADMIN ACTION COMMENT", style.note("Host closed", lock));

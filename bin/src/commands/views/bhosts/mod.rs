@@ -148,7 +148,7 @@ pub(super) fn rows(hosts: &[HostView], condenses: bool) -> Vec<Row> {
 impl Row {
     fn new(host: &HostView) -> Self {
         let work = host.work.unwrap_or_default();
-        let comments = host.locks.iter().map(|lock| lock.comment.clone());
+        let comments = host.locks.iter().map(|lock| &lock.comment).chain(&host.troubles).cloned();
         Self {
             name: host.name.clone(),
             status: host.status(),
@@ -198,6 +198,7 @@ impl Row {
             HostStatus::Ok => "ok",
             HostStatus::Unavail => "unavail",
             HostStatus::ClosedAdm if says_why => "closed_Adm",
+            HostStatus::ClosedFault if says_why => "closed_Fault",
             HostStatus::ClosedWind if says_why => "closed_Wind",
             HostStatus::ClosedExcl if says_why => "closed_Excl",
             HostStatus::ClosedFull if says_why => "closed_Full",

@@ -71,6 +71,7 @@ impl Farm {
             config: state.config().unwrap(),
             now,
             links: &crate::links::Links::default(),
+            vitals: &crate::vitals::Vitals::default(),
             caller: &Caller { user: named("ann"), host: HostProof { name: named("a"), key: KEY } },
             leader_host: &named("a"),
             loads: &self.loads,

@@ -1,0 +1,31 @@
+//! How much room a disk has.
+
+use std::io;
+use std::path::Path;
+
+use nix::sys::statvfs::statvfs;
+
+/// What an ordinary user can still write on one file system.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Room {
+    /// What is free.
+    pub free_bytes: u64,
+    /// What there is.
+    pub size_bytes: u64,
+    /// How many more files it can hold, if it counts them.
+    pub free_files: Option<u64>,
+}
+
+impl Room {
+    /// That of the file system which holds `path`.
+    #[allow(clippy::useless_conversion, reason = "the counts have 32 bits on some platforms")]
+    pub fn at(path: &Path) -> io::Result<Self> {
+        let disk = statvfs(path)?;
+        let bytes = |blocks| u64::from(blocks).saturating_mul(disk.fragment_size().into());
+        Ok(Self {
+            free_bytes: bytes(disk.blocks_available()),
+            size_bytes: bytes(disk.blocks()),
+            free_files: (disk.files() > 0).then(|| disk.files_available().into()),
+        })
+    }
+}
