@@ -5,6 +5,7 @@ mod blocks;
 mod check;
 mod council;
 mod daemon;
+mod doctor;
 mod down;
 mod draft;
 mod env;
@@ -123,6 +124,8 @@ enum Verb {
         #[arg(value_name = "DIR")]
         directory: PathBuf,
     },
+    /// Name what is wrong with the cluster, and the fix
+    Doctor,
     /// Explain why a job waits
     Why {
         /// The job's ID, or ID[index]
@@ -155,6 +158,7 @@ pub fn run(arguments: &[OsString]) -> ExitCode {
         Verb::Config(verb) => client().and_then(|client| versions::run(&client, &verb)),
         Verb::Peer(verb) => client().and_then(|client| peer::run(&client, &verb)),
         Verb::Man { directory } => man::write(&directory).map(|()| String::new()),
+        Verb::Doctor => doctor::run(dir.as_deref()),
         Verb::Why { job } => client().and_then(|client| why::run(&client, &job)),
     };
     let printed = output.and_then(|text| print(&text));

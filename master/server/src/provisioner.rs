@@ -57,6 +57,13 @@ impl Runs {
     }
 }
 
+impl Drop for Runs {
+    /// A master whose disk is full starts afresh within one process.
+    fn drop(&mut self) {
+        self.call_off();
+    }
+}
+
 impl Shared {
     fn note(&self, outcome: Result<()>) {
         if let Err(error) = outcome {

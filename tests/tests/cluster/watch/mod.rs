@@ -1,6 +1,7 @@
 //! Keeping watch over a cluster: hosts that close themselves or come and go, metrics, the doctor.
 
 mod closing;
+mod doctor;
 mod elastic;
 mod metrics;
 
