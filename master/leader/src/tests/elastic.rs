@@ -71,7 +71,6 @@ fn a_new_leader_counts_an_absence_afresh_and_with_no_timeout_none_expires() {
     let mut cluster = expiring();
     cluster.beat(50, &[]);
     cluster.fail_over();
-    cluster.load(Ok(cluster.master.state().configuration().unwrap().as_ref().clone()));
     cluster.beat(50, &[]);
     assert_eq!(cluster.members(), ["a", "b", "head"]);
     cluster.beat(20, &[]);

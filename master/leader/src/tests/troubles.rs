@@ -39,6 +39,7 @@ fn a_trouble_that_passes_neither_ends_a_job_nor_locks_its_host() {
         cluster.pass(11);
     }
     cluster.report(stream, exited(21, 0));
+    cluster.settle();
     assert_eq!(cluster.jobs(), ["1 Done"]);
     let flow = cluster.master.census(cluster.now).unwrap().flow;
     assert_eq!(
