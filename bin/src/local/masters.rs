@@ -114,7 +114,13 @@ fn remove(home: &Home, layout: &mut Layout, id: u64) -> anyhow::Result<String> {
     }
     council.change(&Body::Remove(id), |survey| !survey.has(id))?;
     let is_here = layout.masters().any(|(own, _)| own == id);
-    follow(home, layout, &council.until("no master leads", |it| Ok((!it.has(id)).then_some(it)))?)?;
+    follow(
+        home,
+        layout,
+        &council.until("no master leads", |it| {
+            Ok((!it.has(id) && it.leader_id().is_some_and(|leader| leader != id)).then_some(it))
+        })?,
+    )?;
     let rest = if is_here { "" } else { " On its machine, \"muster up\" stops it." };
     Ok(format!("master{id} is removed.{rest}\n"))
 }

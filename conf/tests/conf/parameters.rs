@@ -26,6 +26,7 @@ fn lsb_params_sets_the_clusters_parameters() {
         default_application: Some(named("spice")),
         clean_period: seconds(600),
         journal_retention: Duration::from_hours(7 * 24),
+        skipped_jobs: muster_model::JobId(4999),
         max_array_index: 5000,
         terminate_interval: seconds(3),
         reserve_per_task: true,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use muster_replication::{
     Change, Driver, Input, Membership, Output, Records, Refusal, ReplicaId, Settings,
 };
@@ -49,8 +49,6 @@ pub(crate) fn run(mut driver: Driver, inbox: &Inbox<Letter>, mut outlets: Outlet
         driver.flush(&mut |output| outlets.emit(output))?;
         outlets.vitals.applied.store(driver.applied().0, Ordering::Relaxed);
         outlets.vitals.knows_leader.store(driver.knows_leader(), Ordering::Relaxed);
-        let is_member = outlets.vitals.membership.borrow().has(driver.replica());
-        ensure!(is_member, "master {} has been removed from the cluster", driver.replica().0);
         for letter in inbox.batch(next_tick.saturating_duration_since(Instant::now())) {
             match letter {
                 Letter::Input(input) => driver.step(input)?,
@@ -83,6 +81,9 @@ impl Outlets {
                 self.vitals.leads.store(false, Ordering::Relaxed);
             }
             Output::Membership(membership) => {
+                if !membership.has(self.vitals.replica) {
+                    tracing::warn!("this master has been removed; stop it once another leads");
+                }
                 self.peers.follow(membership);
                 self.vitals.membership.send_replace(membership.clone());
             }

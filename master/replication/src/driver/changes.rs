@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use raft::eraftpb::Entry;
+use raft::{INVALID_ID, StateRole};
 
 use super::{Driver, Output};
 use crate::membership::Step;
@@ -71,6 +72,15 @@ impl Driver {
             emit(Output::Membership(self.membership()));
         }
         Ok(())
+    }
+
+    /// It was elected with its own removal in its log, and raft-rs would let it lead on. It must go
+    /// on answering, since a replica that has not heard of the removal may need its vote.
+    pub(super) fn step_down_if_removed(&mut self) {
+        let raft = &mut self.node.raft;
+        if raft.state == StateRole::Leader && !raft.store().membership.has(ReplicaId(raft.id)) {
+            raft.become_follower(raft.term, INVALID_ID);
+        }
     }
 
     /// raft-rs would drop a second change without a word.

@@ -229,13 +229,16 @@ impl Driver {
     /// Acts on the inputs so far. Outputs that need not wait for the disk are emitted before it syncs.
     pub fn flush(&mut self, emit: &mut impl FnMut(Output)) -> Result<(), Error> {
         self.append_proposals();
-        if self.leading.take_if(|term| !leads_in(&self.node, *term)).is_some() {
-            emit(Output::Deposed);
-        }
-        while self.node.has_ready() {
+        loop {
+            if self.leading.take_if(|term| !leads_in(&self.node, *term)).is_some() {
+                emit(Output::Deposed);
+            }
+            if !self.node.has_ready() {
+                return Ok(());
+            }
             self.handle_ready(emit)?;
+            self.step_down_if_removed();
         }
-        Ok(())
     }
 
     fn handle_ready(&mut self, emit: &mut impl FnMut(Output)) -> Result<(), Error> {

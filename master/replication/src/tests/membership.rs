@@ -124,3 +124,21 @@ fn the_remains_of_a_replica_seed_a_new_log_that_can_grow() {
     group.add();
     assert_eq!((group.voters(1), group.replicas[1].keys()), (vec![1, 2], vec!["a".into()]));
 }
+
+#[test]
+fn a_replica_that_commits_its_own_removal_steps_down_and_the_other_goes_on() {
+    let mut group = Group::of(2);
+    group.replicas[0].driver.change(Change::Remove(ReplicaId(2))).unwrap();
+    group.step(0, []);
+    for (from, output) in std::mem::take(&mut group.queue) {
+        group.carry_out(from, output);
+    }
+    // The entry is on both disks, but the leader never hears so.
+    group.queue.clear();
+    group.lose_power(0);
+    (0..20).for_each(|_| group.give(1, [Input::Tick]));
+    assert_eq!((group.voters(1), group.replicas[1].term), (vec![1], None));
+    group.pass_time();
+    group.propose(0, &["a"]);
+    assert_eq!((group.voters(0), group.replicas[0].keys()), (vec![1], vec!["a".into()]));
+}

@@ -52,14 +52,7 @@ impl Applying<'_> {
 
     pub(super) fn revoke(&mut self, by: UserName, name: HostName) -> Option<Answer> {
         self.state.hosts.joined.remove(&name)?;
-        let hosts = &mut self.state.hosts;
-        if self.state.counters.restored.is_some_and(|restored| restored < self.at.elapsed)
-            && !hosts.holding(&name).attempts.is_empty()
-            && hosts.disowned.len() < MOST_DISOWNED
-        {
-            hosts.disowned.insert(name.clone());
-            self.changes.push(Change::Disowned);
-        }
+        self.disown(&name);
         self.journal(Event::Revoked { host: name.clone(), by });
         self.lose_attempts(&name);
         self.changes.push(Change::Host(name));
@@ -71,6 +64,7 @@ impl Applying<'_> {
             return Verdict::Stale;
         }
         self.state.hosts.joined.remove(&name);
+        self.disown(&name);
         self.journal(Event::Dismissed { host: name.clone() });
         self.lose_attempts(&name);
         // It was probably closed in order to be drained, and the next of its name is another machine.
@@ -79,6 +73,17 @@ impl Applying<'_> {
         }
         self.changes.push(Change::Host(name));
         Verdict::Done
+    }
+
+    fn disown(&mut self, name: &HostName) {
+        let hosts = &mut self.state.hosts;
+        if self.state.counters.restored.is_some_and(|restored| restored < self.at.elapsed)
+            && !hosts.holding(name).attempts.is_empty()
+            && hosts.disowned.len() < MOST_DISOWNED
+        {
+            hosts.disowned.insert(name.clone());
+            self.changes.push(Change::Disowned);
+        }
     }
 
     fn lose_attempts(&mut self, host: &HostName) {

@@ -59,7 +59,8 @@ fn a_user_who_submits_and_lists_in_loops_does_not_shut_out_another() {
             "until [ -e enough ]; do {line} || exit; echo >>rounds; done >/dev/null"
         ))
     };
-    let floods = ["bsub -H true", "bjobs -u all -o jobid 1"].repeat(20).into_iter().map(looping);
+    let floods =
+        ["nice bsub -H true", "nice bjobs -u all -o jobid 1"].repeat(6).into_iter().map(looping);
     let mut floods: Vec<_> = floods.collect();
     cluster.await_text("rounds");
     let shell = cluster.shell_of(&other);

@@ -7,7 +7,7 @@ mod lab;
 mod masters;
 mod upgrades;
 
-use muster_tests::Shell;
+use muster_tests::{Shell, wait_for};
 
 /// The output of `line`, which must succeed, and may warn.
 #[track_caller]
@@ -29,5 +29,10 @@ fn states(shell: &Shell) -> Vec<String> {
         let cells: Vec<_> = line.split_whitespace().collect();
         format!("{} {}", cells[0], cells[3])
     };
-    shell.ok("muster master list").lines().skip(1).map(row).collect()
+    // A master has two seconds to answer, which a busy machine can miss.
+    let list = || {
+        Some(shell.run("muster master list"))
+            .filter(|it| it.code == 0 && !it.stdout.contains("silent"))
+    };
+    wait_for("every master to answer", list).stdout.lines().skip(1).map(row).collect()
 }

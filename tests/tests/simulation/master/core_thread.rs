@@ -55,6 +55,7 @@ impl Daemon {
                 let call = network.open(self.node, Node::LicenceServer, Word::Poll);
                 self.calls.insert(call, Purpose::Poll(poll));
             }
+            Action::Provision(..) => panic!("no program adds hosts"),
             Action::Remove(removal) => {
                 network.tally.note("checkout removed");
                 removal.checkouts.iter().for_each(|(_, it)| around.licences.remove(&it.handle));
