@@ -88,6 +88,24 @@ impl Daemon {
         holder.with_context(|| format!("cannot look into {}", self.directory.display()))
     }
 
+    /// Notes that this process is about to become the daemon, for a service manager.
+    pub fn mark_as_managed(&self) {
+        // A full disk must not keep it down.
+        let _ = fs::write(self.manager_mark(), std::process::id().to_string());
+    }
+
+    /// To stop it and start another would take it out of its manager's hands.
+    pub fn check_unmanaged(&self, advice: &str) -> anyhow::Result<()> {
+        let marked = fs::read_to_string(self.manager_mark()).ok();
+        let is_managed = self.pid()?.is_some_and(|pid| Some(pid.to_string()) == marked);
+        ensure!(!is_managed, "a service manager runs {}; {advice}", self.name);
+        Ok(())
+    }
+
+    fn manager_mark(&self) -> PathBuf {
+        self.directory.with_added_extension("managed")
+    }
+
     pub fn log(&self) -> PathBuf {
         self.directory.with_added_extension("log")
     }
@@ -130,7 +148,12 @@ impl Daemon {
         {
             fs::create_dir_all(&self.directory)?;
             let token = Authority::open(&home.authority())?.join_token(host, TOKEN_LIFETIME)?;
-            replace_private_file(&self.directory.join("join-token"), token.as_bytes())?;
+            let written =
+                replace_private_file(&self.directory.join("join-token"), token.as_bytes());
+            // One that has joined before must start on a full disk too, and report its jobs.
+            if !home.credentials(host).exists() {
+                written?;
+            }
         }
         self.command(home, layout)
     }

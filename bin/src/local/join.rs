@@ -29,6 +29,9 @@ pub struct Options {
     /// For a master: where it listens [default: the address that faces the others]
     #[arg(long, value_name = "ADDRESS[:PORT]")]
     listen: Option<Listen>,
+    /// Leave the daemons to a service manager
+    #[arg(long)]
+    no_start: bool,
 }
 
 /// What this machine has been told.
@@ -36,6 +39,7 @@ struct Invited {
     ticket: JoinTicket,
     welcome: Welcome,
     is_master: bool,
+    starts: bool,
     listen: Listen,
 }
 
@@ -62,7 +66,13 @@ impl Invited {
         ensure!(is_master || options.listen.is_none(), "--listen: this token is for a host only");
         let (welcome, master) = greet(&ticket)?;
         let listen = Listen { address: facing(master)?, port: None };
-        Ok(Self { ticket, welcome, is_master, listen: options.listen.unwrap_or(listen) })
+        Ok(Self {
+            ticket,
+            welcome,
+            is_master,
+            starts: !options.no_start,
+            listen: options.listen.unwrap_or(listen),
+        })
     }
 
     /// A slave that runs is stopped, which its jobs outlive.
@@ -72,16 +82,23 @@ impl Invited {
             before.iter().map(|before| self.outdated_masters(home, before)).next().transpose()?;
         let mut layout = self.layout()?;
         layout.hosts = before.map_or(layout.hosts.clone(), |before| before.hosts);
+        let slaves = if self.starts { daemon::slaves(home, &layout) } else { Vec::new() };
+        slaves.iter().try_for_each(|slave| slave.check_unmanaged("give --no-start"))?;
         LeaderClient::forget_masters(&home.credentials(layout.own_host()));
         self.get_certified(home, &layout)?;
         outdated.iter().flatten().try_for_each(masters::set_aside)?;
         self.write_files(home, &mut layout)?;
         up::install_commands(home)?;
-        down::stop(&daemon::slaves(home, &layout))?;
+        down::stop(&slaves)?;
         layout.store(home)?;
         let added = self.is_master.then(|| masters::add(home, &mut layout, self.listen.port));
         let added = added.transpose()?.unwrap_or_default();
-        start::bring_up(home, &layout, Files::Leave)?;
+        if self.starts {
+            start::bring_up(home, &layout, Files::Leave)?;
+        } else {
+            // A new master has had to run, in order to catch up.
+            down::stop(&daemon::masters(home, &layout))?;
+        }
         Ok(format!("{added}{} has joined the cluster {}. ", layout.own_host(), layout.name))
     }
 

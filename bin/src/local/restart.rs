@@ -20,6 +20,7 @@ pub fn restart(home: &Home) -> anyhow::Result<String> {
     let layout = Layout::read(home)?;
     let daemons = daemon::all(home, &layout);
     daemons.iter().try_for_each(|daemon| daemon.program().map(drop))?;
+    daemons.iter().try_for_each(|it| it.check_unmanaged("restart it there, as by systemctl"))?;
     if !layout.ports.is_empty() {
         let council = Council::of(home, &layout)?;
         let (survey, mut masters) = (council.with_leader()?, Vec::from_iter(layout.masters()));
@@ -77,7 +78,11 @@ pub fn run_in_foreground(home: &Home, name: &str) -> anyhow::Result<String> {
     match &meant[..] {
         [] => bail!("this machine runs no {name}; \"muster status\" lists what it runs"),
         [daemon] => {
-            let error = daemon.prepare(home, &layout)?.current_dir("/").exec();
+            let mut command = daemon.prepare(home, &layout)?;
+            if daemon.pid()?.is_none() {
+                daemon.mark_as_managed();
+            }
+            let error = command.current_dir("/").exec();
             Err(error).with_context(|| format!("cannot start {}", daemon.name))
         }
         [first, ..] => bail!("this machine runs several; name one, such as {}", first.name),

@@ -12,7 +12,12 @@ const DEFAULT_INTERVAL: Duration = Duration::from_secs(30);
 const DEFAULT_TIMEOUT: Duration = Duration::from_mins(5);
 
 pub fn read(record: &Record, into: &mut Parameters, report: &mut Report) {
-    into.dynamic_host_timeout = record.read("LSF_DYNAMIC_HOST_TIMEOUT", report, host_timeout);
+    into.dynamic_host_timeout =
+        record.read_noting("LSF_DYNAMIC_HOST_TIMEOUT", report, |text, notes| {
+            host_timeout(text).inspect(|_| {
+                notes.warn("a host that expires loses its jobs, and needs a token to join again");
+            })
+        });
     let seconds = |text: &str| number(1..=86_400)(text).map(Duration::from_secs);
     let interval = record.read("MUSTER_ELASTIC_INTERVAL", report, seconds);
     let timeout = record.read("MUSTER_ELASTIC_TIMEOUT", report, seconds);

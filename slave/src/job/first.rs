@@ -181,7 +181,9 @@ impl Job<'_> {
             let other = if self.has_transfers() { self.make_scratch()? } else { paths::TMP.into() };
             std::env::set_current_dir(&other).map(|()| (other, true))
         };
-        enter().with_context(|| Blame(Fault::Host, format!("cannot work in {}", paths::TMP)))
+        // As mere text: only a full spool closes the host, so a full disk here must count against it.
+        let entered = enter().map_err(|error| anyhow::anyhow!("{error}"));
+        entered.with_context(|| Blame(Fault::Host, format!("cannot work in {}", paths::TMP)))
     }
 
     /// `None` leaves standard input as it is.

@@ -54,6 +54,7 @@ const MEANINGS: &[(&str, &str)] = &[
     ("MAX_SBD_FAIL", "The silence, in MBD_SLEEP_TIME, after which a host's jobs are rerun"),
     ("MAX_USER_PRIORITY", "The highest priority that bsub -sp can give"),
     ("MBD_SLEEP_TIME", "The seconds in one unit of JOB_ACCEPT_INTERVAL and MAX_RESERVE_TIME"),
+    ("MUSTER_FIRST_JOB_ID", "The lowest ID that a new job can get"),
     ("MUSTER_JOURNAL_DAYS", "Days for which the journal keeps a record"),
     ("NO_PREEMPT_FINISH_TIME", "A job is spared once it is this near its end"),
     ("NO_PREEMPT_RUN_TIME", "A job is spared once it has run this long"),

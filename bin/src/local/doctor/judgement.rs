@@ -90,7 +90,7 @@ fn mixed_releases(masters: &[Master]) -> Option<Finding> {
         masters.iter().filter_map(|it| Some(it.standing.as_ref()?.release.as_str())).collect();
     (releases.len() > 1).then(|| Finding {
         problem: format!("The masters run different releases: {}", list(&releases)),
-        fix: "Finish the upgrade: install it on each machine, and run \"muster restart\" there.",
+        fix: "Finish the upgrade: install it on each machine, and restart its daemons, by systemctl or \"muster restart\".",
     })
 }
 

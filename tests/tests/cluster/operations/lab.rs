@@ -75,8 +75,9 @@ fn a_reimaged_host_joins_again_only_when_it_is_readmitted() {
     let Some(lab) = Lab::start(2) else { return };
     let (head, node) = (lab.node(1), lab.node(2));
     let join = |command: &str| format!("{command} --dir own");
-    node.ok(join(&lab.join));
-    node.ok("muster down --dir own && rm -r own");
+    node.ok(join(&lab.join) + " --no-start");
+    assert!(node.ok("muster status --dir own").contains("down"));
+    node.ok("muster up --dir own && muster down --dir own && rm -r own");
     check_refused(node, &join(&lab.join), "The name <node2> is in use");
     check_refused(node, &join(&lab.join[..lab.join.len() - 9]), "damaged or incomplete");
     node.ok(join(said(head, "muster readmit node2").trim()));

@@ -30,6 +30,7 @@ fn a_service_manager_can_run_the_daemons_in_the_foreground() {
     assert_eq!(cluster.output_of("echo served"), "served\n");
     let pids: Vec<_> = cluster.daemons().iter().map(|daemon| daemon.pid.unwrap()).collect();
     assert_eq!(pids, services.each_ref().map(|service| service.pid()));
+    super::check_refused(&cluster, "muster restart", "a service manager runs master1");
 }
 
 /// What `scripts/make-golden` has left in each.
