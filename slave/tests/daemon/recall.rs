@@ -28,8 +28,10 @@ const TIDY: &str = "sleep 0.2; echo in >>licence; kill -STOP $$; echo out >>lice
 
 /// Starts job 1, which runs `handler` on TSTP.
 fn launch(host: &Host, handler: &str, hooks: Hooks) -> Pid {
+    // Until it has become `sleep`, the child seems to have the handler too, and would be waited for.
+    let child = "sleep 600 & until [ $(</proc/$!/comm) = sleep ]; do :; done";
     let script = format!(
-        "#!/bin/bash\ntrap '{handler}' TSTP; sleep 600 & echo $$ >pid; while :; do wait; done"
+        "#!/bin/bash\ntrap '{handler}' TSTP; {child}; echo $$ >pid; while :; do wait; done"
     );
     host.launch(Start { hooks: Some(hooks), ..host.job(1, &script) });
     host.await_pid("pid")
