@@ -25,6 +25,8 @@ pub struct Suspect {
     pub declared: BTreeMap<ResourceName, Tokens>,
     /// Whether it is suspended or stopped.
     pub is_paused: bool,
+    /// Whether its tokens are recalled, and this poll may be the one that ends its promise.
+    pub is_recalled: bool,
     /// Whether it has ended since the poll began.
     pub has_ended: bool,
 }
@@ -43,6 +45,9 @@ pub enum Evidence {
 /// The better reason to tie a checkout to an attempt comes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Reason {
+    /// It is recalled, and was never seen with all that it declared. If its checkout were taken for
+    /// a neighbour's, the end of its promise would free a token that it has kept.
+    MayHaveKept,
     /// It runs and has less than at the last poll. So if a licence has come back, it is taken to
     /// be that of an attempt that was stopped for it.
     HadMore,
@@ -126,13 +131,15 @@ impl<'a> Matching<'a> {
     fn as_before(&self, sighting: &Sighting) -> Option<(ElementId, Evidence)> {
         let (element, evidence) = sighting.holder?;
         let holder = self.presumable(sighting).find(|it| it.element == element)?;
-        (evidence == Evidence::Alone || !(holder.is_paused || holder.has_ended))
-            .then_some((element, evidence))
+        let is_doubted = holder.is_paused
+            || holder.has_ended
+            || self.presumable(sighting).any(|it| self.may_have_kept(it, sighting));
+        (evidence == Evidence::Alone || !is_doubted).then_some((element, evidence))
     }
 
     fn by_place(&self, sighting: &Sighting) -> Option<(ElementId, Evidence)> {
         let tokens = sighting.checkout.tokens;
-        let reasons = self.presumable(sighting).map(|it| (self.reason(it), it));
+        let reasons = self.presumable(sighting).map(|it| (self.reason(it, sighting), it));
         // A process that is not listed yet may fill a promise, but is charged to nobody on a guess.
         let is_fair = |reason| reason < Reason::Overdraft || sighting.checkout.pid.is_none();
         let bids: Vec<_> = reasons.filter(|(reason, _)| is_fair(*reason)).collect();
@@ -160,16 +167,26 @@ impl<'a> Matching<'a> {
     /// Those of them that its process id does not speak against.
     fn presumable<'s>(&'s self, sighting: &'s Sighting) -> impl Iterator<Item = &'a Suspect> + 's {
         self.suspects(sighting).filter(|suspect| match (sighting.checkout.pid, &sighting.host) {
-            (Some(_), Some(host)) => sighting.is_dated && !suspect.would_show(host, sighting.since),
+            // A checkout of any age fills no promise. But a victim has none, and may have kept it.
+            (Some(_), Some(host)) => {
+                (sighting.is_dated || suspect.is_paused)
+                    && !suspect.would_show(host, sighting.since)
+            }
             _ => true,
         })
     }
 
-    fn reason(&self, suspect: &Suspect) -> Reason {
-        let before = self.before.and_then(|it| it.get(&suspect.element)).copied();
-        let had_more = before.unwrap_or_default() > self.tied_to(suspect);
+    fn may_have_kept(&self, suspect: &Suspect, sighting: &Sighting) -> bool {
+        suspect.is_recalled
+            && sighting.checkout.pid.is_none()
+            && self.unfilled(suspect) > self.had(suspect)
+    }
+
+    fn reason(&self, suspect: &Suspect, sighting: &Sighting) -> Reason {
+        let had_more = self.had(suspect) > self.tied_to(suspect);
         let is_promised = self.unfilled(suspect) > Tokens::ZERO;
         match (suspect.has_ended, suspect.is_paused) {
+            _ if self.may_have_kept(suspect, sighting) => Reason::MayHaveKept,
             (true, _) if had_more || is_promised => Reason::Lapsed,
             (false, false) if had_more => Reason::HadMore,
             (false, true) if had_more => Reason::HadMoreAndIsPaused,
@@ -181,6 +198,11 @@ impl<'a> Matching<'a> {
             _ if suspect.declared(self.feature) > Tokens::ZERO => Reason::Overdraft,
             _ => Reason::Undeclared,
         }
+    }
+
+    /// At the last poll.
+    fn had(&self, suspect: &Suspect) -> Tokens {
+        self.before.and_then(|it| it.get(&suspect.element)).copied().unwrap_or_default()
     }
 
     fn tied_to(&self, suspect: &Suspect) -> Tokens {

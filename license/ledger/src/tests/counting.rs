@@ -121,6 +121,29 @@ fn a_licence_that_comes_back_is_taken_to_be_the_stopped_jobs() {
 }
 
 #[test]
+fn a_checkout_that_a_victim_may_have_made_is_not_taken_for_its_neighbours() {
+    let checkouts = [checkout("ann@a", 1, None)];
+    for seen_earlier in [&checkouts[..], &[]] {
+        let mut books = Books::new();
+        books.poll(seen_earlier, &[suspect(1, "ann@a", 1), suspect(2, "ann@a", 1)]);
+        for is_recalled in [true, false] {
+            let victim = Suspect { is_paused: true, is_recalled, ..suspect(2, "ann@a", 1) };
+            books.poll(&checkouts, &[suspect(1, "ann@a", 1), victim]);
+            assert_eq!((books.tally(), books.evidence()), ([0, 0, 1], vec![Evidence::Guess]));
+        }
+    }
+}
+
+#[test]
+fn a_first_poll_counts_what_a_victim_has_kept_before_its_processes_are_listed() {
+    let mut books = Books { ledger: Ledger::default(), ..Books::new() };
+    let checkouts = [checkout("ann@a", 1, Some(11)), checkout("bob@a", 2, Some(22))];
+    let victim = Suspect { is_paused: true, ..suspect(1, "ann@a", 1) };
+    books.poll(&checkouts, &[victim, suspect(2, "bob@a", 1)]);
+    assert_eq!(books.tally(), [1, 1, 0]);
+}
+
+#[test]
 fn a_failed_poll_keeps_the_figures_and_their_age_while_another_server_goes_on() {
     let mut books = Books::new();
     books.poll(&[checkout("bob@desk", 1, None)], &[]);

@@ -47,7 +47,11 @@ impl Leading<'_> {
                     // What a lost one has checked out stays in use.
                     && outcome.ending != Ending::Lost =>
             {
-                let suspect = Suspect { has_ended: true, ..self.suspect(*element, user, attempt) };
+                let suspect = Suspect {
+                    has_ended: true,
+                    is_recalled: false,
+                    ..self.suspect(*element, user, attempt)
+                };
                 let watches = self.leader.polling.servers.values_mut();
                 watches.filter_map(|it| it.ended.as_mut()).for_each(|it| it.push(suspect.clone()));
             }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 use std::time::Duration;
 
-use muster_ledger::{AccountId, Accounts, Division, Ledger, Quota, Supply};
+use muster_ledger::{AccountId, Accounts, Division, Evidence, Ledger, Quota, Supply};
 use muster_model::{
     Amount, Elapsed, ElementId, Licences, Number, Resource, ResourceName, TokenPool, Tokens, Value,
 };
@@ -46,6 +46,8 @@ pub(crate) struct Seen {
     pub(crate) tokens: Tokens,
     /// When the latest of them was first seen, as far as that is known.
     pub(crate) since: Elapsed,
+    /// Whether some of them may be another attempt's.
+    pub(crate) is_guess: bool,
 }
 
 #[derive(Debug)]
@@ -250,6 +252,7 @@ impl Farm {
         for (element, _, sighting) in ledger.tied(terms) {
             let seen = fresh.entry(element).or_default();
             seen.tokens += sighting.checkout.tokens;
+            seen.is_guess |= sighting.holder.is_some_and(|(_, it)| it == Evidence::Guess);
             seen.since =
                 seen.since.max(if sighting.is_dated { sighting.since } else { Elapsed(0) });
         }

@@ -79,7 +79,28 @@ impl Farm {
                 && stakes.any(|stake| stake.tokens > u64::from(stake.seen.tokens))
         };
         tenant.attempt.recall.is_some_and(|recall| recall.is_released)
-            && tenant.stakes.iter().any(|stake| is_in_doubt(stake.grant.pool))
+            && (tenant.stakes.iter())
+                .any(|stake| is_in_doubt(stake.grant.pool) || self.awaits_twin(tenant, stake))
+    }
+
+    /// Whether the checkouts of `stake` may be those of a victim that ran beside it, and seems to
+    /// have none. Once that has resumed with tokens of its own, both are counted. It is not awaited
+    /// if only the tokens that victims have kept could let it.
+    fn awaits_twin(&self, tenant: &Tenant, stake: &Stake) -> bool {
+        let (id, pool) = (stake.grant.pool, self.pools.get(stake.grant.pool));
+        let victims = || {
+            let all = pool.recalled.iter().map(|it| &self.tenants.all[it]);
+            all.filter_map(|it| Some((it, it.stake(id)?)))
+        };
+        let is_twin = |(other, theirs): (&Tenant, &Stake)| {
+            let whole = pool.quota.as_ref().map_or(pool.supply.tokens, |quota| quota.whole);
+            other.spec.user == tenant.spec.user
+                && other.hosts.iter().any(|host| tenant.hosts.contains(host))
+                && other.attempt.recall.is_some_and(|it| it.since > tenant.attempt.started.elapsed)
+                && theirs.tokens == 0
+                && victims().map(|(_, it)| it.tokens).sum::<u64>() + theirs.asked <= whole.into()
+        };
+        stake.seen.is_guess && victims().any(is_twin)
     }
 
     /// Why the tokens of `stake` cannot be recalled now, if they cannot.

@@ -107,6 +107,26 @@ fn a_victim_does_not_resume_on_a_checkout_that_may_be_its_preemptors() {
 }
 
 #[test]
+fn of_two_victims_with_one_checkout_between_them_the_one_that_seems_to_lack_it_resumes_first() {
+    let mut served = Served::new(8, 2, &[("owner", 1, 2), ("default", 1, 0)]);
+    served.shows_pids = false;
+    served.run(&[BORROWER; 2]);
+    served.wait(1);
+    served.submit_all(&[OWNER; 2]);
+    served.schedule();
+    served.checkouts.push(2);
+    [1, 2].into_iter().for_each(|job| served.stop(job));
+    served.poll();
+    assert_eq!(served.started(), [3]);
+    served.wait(2);
+    assert_eq!(served.schedule(), ["spare 1"]);
+    served.finish(3);
+    assert_eq!(served.schedule(), ["4 a:1"]);
+    served.finish(4);
+    assert_eq!([served.schedule(), served.schedule()].concat(), ["resume 2", "resume 1"]);
+}
+
+#[test]
 fn a_fresh_checkout_is_spared_and_so_is_everyone_while_polls_fail() {
     let mut served = Served::new(8, 1, ACCOUNTS);
     served.pool(|pool| pool.recall.grace = minutes(3));
