@@ -29,6 +29,7 @@ mod requeue;
 mod reservation;
 mod resource;
 mod scanner;
+mod shared;
 mod spec;
 mod time;
 mod tokens;
@@ -62,8 +63,10 @@ pub use remarks::{Occasion, Post, PostNumber, Posts, Remark, Remarks};
 pub use requeue::{Past, Requeue, RequeueCause, Retries};
 pub use reservation::{Reservation, Schedule};
 pub use resource::{Attribute, Resource, Value};
+pub use shared::{Commons, Shared};
 pub use spec::{
-    ArraySpec, Asked, Demand, JobSpec, Limits, MemoryLimit, OutputFile, Program, ReservationUse,
+    ArraySpec, Asked, Demand, JobFiles, JobSpec, Limits, MemoryLimit, OutputFile, Program,
+    ReservationUse,
 };
 pub use time::{Elapsed, Stamp, Timestamp, hours, parse_minutes};
 pub use tokens::{Holding, PoolUse, Recall, TokenUse};

@@ -10,7 +10,8 @@ use crate::dependency::Dependency;
 use crate::requirement::Requirement;
 use crate::{
     ApplicationName, ArrayIndex, BlobId, Extras, GroupName, HostName, HostType, IndexSet, List,
-    ProjectName, QueueName, ReservationName, ServiceClassName, Size, Slots, UsageLimit, UserName,
+    ProjectName, QueueName, ReservationName, ServiceClassName, Shared, Size, Slots, UsageLimit,
+    UserName,
 };
 
 /// A submission, once the leader has checked it and filled in every default.
@@ -40,11 +41,11 @@ pub struct JobSpec {
     /// Present for an array.
     pub array: Option<ArraySpec>,
     /// What each element needs.
-    pub demand: Demand,
+    pub demand: Shared<Demand>,
     /// What each element may not pass.
-    pub limits: Limits,
+    pub limits: Shared<Limits>,
     /// What must hold before it starts.
-    pub dependency: Option<Dependency>,
+    pub dependency: Option<Box<Dependency>>,
     /// What it runs.
     pub program: Program,
     /// Whether it starts again when its host is lost.
@@ -52,13 +53,13 @@ pub struct JobSpec {
     /// Whether it, its application or its queue had a pre-execution command when it was admitted.
     pub has_pre_exec: bool,
     /// Its own part in the fields above, so that another queue can judge it afresh.
-    pub asked: Asked,
+    pub asked: Shared<Asked>,
     /// Read them through [`extras`](Self::extras).
     pub extras: Option<Box<Extras>>,
 }
 
 /// What a job itself asked for, where its application and its queue have a say too.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Asked {
     /// Each `-R`, as typed.
@@ -152,6 +153,18 @@ pub struct Program {
     pub script: BlobId,
     /// `NAME=value` entries, each ended by a zero byte.
     pub environment: BlobId,
+    /// Its directories and standard streams.
+    pub files: Shared<JobFiles>,
+    /// `-is`: what the input file held.
+    pub spooled_input: Option<Box<BlobId>>,
+    /// What esubs wrote for `eexec`.
+    pub eexec_input: Option<Box<BlobId>>,
+}
+
+/// Where a job works, reads and writes.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct JobFiles {
     /// Where `bsub` ran.
     pub submit_directory: BString,
     /// The argument of `-cwd`.
@@ -164,16 +177,12 @@ pub struct Program {
     pub error: Option<OutputFile>,
     /// The argument of `-i` or `-is`.
     pub input: Option<BString>,
-    /// `-is`: what that file held.
-    pub spooled_input: Option<Box<BlobId>>,
-    /// What esubs wrote for `eexec`.
-    pub eexec_input: Option<Box<BlobId>>,
     /// The argument of `-outdir`.
     pub output_directory: Option<BString>,
 }
 
 /// The argument of `-o`, `-e`, `-oo` or `-eo`.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct OutputFile {
     /// As typed, with `%J` and `%I` still in it.
@@ -203,13 +212,13 @@ impl JobSpec {
             priority: 0,
             name: None,
             array: None,
-            demand: Demand::slots(Slots(1)),
-            limits: Limits::default(),
+            demand: Demand::slots(Slots(1)).into(),
+            limits: Shared::default(),
             dependency: None,
             program,
             is_rerunnable: false,
             has_pre_exec: false,
-            asked: Asked::default(),
+            asked: Shared::default(),
             extras: None,
         }
     }
@@ -250,20 +259,8 @@ impl Program {
         submit_directory: BString,
         umask: u32,
     ) -> Self {
-        Self {
-            command,
-            script,
-            environment,
-            submit_directory,
-            working_directory: None,
-            umask,
-            output: None,
-            error: None,
-            input: None,
-            spooled_input: None,
-            eexec_input: None,
-            output_directory: None,
-        }
+        let files = JobFiles { submit_directory, umask, ..JobFiles::default() }.into();
+        Self { command, script, environment, files, spooled_input: None, eexec_input: None }
     }
 }
 

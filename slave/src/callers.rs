@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Weak};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, anyhow};
 use muster_model::bounds;
@@ -15,19 +15,24 @@ use crate::platform;
 const MOST_CONNECTIONS: usize = 10_000;
 const MOST_REQUEST_BYTES: usize = 4 * bounds::MESSAGE_BYTES;
 const LOOKUP_PATIENCE: Duration = Duration::from_secs(30);
+/// A script that submits in a loop costs the directory server one lookup in this time.
+const NAME_LIFETIME: Duration = Duration::from_secs(1);
 
-/// The users who have connections open.
+/// The latest name that was found, and when. Lookups take turns, so that a hung directory server
+/// ties up one thread and not thousands.
+type Lookup = Arc<Mutex<Option<(Instant, String)>>>;
+
+/// The users who have connections open, or have just had.
 pub struct Callers {
     connections_each: usize,
-    by_uid: BTreeMap<u32, Weak<Caller>>,
+    by_uid: BTreeMap<u32, (Weak<Caller>, Lookup)>,
 }
 
 /// One user. Each of their connections holds a reference.
 pub struct Caller {
     uid: u32,
     request_bytes: Semaphore,
-    /// Lookups take turns, so that a hung directory server ties up one thread and not thousands.
-    lookup: Arc<Mutex<()>>,
+    lookup: Lookup,
 }
 
 impl Callers {
@@ -39,16 +44,20 @@ impl Callers {
     /// Counts one more connection of `uid`, until the reference is dropped.
     pub fn admit(&mut self, uid: u32) -> anyhow::Result<Arc<Caller>> {
         let limit = self.connections_each;
-        match self.by_uid.get(&uid).and_then(Weak::upgrade) {
+        match self.by_uid.get(&uid).and_then(|(caller, _)| caller.upgrade()) {
             Some(caller) if Arc::strong_count(&caller) > limit => {
                 Err(anyhow!("Too many commands at once: a user may have {limit} on this host"))
             }
             Some(caller) => Ok(caller),
             None => {
                 let request_bytes = Semaphore::new(MOST_REQUEST_BYTES);
-                let caller = Arc::new(Caller { uid, request_bytes, lookup: Arc::default() });
-                self.by_uid.retain(|_, caller| caller.strong_count() > 0);
-                self.by_uid.insert(uid, Arc::downgrade(&caller));
+                self.by_uid.retain(|_, (caller, lookup)| {
+                    let is_of_use = || lookup.try_lock().map_or(true, |it| fresh(&it).is_some());
+                    caller.strong_count() > 0 || is_of_use()
+                });
+                let (known, lookup) = self.by_uid.entry(uid).or_default();
+                let caller = Arc::new(Caller { uid, request_bytes, lookup: lookup.clone() });
+                *known = Arc::downgrade(&caller);
                 Ok(caller)
             }
         }
@@ -72,15 +81,23 @@ impl Caller {
     }
 
     async fn look_up(&self) -> anyhow::Result<Option<String>> {
-        let (uid, turn) = (self.uid, self.lookup.clone().lock_owned().await);
+        let (uid, mut latest) = (self.uid, self.lookup.clone().lock_owned().await);
+        if let Some(name) = fresh(&latest) {
+            return Ok(Some(name.clone()));
+        }
         let (sender, name) = oneshot::channel();
         // Not on the runtime's blocking pool, which the link needs to resolve the masters' names.
         thread::Builder::new().spawn(move || {
-            let _ = sender.send(platform::user_name(uid));
-            drop(turn);
+            let found = platform::user_name(uid);
+            *latest = found.iter().flatten().next().map(|name| (Instant::now(), name.clone()));
+            let _ = sender.send(found);
         })?;
         Ok(name.await??)
     }
+}
+
+fn fresh(latest: &Option<(Instant, String)>) -> Option<&String> {
+    latest.as_ref().filter(|(found, _)| found.elapsed() < NAME_LIFETIME).map(|(_, name)| name)
 }
 
 #[cfg(test)]

@@ -29,7 +29,7 @@ use crate::spool::Spool;
 use crate::streams::{self, Door, Listening};
 
 /// The daemon lives beside jobs, so it stays small however many CPUs the host has.
-const WORKER_THREADS: usize = 2;
+const WORKER_THREADS: usize = 1;
 const QUEUED_LINK_EVENTS: usize = 16;
 
 /// How to run a slave.

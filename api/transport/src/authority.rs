@@ -50,7 +50,7 @@ pub struct SigningRequest(PublicKey);
 impl Authority {
     /// Makes a new authority in `directory`.
     pub fn create(directory: &Path) -> Result<Self, Error> {
-        let key = KeyPair::generate()?;
+        let key = generate_key()?;
         let mut params = params("authority", "Muster cluster", AUTHORITY_LIFETIME);
         params.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
         params.key_usages = vec![KeyUsagePurpose::KeyCertSign];
@@ -116,7 +116,7 @@ impl Authority {
     }
 
     fn new_keys(&self, role: Role, name: &str, lifetime: Duration) -> Result<Keys, Error> {
-        let key = KeyPair::generate()?;
+        let key = generate_key()?;
         Ok(Keys {
             authority: self.certificate.clone(),
             certificate: self.sign(role, name, lifetime, &key)?,
@@ -161,4 +161,10 @@ fn params(unit: &str, name: &str, lifetime: Duration) -> CertificateParams {
     params.not_before = OffsetDateTime::now_utc() - CLOCK_SKEW;
     params.not_after = OffsetDateTime::now_utc() + lifetime;
     params
+}
+
+/// rcgen's default is P-384, with which a handshake costs many times as much. After a failover
+/// every host makes one.
+pub(crate) fn generate_key() -> Result<KeyPair, Error> {
+    Ok(KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?)
 }

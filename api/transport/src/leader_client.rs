@@ -14,7 +14,7 @@ use tokio_stream::wrappers::UnboundedReceiverStream;
 use tonic::Streaming;
 
 use crate::address_book::AddressBook;
-use crate::authority::LIFETIME;
+use crate::authority::{LIFETIME, generate_key};
 use crate::credentials::{AUTHORITY_FILE, CERTIFICATE_FILE, KEY_FILE};
 use crate::masters::Masters;
 use crate::{Credentials, Error, files, token};
@@ -57,10 +57,7 @@ pub async fn join(
 
     files::create_private_directory(directory)?;
     if !directory.join(KEY_FILE).exists() {
-        files::replace_private_file(
-            &directory.join(KEY_FILE),
-            KeyPair::generate()?.serialized_der(),
-        )?;
+        files::replace_private_file(&directory.join(KEY_FILE), generate_key()?.serialized_der())?;
     }
     files::replace_private_file(&directory.join(AUTHORITY_FILE), &keys.authority)?;
     let masters = Masters::new(AddressBook::open(masters, directory), &credentials);

@@ -46,6 +46,14 @@ impl Masters {
         book.store()
     }
 
+    /// Hangs up on the others, each of which would have to keep a connection to every host alive.
+    fn keep_only(&self, leader: &str) {
+        let (book, round) = &mut *self.known();
+        let clients = round.clients.iter().filter(|(address, _)| address == leader).cloned();
+        let only = Round { clients: clients.collect(), leader: 0.into() };
+        *round = only.followed_by(book.addresses(), &self.credentials).into();
+    }
+
     fn known(&self) -> MutexGuard<'_, (AddressBook, Arc<Round>)> {
         self.known.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -59,7 +67,7 @@ impl Masters {
         Call: Future<Output = Result<Answer, Status>>,
     {
         let mut pause = FIRST_PAUSE;
-        let mut last_warning = Instant::now();
+        let (mut last_warning, mut has_searched) = (Instant::now(), false);
         loop {
             let round = self.known().1.clone();
             let first = round.leader.load(Ordering::Relaxed);
@@ -69,6 +77,9 @@ impl Masters {
                 match call(client.clone()).await {
                     Ok(answer) => {
                         round.leader.store(position, Ordering::Relaxed);
+                        if has_searched {
+                            self.keep_only(address);
+                        }
                         return Ok(answer);
                     }
                     Err(status) if is_lasting(&status) => {
@@ -76,6 +87,7 @@ impl Masters {
                     }
                     Err(status) => {
                         round.pass_over(position);
+                        has_searched = true;
                         failures.push(format!("{address}: {}", root_cause(&status)));
                     }
                 }

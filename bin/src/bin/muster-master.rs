@@ -14,6 +14,11 @@ use muster_messages::{Members, Message};
 use muster_model::{HostName, JobId, UserName};
 use muster_server::{Rebirth, ReplicaId};
 
+/// A master holds millions of small values, and passes many between its threads. The C library's
+/// allocator takes a quarter of its time, and more memory.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// One master of a Muster cluster.
 #[derive(Parser)]
 #[command(name = "muster-master", version)]

@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 
 use bstr::{BStr, ByteSlice};
-use jiff::ZonedDateTime;
 use muster_messages::{ModifyRequest, Submission, request};
 
 use super::Command;
 use super::bsub::{self, Draft, Hooks, as_in_bsub};
+use super::clock;
 use super::control;
 use super::options::{Operands, OptionSpec, Options, Syntax, honoured, refused};
 use super::report::{Failure, Report};
@@ -120,7 +120,7 @@ fn changes(options: &Options) -> Result<Submission, Failure> {
         Some((name, line)) => bsub::script(line, name == "Zs")?,
         None => Vec::new(),
     };
-    Ok(Submission { script, ..bsub::asked(options, &ZonedDateTime::now())? })
+    Ok(Submission { script, ..bsub::asked(options, &clock::local_now())? })
 }
 
 #[cfg(test)]

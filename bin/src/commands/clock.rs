@@ -1,5 +1,7 @@
 //! Times as people type and read them.
 
+use std::{env, fs};
+
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
@@ -7,6 +9,18 @@ use jiff::{Timestamp, ZonedDateTime};
 /// The present, for the crates that have no clock.
 pub fn now() -> muster_model::Timestamp {
     muster_model::Timestamp(Timestamp::now().as_millisecond())
+}
+
+/// This machine's time zone. To name it, jiff would list every zone, which takes a third of a
+/// short command's time.
+pub fn zone() -> TimeZone {
+    let file = env::var_os("TZ").is_none().then(|| fs::read("/etc/localtime").ok()).flatten();
+    file.and_then(|file| TimeZone::tzif("localtime", &file).ok()).unwrap_or_else(TimeZone::system)
+}
+
+/// The present in that zone.
+pub fn local_now() -> ZonedDateTime {
+    ZonedDateTime::new(Timestamp::now(), zone())
 }
 
 /// Shows milliseconds since 1970 by a `strftime` format.

@@ -16,7 +16,8 @@ pub fn matching(
     site: &Site,
 ) -> Result<Vec<JobView>, Failure> {
     let states = states.iter().map(|&state| state.into()).collect();
-    let query = JobQuery { filter: Some(filter), states, ..JobQuery::default() };
+    let query =
+        JobQuery { filter: Some(filter), states, omits_reasons: true, ..JobQuery::default() };
     let mut jobs = Vec::new();
     for body in site.client()?.ask_all(request::Body::Jobs(query))? {
         let reply::Body::Jobs(page) = body else {

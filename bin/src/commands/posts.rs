@@ -1,7 +1,6 @@
 //! `bpost`, `bread` and `bstatus`: the messages that people and programs leave on a job.
 
 use bstr::ByteSlice;
-use jiff::tz::TimeZone;
 use muster_messages::{JobFilter, JobReference, PostQuery, PostRequest, PostView, reply, request};
 
 use super::client::ClientError;
@@ -71,7 +70,7 @@ pub const BSTATUS: Command = Command {
 };
 
 fn show(time: i64) -> String {
-    clock::show(time, "%b %e %H:%M", &TimeZone::system())
+    clock::show(time, "%b %e %H:%M", &clock::zone())
 }
 
 fn post(options: Options, site: &Site) -> Result<Report, Failure> {

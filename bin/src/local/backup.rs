@@ -5,7 +5,6 @@ use std::net::SocketAddr;
 use std::path::{self, Path, PathBuf};
 
 use anyhow::{Context, ensure};
-use jiff::tz::TimeZone;
 use muster_model::{ClusterName, HostName, Timestamp};
 use serde::Deserialize;
 
@@ -53,8 +52,8 @@ pub fn verify(file: &Path) -> anyhow::Result<String> {
 /// A cluster with no leader needs its backup most.
 fn source(council: &Council) -> anyhow::Result<SocketAddr> {
     let first = council.survey()?;
-    let may_elect = 2 * first.answers.len() > first.voters().count();
-    let survey = if may_elect { council.with_leader().unwrap_or(first) } else { first };
+    let survey =
+        if first.has_quorum(None) { council.with_leader().unwrap_or(first) } else { first };
     if let Some((address, _)) = survey.leader() {
         return Ok(*address);
     }
@@ -78,7 +77,7 @@ impl Summary {
             "{} is a verified backup of {cluster} at {}: {jobs} job(s), {journal_records} record(s) \
              of history, {} host(s).\n",
             file.display(),
-            clock::show(self.taken.0, "%F %T", &TimeZone::system()),
+            clock::show(self.taken.0, "%F %T", &clock::zone()),
             self.hosts.len()
         )
     }

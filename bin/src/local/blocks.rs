@@ -30,10 +30,6 @@ fn around_block(text: &[u8]) -> Option<(&[u8], &[u8])> {
 
 /// For the `lsf.conf` in `envdir`, which so far says `site`.
 pub fn lsf_conf(home: &Home, layout: &Layout, envdir: &Path, site: &LsfConf) -> String {
-    let own_host = layout.own_host().as_str();
-    let listed = site.get(ADMIN_HOSTS).unwrap_or_default().to_str_lossy();
-    let others = listed.split_whitespace().filter(|host| *host != own_host);
-    let admin_hosts: Vec<_> = others.chain([own_host]).collect();
     let path = |path: &Path| path.display().to_string();
     let mut settings = vec![
         ("LSF_ENVDIR", path(envdir)),
@@ -44,7 +40,7 @@ pub fn lsf_conf(home: &Home, layout: &Layout, envdir: &Path, site: &LsfConf) -> 
         ("LSF_LIBDIR", path(&home.libdir())),
         ("MUSTER_CLUSTER", layout.name.to_string()),
         ("MUSTER_SOCKET", path(&home.socket(layout.own_host()))),
-        (ADMIN_HOSTS, admin_hosts.join(" ")),
+        (ADMIN_HOSTS, admin_hosts(site, layout.own_host())),
     ];
     // The site's live copies were gathered with its other files, and must not outrank later edits.
     settings.extend(site.get("LSF_LIVE_CONFDIR").map(|_| ("LSF_LIVE_CONFDIR", String::new())));
@@ -56,16 +52,20 @@ pub fn lsf_conf(home: &Home, layout: &Layout, envdir: &Path, site: &LsfConf) -> 
 
 /// An `lsf.conf`, which so far says `site`, with one more host in the setting that counts.
 pub fn with_admin_host(text: &[u8], site: &LsfConf, host: &HostName) -> Vec<u8> {
-    let listed = site.get(ADMIN_HOSTS).unwrap_or_default().to_str_lossy();
-    let others = listed.split_whitespace().filter(|listed| *listed != host.as_str());
-    let hosts: Vec<_> = others.chain([host.as_str()]).collect();
-    let setting = format!("{ADMIN_HOSTS}={}\n", quoted(&hosts.join(" ")));
+    let setting = format!("{ADMIN_HOSTS}={}\n", quoted(&admin_hosts(site, host)));
     let mut lines: Vec<_> = text.lines_with_terminator().collect();
     match lines.iter_mut().rfind(|line| line.starts_with_str(format!("{ADMIN_HOSTS}="))) {
         Some(line) => *line = setting.as_bytes(),
         None => lines.extend([b"\n", setting.as_bytes()]),
     }
     lines.concat()
+}
+
+/// Those of `site`, with `host` last.
+fn admin_hosts(site: &LsfConf, host: &HostName) -> String {
+    let listed = site.get(ADMIN_HOSTS).unwrap_or_default().to_str_lossy();
+    let others = listed.split_whitespace().filter(|listed| *listed != host.as_str());
+    others.chain([host.as_str()]).collect::<Vec<_>>().join(" ")
 }
 
 /// For the end of a generated `lsf.conf`. It stands outside the block, since a site may change it.

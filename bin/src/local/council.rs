@@ -172,6 +172,12 @@ impl Survey {
         self.members.members.iter().filter(|member| member.votes).map(|member| member.id)
     }
 
+    /// Whether a majority of the voters answers, even if the master `without` is not counted.
+    pub fn has_quorum(&self, without: Option<u64>) -> bool {
+        let counts = |voter: &u64| Some(*voter) != without && self.answers.contains_key(voter);
+        2 * self.voters().filter(counts).count() > self.voters().count()
+    }
+
     pub fn addresses(&self) -> impl Iterator<Item = SocketAddr> {
         self.members.members.iter().filter_map(|member| member.address.parse().ok())
     }

@@ -47,10 +47,9 @@ fn restart_master(
 ) -> anyhow::Result<()> {
     let survey = council.with_leader()?;
     let voters = survey.voters().count();
-    let others = survey.voters().filter(|it| *it != id && survey.answers.contains_key(it)).count();
     // With fewer than three a pause cannot be helped, and commands wait it out.
     ensure!(
-        voters < 3 || 2 * others > voters,
+        voters < 3 || survey.has_quorum(Some(id)),
         "the cluster would have no majority without master{id}; first mend those that are silent"
     );
     let reached = survey.leader().map_or(0, |(_, standing)| standing.applied);

@@ -4,7 +4,7 @@ use std::fs;
 use std::net::SocketAddr;
 use std::path::{self, Path, PathBuf};
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, ensure};
 use bstr::ByteSlice;
 use clap::Args;
 use muster_conf::LsfConf;
@@ -85,6 +85,8 @@ pub fn recover(home: &Home, numbering: &Numbering) -> anyhow::Result<String> {
     let mut layout = Layout::read(home)?;
     let old_masters = daemon::masters(home, &layout);
     let answered_highest = check_majority_is_lost(home, &layout)?;
+    old_masters.iter().try_for_each(|it| it.check_unmanaged("stop it there first"))?;
+    // Only the store of a master that has stopped can be read.
     down::stop(&old_masters)?;
     let readable = old_masters.iter().zip(layout.masters()).filter_map(|(master, place)| {
         let progress = progress(master).inspect_err(|error| tell(format_args!("{error:#}")));
@@ -120,12 +122,10 @@ pub fn recover(home: &Home, numbering: &Numbering) -> anyhow::Result<String> {
 /// Returns the highest id that a master knows of.
 fn check_majority_is_lost(home: &Home, layout: &Layout) -> anyhow::Result<u64> {
     let survey = Council::of(home, layout)?.survey()?;
-    let answering = survey.voters().filter(|voter| survey.answers.contains_key(voter)).count();
-    if 2 * answering > survey.voters().count() {
-        bail!(
-            "a majority of the masters answers, so nothing is lost; see \"muster master replace\""
-        );
-    }
+    ensure!(
+        !survey.has_quorum(None),
+        "a majority of the masters answers, so nothing is lost; see \"muster master replace\""
+    );
     Ok(survey.members.highest)
 }
 

@@ -22,9 +22,8 @@ pub const DEFAULT_HOURS: u64 = 24;
 const MASTER_LIFETIME: Duration = Duration::from_hours(1);
 
 /// What `up --listen` adds to its output.
-pub fn invitation(home: &Home, layout: &Layout) -> anyhow::Result<String> {
-    let lifetime = Duration::from_hours(DEFAULT_HOURS);
-    let command = command(home, layout, |authority| authority.open_join_token(lifetime))?;
+pub fn invitation(home: &Home) -> anyhow::Result<String> {
+    let command = token(home, DEFAULT_HOURS)?;
     Ok(format!("To add machines, run this on each within a day, and keep it secret:\n  {command}"))
 }
 

@@ -14,7 +14,7 @@ use muster_transport::{Authority, create_private_directory};
 use nix::sys::stat::{Mode, umask};
 use nix::unistd::geteuid;
 
-use super::daemon::{self, Kind};
+use super::daemon::{self, Daemon, Kind};
 use super::draft::Draft;
 use super::env::quote;
 use super::home::Home;
@@ -62,12 +62,12 @@ pub fn run(home: &Home, options: &Options) -> anyhow::Result<String> {
     }
     let home = &home.create()?;
     let _lock = home.lock()?;
-    let before = Layout::find(home)?;
-    if let Some(mut before) = before.clone() {
+    let mut before = Layout::find(home)?;
+    if let Some(before) = &mut before {
         before.check_machine(home)?;
-        masters::catch_up_with_changes(home, &mut before)?;
+        masters::catch_up_with_changes(home, before)?;
         if before.is_joined {
-            return resume(home, &before, options);
+            return resume(home, before, options);
         }
     }
     let mut layout = match configure(home, options) {
@@ -79,7 +79,7 @@ pub fn run(home: &Home, options: &Options) -> anyhow::Result<String> {
         layout.founded = true;
     }
     if let Some(before) = before.filter(|it| it.addresses().ne(layout.addresses())) {
-        down::stop(&daemon::all(home, &before))?;
+        stop_to_restart(&daemon::all(home, &before))?;
     }
     install_commands(home)?;
     stop_outdated_slaves(home, &mut layout)?;
@@ -89,7 +89,7 @@ pub fn run(home: &Home, options: &Options) -> anyhow::Result<String> {
     if geteuid().is_root() {
         warn_if_closed(&[home.path(), &env::current_exe()?]);
     }
-    let invitation = options.listen.map(|_| tickets::invitation(home, &layout)).transpose()?;
+    let invitation = options.listen.map(|_| tickets::invitation(home)).transpose()?;
     Ok(format!(
         "The cluster {} is up. {}{}",
         layout.name,
@@ -198,10 +198,17 @@ fn link_commands(home: &Home) -> anyhow::Result<()> {
 fn stop_outdated_slaves(home: &Home, layout: &mut Layout) -> anyhow::Result<()> {
     let settings = Some(slave_settings(home)?);
     if settings != layout.slave_settings {
-        down::stop(&daemon::slaves(home, layout))?;
+        stop_to_restart(&daemon::slaves(home, layout))?;
         layout.slave_settings = settings;
     }
     Ok(())
+}
+
+/// A service manager would start its own again, beside those of `up`.
+fn stop_to_restart(daemons: &[Daemon]) -> anyhow::Result<()> {
+    let advice = "this change needs a restart, so stop it there and run this again";
+    daemons.iter().try_for_each(|daemon| daemon.check_unmanaged(advice))?;
+    down::stop(daemons)
 }
 
 fn slave_settings(home: &Home) -> anyhow::Result<SlaveSettings> {

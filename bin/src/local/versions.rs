@@ -6,7 +6,6 @@ use std::time::Duration;
 use anyhow::{bail, ensure};
 use bstr::ByteSlice;
 use clap::Subcommand;
-use jiff::tz::TimeZone;
 use muster_messages::{ReconfigureRequest, SourceQuery, Sources, VersionQuery, reply, request};
 use similar::TextDiff;
 
@@ -51,7 +50,7 @@ fn list(client: &Client) -> anyhow::Result<String> {
     let reply::Body::Versions(list) = client.ask(request::Body::Versions(VersionQuery {}))? else {
         bail!(ClientError::UnexpectedReply)
     };
-    let (zone, in_force) = (TimeZone::system(), list.versions.last().map(|last| last.version));
+    let (zone, in_force) = (clock::zone(), list.versions.last().map(|last| last.version));
     let mut report = Report::success("VERSION  STATE     SINCE                BY         COMMENT");
     for view in list.versions {
         let (version, note) = (view.version, view.note.unwrap_or_default());

@@ -72,7 +72,7 @@ fn action(control: &Control) -> Action {
 /// Its limits, and whether it is run again, go as this cluster has settled them. Where it is placed
 /// is for the peer's queue to say.
 fn submission(job: &JobSpec, config: &ClusterConfig) -> Submission {
-    let (Limits { run, memory, estimate, usage }, parameters) = (&job.limits, &config.parameters);
+    let (Limits { run, memory, estimate, usage }, parameters) = (&*job.limits, &config.parameters);
     let application =
         job.application.as_ref().filter(|_| job.application != parameters.default_application);
     let slots = job.asked.slots.unwrap_or((job.demand.min_slots, job.demand.max_slots));

@@ -1,7 +1,7 @@
 //! One page of a listing of jobs.
 
 use muster_messages::{ElementView, JobPage, JobReference, JobState, Message};
-use muster_model::{ClusterConfig, Job, Timestamp};
+use muster_model::{ClusterConfig, Job, JobId, Timestamp};
 
 use crate::{element_views, job_views};
 
@@ -28,8 +28,12 @@ impl<'a> Page<'a> {
         self.bytes >= PAGE_BYTES
     }
 
+    pub(crate) fn ends_with(&self, job: JobId) -> bool {
+        self.jobs.jobs.last().is_some_and(|view| view.job == job.0)
+    }
+
     pub(crate) fn add(&mut self, job: &Job, mut element: ElementView) {
-        if self.jobs.jobs.last().is_none_or(|view| view.job != job.id.0) {
+        if !self.ends_with(job.id) {
             let mut view = job_views::job(job, self.config, self.now);
             if self.wants_details {
                 job_views::add_details(&mut view, &job.spec, self.config);

@@ -12,13 +12,13 @@ pub(crate) fn files(program: &Program) -> Files {
         overwrite: file.overwrite,
     };
     Files {
-        submit_directory: program.submit_directory.to_vec(),
-        working_directory: bytes(&program.working_directory),
-        output: program.output.as_ref().map(output),
-        error: program.error.as_ref().map(output),
-        umask: program.umask,
-        input: bytes(&program.input),
-        output_directory: bytes(&program.output_directory),
+        submit_directory: program.files.submit_directory.to_vec(),
+        working_directory: bytes(&program.files.working_directory),
+        output: program.files.output.as_ref().map(output),
+        error: program.files.error.as_ref().map(output),
+        umask: program.files.umask,
+        input: bytes(&program.files.input),
+        output_directory: bytes(&program.files.output_directory),
     }
 }
 

@@ -39,6 +39,6 @@ pub use reason::{Obstacle, Reason, Scarcity};
 pub use room::Earmark;
 pub use scheduler::Scheduler;
 pub use survey::{
-    AccountLine, Bucket, Closure, CounterLine, HostSurvey, PoolSurvey, Prediction, SharedPool,
-    Shortage, Survey, TokenAccountLine, TokenHolder, Unmet, Why,
+    AccountLine, Bucket, Closure, CounterLine, Explanations, HostSurvey, PoolSurvey, Prediction,
+    SharedPool, Shortage, Survey, TokenAccountLine, TokenHolder, Unmet, Why,
 };

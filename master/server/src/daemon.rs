@@ -21,7 +21,7 @@ use crate::dials::{Dialler, Dials};
 use crate::mailbox::{Mailbox, mailbox};
 use crate::peers::Peers;
 use crate::replica_thread::{self, Outlets};
-use crate::room::{self, Room};
+use crate::reserve::{self, Reserve};
 use crate::services::{
     self, ClusterService, EntranceService, ReplicaService, Services, StewardService,
 };
@@ -53,13 +53,13 @@ pub fn run(options: &Options) -> Result<()> {
     }
     let _lock = store::lock(&options.directory)?;
     raise_open_file_limit()?;
-    let (mut room, mut pause) = (Room::of(&options.directory), Duration::ZERO);
+    let (mut reserve, mut pause) = (Reserve::of(&options.directory), Duration::ZERO);
     loop {
-        match run_once(options, &mut room, pause) {
+        match run_once(options, &mut reserve, pause) {
             Err(error) if failures::is_out_of_room(&error) => {
                 tracing::error!("the disk is full, so this master waits for room: {error:#}");
-                room.give_up_reserve();
-                pause = room::BETWEEN_REVIEWS;
+                reserve.give_up();
+                pause = reserve::BETWEEN_REVIEWS;
             }
             outcome => return outcome.map_err(failures::with_remedy),
         }
@@ -67,7 +67,7 @@ pub fn run(options: &Options) -> Result<()> {
 }
 
 /// RocksDB takes no write after one has failed, so all starts again from what is on disk.
-fn run_once(options: &Options, room: &mut Room, pause: Duration) -> Result<()> {
+fn run_once(options: &Options, reserve: &mut Reserve, pause: Duration) -> Result<()> {
     let runtime = Runtime::new()?;
     let mut threads = Threads::default();
     let served = runtime.block_on(async {
@@ -75,7 +75,7 @@ fn run_once(options: &Options, room: &mut Room, pause: Duration) -> Result<()> {
         let mut interrupt = signal(SignalKind::interrupt())?;
         let serving = async {
             tokio::time::sleep(pause).await;
-            serve(options, room, &mut threads).await
+            serve(options, reserve, &mut threads).await
         };
         tokio::select! {
             outcome = serving => outcome,
@@ -88,8 +88,8 @@ fn run_once(options: &Options, room: &mut Room, pause: Duration) -> Result<()> {
     threads.stop().and(served)
 }
 
-async fn serve(options: &Options, room: &mut Room, threads: &mut Threads) -> Result<()> {
-    room.review();
+async fn serve(options: &Options, reserve: &mut Reserve, threads: &mut Threads) -> Result<()> {
+    reserve.review();
     let mut driver = open_store(options)?;
     driver.give_addresses(options.masters.clone());
     let (id, membership) = (driver.replica(), driver.membership());
@@ -116,7 +116,7 @@ async fn serve(options: &Options, room: &mut Room, threads: &mut Threads) -> Res
     tokio::select! {
         outcome = services::serve(listener, credentials.clone(), services) => outcome,
         outcome = keep_reissuing(&authority, &name.master, &credentials) => outcome,
-        () = room.watch(&vitals, &core, &replica) => Ok(()),
+        () = reserve.watch(&vitals, &core, &replica) => Ok(()),
         () = threads.any_ended() => Ok(()),
     }
 }
@@ -137,6 +137,7 @@ fn services(
             authority: authority(),
             vitals: vitals(),
             turns: Default::default(),
+            crowd: Default::default(),
         },
         replica: ReplicaService { replica: replica(), vitals: vitals() },
         steward: StewardService { replica: replica(), vitals: vitals(), authority: authority() },

@@ -20,7 +20,7 @@ mod metrics;
 mod peers;
 mod provisioner;
 mod replica_thread;
-mod room;
+mod reserve;
 mod services;
 mod store;
 mod threads;

@@ -7,9 +7,9 @@ use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use muster_leader::Event;
+use muster_monitor::Room;
 use muster_replication::Change;
 use nix::fcntl::posix_fallocate;
-use nix::sys::statvfs::statvfs;
 
 use crate::mailbox::Mailbox;
 use crate::vitals::Vitals;
@@ -26,17 +26,17 @@ const MOST_RESERVE_BYTES: u64 = 64 << 20;
 /// The disk is full with less than one reserve free, and has room again with this many.
 const RESERVES_TO_RECOVER: u64 = 3;
 
-/// The reserve is a file, which is deleted when the disk is full.
-pub(crate) struct Room {
+/// A file, which is deleted when the disk is full.
+pub(crate) struct Reserve {
     directory: PathBuf,
+    file: PathBuf,
     is_full: bool,
 }
 
-impl Room {
+impl Reserve {
     pub(crate) fn of(directory: &Path) -> Self {
-        let mut room = Self { directory: directory.into(), is_full: true };
-        room.is_full = !room.reserve().exists();
-        room
+        let file = directory.join("reserve");
+        Self { directory: directory.into(), is_full: !file.exists(), file }
     }
 
     /// Tells the master whenever the disk fills or empties, and has it hand over while it is full.
@@ -72,15 +72,13 @@ impl Room {
     /// Says whether the disk is full now.
     pub(crate) fn review(&mut self) -> bool {
         // A disk that cannot even be measured fails the next write, with a better message.
-        let Ok(disk) = statvfs(&self.directory) else { return self.is_full };
-        let [size, free] = [disk.blocks(), disk.blocks_available()]
-            .map(|blocks| blocks.saturating_mul(disk.fragment_size()));
-        let reserve = MOST_RESERVE_BYTES.min(size / 32);
+        let Ok(room) = Room::at(&self.directory) else { return self.is_full };
+        let (free, reserve) = (room.free_bytes, MOST_RESERVE_BYTES.min(room.size_bytes / 32));
         if !self.is_full && free < reserve {
-            self.give_up_reserve();
+            self.give_up();
         } else if self.is_full && free >= RESERVES_TO_RECOVER * reserve {
-            match self.make_reserve(reserve).map_err(|error| error.kind()) {
-                Err(ErrorKind::StorageFull | ErrorKind::QuotaExceeded) => self.give_up_reserve(),
+            match self.make(reserve).map_err(|error| error.kind()) {
+                Err(ErrorKind::StorageFull | ErrorKind::QuotaExceeded) => self.give_up(),
                 // Some file systems cannot set room aside, and must do without.
                 _ => self.is_full = false,
             }
@@ -88,19 +86,15 @@ impl Room {
         self.is_full
     }
 
-    pub(crate) fn give_up_reserve(&mut self) {
-        let _ = fs::remove_file(self.reserve());
+    pub(crate) fn give_up(&mut self) {
+        let _ = fs::remove_file(&self.file);
         self.is_full = true;
     }
 
     /// It takes more at first, since free space says nothing of a quota.
-    fn make_reserve(&self, bytes: u64) -> io::Result<()> {
-        let file = File::create(self.reserve())?;
+    fn make(&self, bytes: u64) -> io::Result<()> {
+        let file = File::create(&self.file)?;
         posix_fallocate(&file, 0, ((RESERVES_TO_RECOVER - 1) * bytes) as i64)?;
         file.set_len(bytes)
-    }
-
-    fn reserve(&self) -> PathBuf {
-        self.directory.join("reserve")
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use muster_model::{Elapsed, JobId, QueueName, RequestId, ReservationName, UserName};
+use muster_model::{Commons, Elapsed, JobId, QueueName, RequestId, ReservationName, UserName};
 use serde::{Deserialize, Serialize};
 
 use crate::Selected;
@@ -47,6 +47,8 @@ pub enum Answer {
 pub struct Answers {
     by_request: BTreeMap<RequestKey, (Elapsed, Answer)>,
     by_age: BTreeSet<(Elapsed, RequestKey)>,
+    users: Commons<UserName>,
+    queues: Commons<QueueName>,
 }
 
 impl Answers {
@@ -71,7 +73,11 @@ impl Answers {
         self.by_age.iter().map(|(at, _)| *at)
     }
 
-    pub(crate) fn insert(&mut self, request: RequestKey, at: Elapsed, answer: Answer) {
+    pub(crate) fn insert(&mut self, mut request: RequestKey, at: Elapsed, mut answer: Answer) {
+        self.users.share(&mut request.user);
+        if let Answer::Submitted { queue, .. } = &mut answer {
+            self.queues.share(queue);
+        }
         self.by_age.insert((at, request.clone()));
         self.by_request.insert(request, (at, answer));
     }

@@ -14,6 +14,7 @@ use muster_model::{
     Standing, Status, Timestamp, UserName,
 };
 
+use crate::commons::SpecCommons;
 use crate::job_groups::{Headcount, Headcounts};
 use crate::retention::Retention;
 use crate::totals::{AllTotals, Totals, Whose};
@@ -35,6 +36,7 @@ pub struct Jobs {
     totals: AllTotals,
     headcounts: Headcounts,
     retention: Retention,
+    commons: SpecCommons,
 }
 
 impl Jobs {
@@ -106,7 +108,8 @@ impl Jobs {
         self.headcounts.0.get(group).copied().unwrap_or_default()
     }
 
-    pub(crate) fn insert(&mut self, job: Job) {
+    pub(crate) fn insert(&mut self, mut job: Job) {
+        self.commons.share(Arc::make_mut(&mut job.spec));
         self.by_name.extend(name_key(&job));
         for blob in job.spec.blobs() {
             *self.blob_uses.entry(blob).or_default() += 1;

@@ -13,6 +13,7 @@ mod administration;
 mod answers;
 mod apply;
 mod change;
+mod commons;
 mod entry;
 mod hosts;
 mod job_groups;

@@ -161,6 +161,9 @@ pub fn silence_output() -> io::Result<()> {
 /// by [`fork`], and must not touch what it inherited again.
 pub fn close_descriptors(keep: Option<BorrowedFd>) -> io::Result<()> {
     let keep = keep.map(|descriptor| descriptor.as_raw_fd());
+    if close_ranges(keep) {
+        return Ok(());
+    }
     let open: Vec<RawFd> = fs::read_dir("/proc/self/fd")?
         .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok())
         .collect();
@@ -169,6 +172,16 @@ pub fn close_descriptors(keep: Option<BorrowedFd>) -> io::Result<()> {
         unsafe { libc::close(descriptor) };
     }
     Ok(())
+}
+
+/// Says whether the kernel has the call, as it has since Linux 5.9. Listing them costs far more.
+fn close_ranges(keep: Option<RawFd>) -> bool {
+    let keep = libc::c_long::from(keep.unwrap_or(0).max(2));
+    let ranges = [(3, keep - 1), (keep + 1, libc::c_long::from(RawFd::MAX))];
+    ranges.into_iter().filter(|(first, last)| first <= last).all(|(first, last)| {
+        // SAFETY: as in `close_descriptors`.
+        unsafe { libc::syscall(libc::SYS_close_range, first, last, 0) == 0 }
+    })
 }
 
 /// Unlike dropping the file, this tells of a write that has failed late.

@@ -21,6 +21,8 @@ use crate::platform::{self, Message, Reaped, Signal};
 /// The pause between samples is a share of the job's age, so that short jobs are seen too.
 const AGE_DIVISOR: u32 = 4;
 const SHORTEST_SAMPLE_PAUSE: Duration = Duration::from_millis(10);
+/// Most commands have begun by then, and their samples count from there.
+const PAUSE_BEFORE_COMMAND: Duration = Duration::from_millis(100);
 const LONGEST_SAMPLE_PAUSE: Duration = Duration::from_secs(1);
 const CLOSE_WATCH_PAUSE: Duration = Duration::from_millis(200);
 /// The charge that the kernel refuses may be for a huge page.
@@ -76,7 +78,7 @@ impl<'a, 'b> Watch<'a, 'b> {
             status: None,
             has_pre_exec_timed_out: false,
             last_signal_number: 0,
-            next_sample: SHORTEST_SAMPLE_PAUSE,
+            next_sample: PAUSE_BEFORE_COMMAND,
         }
     }
 

@@ -10,6 +10,7 @@ use muster_messages::{JobQuery, JobState, PastQuery, request};
 
 use self::output::{Form, Output};
 use super::Command;
+use super::clock;
 use super::listing::long::Layout;
 use super::listing::{self, Style, period, states};
 use super::options::{Operands, OptionSpec, Options, Syntax, honoured, refused};
@@ -54,7 +55,7 @@ const OPTIONS: &[OptionSpec] = &[
 
 fn run(options: Options, site: &Site) -> Result<Report, Failure> {
     let style = Style::of(site)?;
-    let query = query(&options, &ZonedDateTime::now())?;
+    let query = query(&options, &clock::local_now())?;
     let (form, heading) = (form(&options), heading(&query, &style));
     listing::list(site, request::Body::Past(query), &style, || Output::new(form, &heading))
 }

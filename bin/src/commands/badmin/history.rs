@@ -52,7 +52,7 @@ fn run(operations: &[Operation], options: &Options, site: &Site) -> Result<Repor
     let mut names = options.names()?;
     names.retain(|name| !name.is_empty() && name != "all");
     let operations = operations.iter().map(|operation| (*operation).into()).collect();
-    let (zone, mut report) = (TimeZone::system(), Report::default());
+    let (zone, mut report) = (clock::zone(), Report::default());
     for body in
         site.client()?.ask_all(request::Body::History(HistoryQuery { operations, names }))?
     {

@@ -5,7 +5,6 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use bstr::{BString, ByteSlice};
-use jiff::tz::TimeZone;
 use muster_model::HostName;
 
 use crate::commands::options::{Operands, Options, Syntax};
@@ -38,7 +37,7 @@ fn run(options: &Options, site: &Site, daemons: &[&str]) -> Result<Report, Failu
     else {
         return Err(Failure::Usage(format!("name a daemon: {}", daemons.join(" or "))));
     };
-    let now = clock::show(clock::now().0, "%a %b %e %H:%M:%S %Y", &TimeZone::system());
+    let now = clock::show(clock::now().0, "%a %b %e %H:%M:%S %Y", &clock::zone());
     let (heading, settings) = if daemon == "mbd" {
         if let Some(word) = rest.iter().find(|word| *word != "all") {
             return Err(Failure::Usage(format!("unexpected argument -- {word}")));

@@ -12,6 +12,7 @@ use muster_messages::{PastQuery, request};
 use self::live::Live;
 use self::output::{Form, Output};
 use super::Command;
+use super::clock;
 use super::listing::long::Layout;
 use super::listing::{self, Style, period, states};
 use super::options::{Operands, OptionSpec, Options, Syntax, honoured, refused};
@@ -70,7 +71,7 @@ const OPTIONS: &[OptionSpec] = &[
 
 fn run(options: Options, site: &Site) -> Result<Report, Failure> {
     let style = Style::of(site)?;
-    let now = ZonedDateTime::now();
+    let now = clock::local_now();
     let (form, query) = (form(&options, &now)?, query(&options, &now)?);
     let live = match form {
         Form::Table { .. } => Live::default(),

@@ -49,6 +49,11 @@ impl Form {
         })
     }
 
+    pub fn needs_reasons(&self) -> bool {
+        self.needs_details()
+            || matches!(self, Self::Table(_, it) | Self::Columns(_, it) if it.pending.is_some())
+    }
+
     /// Details cost the leader time, and clients poll often.
     pub fn needs_details(&self) -> bool {
         match self {

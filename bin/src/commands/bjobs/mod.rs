@@ -100,6 +100,7 @@ impl Order {
     fn read(options: &Options, form: Form, is_strict: bool) -> Result<Self, Failure> {
         let query = JobQuery {
             wants_details: form.needs_details(),
+            omits_reasons: !form.needs_reasons(),
             only_exceptions: options.has("x"),
             only_forwarded: options.has("fwd"),
             ..states::query(options, states::UNFINISHED)?

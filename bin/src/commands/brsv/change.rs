@@ -23,7 +23,7 @@ pub const BRSVADD: Command = Command {
     syntax: Syntax { options: ADD_OPTIONS, operands: Operands::None },
     after_refusal: ". Reservation not created.",
     run: |options, site| {
-        change(addition(&options, &ZonedDateTime::now())?, "created", &options, site)
+        change(addition(&options, &clock::local_now())?, "created", &options, site)
     },
 };
 
@@ -36,7 +36,7 @@ pub const BRSVMOD: Command = Command {
     },
     after_refusal: ". Reservation not modified.",
     run: |options, site| {
-        change(modification(&options, &ZonedDateTime::now())?, "modified", &options, site)
+        change(modification(&options, &clock::local_now())?, "modified", &options, site)
     },
 };
 

@@ -35,7 +35,7 @@ fn run(options: Options, site: &Site) -> Result<Report, Failure> {
         };
         reservations.extend(page.reservations);
     }
-    Ok(report(reservations, &options, &TimeZone::system()))
+    Ok(report(reservations, &options, &clock::zone()))
 }
 
 fn report(mut reservations: Vec<ReservationView>, options: &Options, zone: &TimeZone) -> Report {

@@ -15,6 +15,7 @@ use super::files::{self, check_size};
 use super::program::Program;
 use super::values::{bytes, count, seconds, slot_range};
 use super::{extras, limits};
+use crate::commands::clock;
 use crate::commands::options::{Options, text};
 use crate::commands::report::Failure;
 
@@ -38,7 +39,7 @@ impl Surroundings {
         // The mask can be read only by setting it.
         let mask = umask(Mode::S_IRWXG | Mode::S_IRWXO);
         umask(mask);
-        Ok(Self { variables, directory, umask: mask.bits(), now: ZonedDateTime::now(), imposed })
+        Ok(Self { variables, directory, umask: mask.bits(), now: clock::local_now(), imposed })
     }
 
     /// The value of an option, or else of the variable that gives its default.
@@ -150,7 +151,7 @@ mod tests {
             variables: own.iter().map(|&(name, value)| (name.into(), value.into())).collect(),
             directory: "/work".into(),
             umask: 0o27,
-            now: ZonedDateTime::now(),
+            now: clock::local_now(),
             imposed: Variables::new(),
         };
         let program = Program::from_input(script.as_bytes(), false)?;

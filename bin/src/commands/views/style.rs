@@ -8,6 +8,7 @@ use jiff::tz::TimeZone;
 use muster_messages::{NoteView, WorkView};
 use muster_model::{Size, SizeUnit};
 
+use crate::commands::clock;
 use crate::commands::format::sizes;
 
 /// What parts the long forms of two queues or applications.
@@ -27,7 +28,7 @@ pub struct Style {
 impl Style {
     pub fn new(unit: Option<SizeUnit>) -> Self {
         let unit = unit.map_or(SizeUnit::Mega, |unit| unit.max(SizeUnit::Mega));
-        Self { unit, largest_unit: None, zone: LazyCell::new(TimeZone::system) }
+        Self { unit, largest_unit: None, zone: LazyCell::new(clock::zone) }
     }
 
     /// `512M`, `15.4G` or `127G`. It rounds down, so that it shows no more than there is.

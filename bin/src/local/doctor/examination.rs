@@ -7,12 +7,13 @@ use std::time::Duration;
 use muster_messages::view_reply::Body;
 use muster_messages::view_request::Body as Query;
 use muster_messages::{HostAspect, HostQuery, LicenceQuery, ViewReply, reply};
-use muster_model::Timestamp;
+use muster_model::{HostName, Timestamp};
 use muster_monitor::Room;
 use muster_transport::Credentials;
 
 use super::evidence::{Cluster, Disk, Evidence, Master, Silence};
 use crate::commands::client::{Client, ClientError};
+use crate::commands::clock::now;
 use crate::local::council::Council;
 use crate::local::daemon::{self, Daemon};
 use crate::local::home::{Home, variable};
@@ -36,8 +37,9 @@ pub fn examine(directory: Option<&Path>) -> anyhow::Result<Evidence> {
         let council = Council::of(home, layout).ok();
         evidence.masters = council.map(|it| ask_masters(&it, layout)).transpose()?;
         evidence.disks.extend(daemon::masters(home, layout).into_iter().filter_map(disk));
-        let slaves = daemon::slaves(home, layout).into_iter();
-        evidence.certificates.extend(slaves.filter_map(certificate_end));
+        evidence
+            .certificates
+            .extend(layout.hosts.iter().filter_map(|it| certificate_end(home, it)));
     }
     Ok(evidence)
 }
@@ -96,11 +98,7 @@ fn disk(Daemon { name, directory, .. }: Daemon) -> Option<Disk> {
     Some(Disk { master: name, room: Room::at(&directory).ok()?, directory })
 }
 
-fn certificate_end(slave: Daemon) -> Option<(String, Timestamp)> {
-    let credentials = Credentials::open(&slave.directory.join("credentials")).ok()?;
-    Some((slave.name, Timestamp(1000 * credentials.identity().expires.unix_timestamp())))
-}
-
-fn now() -> Timestamp {
-    Timestamp(jiff::Timestamp::now().as_millisecond())
+fn certificate_end(home: &Home, host: &HostName) -> Option<(String, Timestamp)> {
+    let credentials = Credentials::open(&home.credentials(host)).ok()?;
+    Some((host.to_string(), Timestamp(1000 * credentials.identity().expires.unix_timestamp())))
 }

@@ -123,7 +123,7 @@ impl<'a> Admission<'a> {
             check_kind(queue, &spec)?;
             self.check_clusters(&spec, queue)?;
             let limits = self.limits(&spec.asked.limits, queue, wish.application)?;
-            Ok((queue.name.clone(), self.demand(&spec, queue, &wish)?, limits))
+            Ok((queue.name.clone(), self.demand(&spec, queue, &wish)?.into(), limits.into()))
         });
         let first = verdicts.next().ok_or("The cluster has no default queue")?;
         (spec.queue, spec.demand, spec.limits) = first

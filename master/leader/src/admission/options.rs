@@ -130,7 +130,7 @@ impl Admission<'_> {
         if is_paired && sizes.iter().any(|theirs| *theirs != size(job)) {
             return Err("Dependent arrays do not have the same size".into());
         }
-        job.dependency = Some(Dependency { text: text.clone(), condition, is_paired });
+        job.dependency = Some(Dependency { text: text.clone(), condition, is_paired }.into());
         Ok(())
     }
 }

@@ -40,13 +40,13 @@ pub(super) fn lay_files_over(program: &mut Program, submission: &Submission) -> 
     let output = |file: &muster_messages::OutputFile| {
         Ok(OutputFile { path: path(&file.path)?, overwrite: file.overwrite })
     };
-    set(&mut program.working_directory, files.working_directory.as_deref(), path)?;
-    set(&mut program.output_directory, files.output_directory.as_deref(), path)?;
-    set(&mut program.output, files.output.as_ref(), output)?;
-    set(&mut program.error, files.error.as_ref(), output)?;
+    set(&mut program.files.working_directory, files.working_directory.as_deref(), path)?;
+    set(&mut program.files.output_directory, files.output_directory.as_deref(), path)?;
+    set(&mut program.files.output, files.output.as_ref(), output)?;
+    set(&mut program.files.error, files.error.as_ref(), output)?;
     if let Some(input) = &files.input {
         let spooled = submission.input.as_ref().map(|bytes| blob_id("input file", bytes));
-        (program.input, program.spooled_input) =
+        (program.files.input, program.spooled_input) =
             (Some(path(input)?), spooled.transpose()?.map(Box::new));
     }
     Ok(())

@@ -4,6 +4,7 @@ use muster_messages::{
     ElementView, JobPage, JobQuery, JobState, JobView, PastQuery, PendingReason, Reply, reply,
 };
 use muster_model::{ArrayIndex, Element, Job, JobId};
+use muster_scheduler::Explanations;
 
 use super::{Call, Leader, Leading};
 use crate::filter::{Filter, means_finished};
@@ -21,6 +22,8 @@ pub(super) struct Listing {
     wants_details: bool,
     only_exceptions: bool,
     only_forwarded: bool,
+    /// `None` if it omits reasons.
+    explanations: Option<Explanations>,
 }
 
 impl Leading<'_> {
@@ -32,6 +35,7 @@ impl Leading<'_> {
     ) -> Result<(), String> {
         let states = distinct(query.states()).collect();
         let JobQuery { wants_details, only_exceptions, only_forwarded, .. } = query;
+        let explanations = (!query.omits_reasons).then(Explanations::default);
         let walk = if query.jobs.is_empty() {
             let asked = query.filter.unwrap_or_default();
             let filter = Filter::new(asked, &caller.user, self.state)?;
@@ -48,6 +52,7 @@ impl Leading<'_> {
                 wants_details,
                 only_exceptions,
                 only_forwarded,
+                explanations,
             }
             .into(),
         );
@@ -59,7 +64,7 @@ impl Leading<'_> {
             return self.close(call, revoked);
         }
         let (mut page, more) = self.page(&mut listing);
-        self.explain(&mut page);
+        listing.explanations.iter_mut().for_each(|known| self.explain(&mut page, known));
         self.keep(call, Call::Listing(listing));
         self.reply(call, Reply { more, body: Some(reply::Body::Jobs(page)) });
     }
@@ -83,7 +88,9 @@ impl Leading<'_> {
         let shows = |state| states.is_empty() || states.contains(&state);
         let shows_finished = states.is_empty() || means_finished(states);
         let mut page = Page::new(self.config(), self.now.wall, *wants_details);
-        for _ in 0..SLICE_STEPS {
+        let mut work = 0;
+        while work < SLICE_STEPS && !page.is_full() {
+            work += 1;
             match walk.step(self.state.jobs(), |job| shows_finished || !job.is_finished()) {
                 None => return (page.jobs, false),
                 Some(Step::Element { job, index, .. }) if shows(self.job_state(job, index)) => {
@@ -91,14 +98,15 @@ impl Leading<'_> {
                     let is_left_out = (*only_exceptions && element.exceptions.is_empty())
                         || (*only_forwarded && element.handoff.is_none());
                     if !is_left_out {
+                        let is_first = is_pending(&element) && !page.ends_with(job.id);
+                        if let Some(known) = listing.explanations.as_ref().filter(|_| is_first) {
+                            work += self.leader.scheduler.work_to_explain(job.id, known);
+                        }
                         page.add(job, element);
                     }
                 }
                 Some(Step::NotFound(reference)) => page.add_not_found(reference),
                 Some(_) => {}
-            }
-            if page.is_full() {
-                break;
             }
         }
         (page.jobs, true)
@@ -106,7 +114,7 @@ impl Leading<'_> {
 
     /// One survey serves the whole page, and one explanation all the elements of a job that have no
     /// obstacle of their own.
-    pub(super) fn explain(&mut self, page: &mut JobPage) {
+    pub(super) fn explain(&mut self, page: &mut JobPage, known: &mut Explanations) {
         let has_pending = |view: &&mut JobView| view.elements.iter().any(is_pending);
         let mut views = page.jobs.iter_mut().filter(has_pending).peekable();
         if views.peek().is_none() {
@@ -117,7 +125,7 @@ impl Leading<'_> {
             (state.jobs(), scheduler.survey(state, sessions.loads(), self.now));
         for view in views {
             let job = jobs.get(JobId(view.job)).expect("the page was made of this state");
-            let (shared, mut start) = (survey.explain(job), survey.planned_start(job));
+            let (shared, mut start) = (survey.explain_among(job, known), survey.planned_start(job));
             let abroad = peers.links.reasons(state, job, survey.bucket_of(job.id));
             let pending: Vec<_> = view.elements.iter_mut().filter(|it| is_pending(it)).collect();
             let own = survey.own_obstacles(job, pending.iter().map(|it| ArrayIndex(it.index)));

@@ -131,10 +131,10 @@ impl Leading<'_> {
         };
         let is_asked = match parcel.file {
             Some(parcel::File::Output(channel)) if channel == i32::from(Channel::Error) => {
-                parcel.is_delivery && program.error.is_some()
+                parcel.is_delivery && program.files.error.is_some()
             }
-            Some(parcel::File::Output(_)) => parcel.is_delivery && program.output.is_some(),
-            Some(parcel::File::Input(_)) => !parcel.is_delivery && program.input.is_some(),
+            Some(parcel::File::Output(_)) => parcel.is_delivery && program.files.output.is_some(),
+            Some(parcel::File::Input(_)) => !parcel.is_delivery && program.files.input.is_some(),
             _ => transfer
                 .is_some_and(|it| if parcel.is_delivery { it.comes_back } else { it.goes_out }),
         };

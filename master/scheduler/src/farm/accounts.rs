@@ -2,15 +2,19 @@
 
 use std::collections::BTreeMap;
 use std::mem;
+use std::ops::Bound;
 use std::time::Duration;
 
 use muster_model::{
-    Attempt, ClusterConfig, Consumption, Elapsed, Factors, GroupName, JobSpec, QueueName, Shares,
-    bounds, hours,
+    Attempt, ClusterConfig, Consumption, Elapsed, ElementId, Factors, GroupName, JobSpec,
+    QueueName, Shares, bounds, hours,
 };
 use muster_state::{Payer, State};
 
 use super::Farm;
+
+/// About a millisecond of work.
+const SAMPLES_AT_ONCE: usize = 1000;
 
 /// One tree of shares.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -38,7 +42,9 @@ pub(super) struct Charge(Option<(Payer, Running)>);
 pub(super) struct Accounts {
     is_kept: bool,
     running: BTreeMap<Payer, Running>,
+    /// When the latest round of samples began, and how far it has come if it goes on.
     sampled: Elapsed,
+    last_sampled: Option<ElementId>,
 }
 
 impl Sharing {
@@ -71,7 +77,7 @@ impl Accounts {
     pub(super) fn new(config: &ClusterConfig, now: Elapsed) -> Self {
         let is_kept = config.queues.iter().any(|queue| queue.fairshare.is_some())
             || !config.hosts.partitions.is_empty();
-        Self { is_kept, running: BTreeMap::new(), sampled: now }
+        Self { is_kept, running: BTreeMap::new(), sampled: now, last_sampled: None }
     }
 
     pub(super) fn add(&mut self, charge: &Charge) {
@@ -121,21 +127,26 @@ impl Farm {
         Charge(self.accounts.is_kept.then(|| (payer(), self.sample(spec, attempt))))
     }
 
-    /// No more often than hosts report, since it looks at every attempt.
+    /// A round begins no more often than hosts report, and each call takes it a little further.
     pub(super) fn sample_accounts(&mut self) {
-        if !self.accounts.is_kept
-            || self.now.elapsed.since(self.accounts.sampled) < bounds::HEARTBEAT
-        {
-            return;
-        }
-        self.accounts.sampled = self.now.elapsed;
-        self.accounts.running.clear();
+        let is_due = self.now.elapsed.since(self.accounts.sampled) >= bounds::HEARTBEAT;
+        let from = match self.accounts.last_sampled.take() {
+            Some(last) => Bound::Excluded(last),
+            None if is_due && self.accounts.is_kept => {
+                self.accounts.sampled = self.now.elapsed;
+                Bound::Unbounded
+            }
+            None => return,
+        };
         let mut tenants = mem::take(&mut self.tenants.all);
-        for tenant in tenants.values_mut() {
+        let part = tenants.range_mut((from, Bound::Unbounded)).zip(1..=SAMPLES_AT_ONCE);
+        for ((element, tenant), count) in part {
+            self.accounts.remove(&tenant.charge);
             if let Some((_, used)) = &mut tenant.charge.0 {
                 *used = self.sample(&tenant.spec, &tenant.attempt);
             }
             self.accounts.add(&tenant.charge);
+            self.accounts.last_sampled = (count == SAMPLES_AT_ONCE).then_some(*element);
         }
         self.tenants.all = tenants;
     }

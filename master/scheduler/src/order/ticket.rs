@@ -7,7 +7,7 @@ use muster_model::requirement::{Reading, Values, Variable};
 use muster_model::{
     ApplicationName, Attribute, ClusterChoice, ClusterConfig, Demand, GroupName, Job, JobGroupName,
     JobId, Limits, Number, Place, ProjectName, QueueConfig, QueueName, ReservationUse, Resource,
-    ServiceClassName, Timestamp, UserName,
+    ServiceClassName, Shared, Timestamp, UserName,
 };
 
 /// A job's score is worked out afresh this often, since it may go by `wait`.
@@ -41,10 +41,10 @@ pub(crate) struct Shape {
     reservation: Option<ReservationUse>,
     pub(crate) job_group: Option<JobGroupName>,
     pub(crate) licence_project: Option<ProjectName>,
-    pub(crate) demand: Demand,
+    pub(crate) demand: Shared<Demand>,
     clusters: Option<ClusterChoice>,
     /// Set if it may be forwarded, to what a peer's queue would judge besides.
-    pub(crate) for_peers: Option<(Limits, Vec<String>)>,
+    pub(crate) for_peers: Option<(Shared<Limits>, Vec<String>)>,
 }
 
 /// A pending job at one moment.

@@ -5,16 +5,51 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use muster_model::requirement::Span;
-use muster_model::{Amount, ArrayIndex, Counted, Job, JobSpec, Schedule, SizeUnit, Timestamp};
+use muster_model::{
+    Amount, ArrayIndex, Counted, Job, JobId, JobSpec, Schedule, SizeUnit, Timestamp,
+};
 
 use super::Survey;
 use crate::farm::{Drawn, Farm, Host, PoolId};
 use crate::order::Shape;
 use crate::place::{Choice, Hindrance, Reach, Search, Wish};
 use crate::timeline::{Outlook, Row, Stock, Tally, Window};
-use crate::{Obstacle, Reason, Scarcity, admit, reason};
+use crate::{Obstacle, Reason, Scarcity, Scheduler, admit, reason};
+
+/// Past this many buckets, a listing's explanations begin anew.
+const MOST_EXPLANATIONS: usize = 20_000;
+
+/// What one listing has said of each bucket. It says the same of the rest of that bucket, however
+/// many passes come meanwhile, and so looks at every host only once for each.
+#[derive(Debug, Default)]
+pub struct Explanations(BTreeMap<Arc<Shape>, Vec<Reason>>);
+
+impl Scheduler {
+    /// How many hosts [`Survey::explain_among`] would have to look at.
+    pub fn work_to_explain(&self, job: JobId, known: &Explanations) -> usize {
+        let is_new = self.buckets.shape_of(job).is_some_and(|it| !known.0.contains_key(it));
+        self.farm.as_ref().filter(|_| is_new).map_or(0, |farm| farm.hosts.all().len())
+    }
+}
 
 impl Survey<'_> {
+    /// As [`explain`](Self::explain), for one of many jobs.
+    pub fn explain_among(&mut self, job: &Job, known: &mut Explanations) -> Vec<Reason> {
+        let is_typical = !self.outcome.earmarks.contains_key(&job.id);
+        let shape = self.shape_of(job).ok().filter(|_| is_typical);
+        if let Some(reasons) = shape.as_ref().and_then(|shape| known.0.get(shape)) {
+            return reasons.clone();
+        }
+        let reasons = self.explain(job);
+        if known.0.len() >= MOST_EXPLANATIONS {
+            known.0.clear();
+        }
+        // What is said of a job that has room is its own.
+        let shape = shape.filter(|shape| self.reasons.contains_key(shape));
+        known.0.extend(shape.map(|shape| (shape, reasons.clone())));
+        reasons
+    }
+
     /// Why the pending elements of `job` wait. Never empty. Each host is counted once.
     pub fn explain(&mut self, job: &Job) -> Vec<Reason> {
         let shape = match self.shape_of(job) {

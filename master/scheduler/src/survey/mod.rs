@@ -20,6 +20,7 @@ use muster_model::{
 };
 use muster_state::State;
 
+pub use self::explain::Explanations;
 pub use self::exports::Bucket;
 pub use self::predict::Prediction;
 pub use self::tokens::{PoolSurvey, TokenAccountLine, TokenHolder};

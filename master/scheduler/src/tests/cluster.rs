@@ -127,7 +127,8 @@ impl Cluster {
                     };
                     let condition = Condition::parse(value, &by_id).unwrap();
                     let is_paired = value.contains("[*]");
-                    job.dependency = Some(Dependency { text: String::new(), condition, is_paired });
+                    job.dependency =
+                        Some(Dependency { text: String::new(), condition, is_paired }.into());
                 }
                 "b" | "g" | "Lp" => {
                     let mut extras = job.extras().clone();

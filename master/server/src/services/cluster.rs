@@ -2,6 +2,7 @@
 
 use std::pin::Pin;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::task::{Context, Poll, ready};
 
 use muster_leader::{Event, HostProof};
@@ -16,6 +17,7 @@ use tokio_stream::wrappers::ReceiverStream;
 use tonic::codegen::BoxStream;
 use tonic::{Request, Response, Status, Streaming};
 
+use super::crowd::Crowd;
 use super::turns::{Turn, Turns};
 use super::{attendance, identity, inquiries};
 use crate::calls::{Answer, Answers, Calls, Line};
@@ -31,6 +33,7 @@ pub(crate) struct ClusterService {
     pub(crate) authority: Arc<Authority>,
     pub(crate) vitals: Arc<Vitals>,
     pub(crate) turns: Turns,
+    pub(crate) crowd: Crowd,
 }
 
 #[tonic::async_trait]
@@ -67,6 +70,9 @@ impl Cluster for ClusterService {
         request: Request<Streaming<Report>>,
     ) -> Result<Response<Self::AttendStream>, Status> {
         let (host, mut reports) = (host(&request)?, request.into_inner());
+        if !self.vitals.leads.load(Ordering::Relaxed) {
+            self.crowd.wait().await;
+        }
         let Some(report::Body::Hello(hello)) = reports.message().await?.and_then(|it| it.body)
         else {
             return Err(Status::invalid_argument("a stream begins with a hello"));

@@ -2,6 +2,7 @@
 
 mod attendance;
 mod cluster;
+mod crowd;
 mod entrance;
 mod inquiries;
 mod peer;

@@ -29,13 +29,15 @@ fn elaborate_job() -> JobSpec {
     let text = "select[(mem/2>1 || !(hname==a)) && type==x] rusage[mem=1:duration=5] span[ptile=1]";
     let requirement = Requirement::parse(&[text.into()], &config()).unwrap();
     let mut job = spec("array[1-11:2]%2");
-    job.demand = Demand { requirement, hosts: Some(list("a+1 b*")), ..Demand::slots(Slots(2)) };
+    job.demand =
+        Demand { requirement, hosts: Some(list("a+1 b*")), ..Demand::slots(Slots(2)) }.into();
     let memory = Some(MemoryLimit { size: Size(9), kills: true });
     let usage = [(UsageLimit::Cpu, 60)].into();
-    job.limits = Limits { run: Some(Duration::from_secs(60)), memory, estimate: None, usage };
+    job.limits =
+        Limits { run: Some(Duration::from_secs(60)), memory, estimate: None, usage }.into();
     let requeue_codes = Some(Written { text: "9".into(), meaning: named("EXCLUDE(9)") });
     job.extras = Extras { job_group: Some(named("/a/b")), requeue_codes, ..Extras::NONE }.boxed();
-    job.program.output = Some(OutputFile { path: b"out\xff".into(), overwrite: true });
+    job.program.files.output = Some(OutputFile { path: b"out\xff".into(), overwrite: true });
     job
 }
 
@@ -129,11 +131,13 @@ fn work_with_a_peer(test: &mut TestState) {
 
 /// Uses every kind of entry, and leaves every kind of record.
 fn story() -> TestState {
-    let mut test = TestState::with_hosts(&[("a", 4), ("b", 4), ("c", 1)]);
+    let mut test = TestState::with_hosts(&[("a", 4), ("b", 4), ("c", 1), ("d", 1)]);
     let mut configuration = (**test.state.configuration().unwrap()).clone();
     configuration.sources.push(SourceFile { path: "/lsf.conf".into(), text: "A=1".into() });
     test.put_in_force(configuration);
     administer(&mut test);
+    test.apply(Command::Dismiss { host: named("d"), key: KEY });
+    super::restoring::restore(&mut test, &[]);
     test.wait(Duration::from_secs(1));
 
     let (array, short) = (test.submit(elaborate_job()), test.submit(spec("short")));

@@ -31,7 +31,7 @@ fn close(host: &str, lock: &str) -> Act {
 fn after(job: JobId) -> JobSpec {
     let condition = Condition::Reached(Subject { job, index: None }, Stage::Done);
     JobSpec {
-        dependency: Some(Dependency { text: job.to_string(), condition, is_paired: false }),
+        dependency: Some(Dependency { text: job.to_string(), condition, is_paired: false }.into()),
         ..spec("after")
     }
 }

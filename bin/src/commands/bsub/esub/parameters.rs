@@ -1,8 +1,6 @@
 //! The options of a job, under the names and in the units that esubs know.
 
 use bstr::{BStr, BString, ByteSlice};
-use jiff::ZonedDateTime;
-use jiff::tz::TimeZone;
 use muster_model::{Size, SizeUnit};
 
 use self::Kind::*;
@@ -132,8 +130,8 @@ fn shown(draft: &Draft, &(_, names, kind): &Parameter) -> Result<Option<BString>
         Flag => return Ok(Some(if name == "rn" { "N" } else { "Y" }.into())),
         Number => options.number(name)?,
         Seconds => seconds(options, name)?,
-        Time if name == "b" => whole_seconds(begin_time(options, &ZonedDateTime::now())?),
-        Time => whole_seconds(deadline(options, &ZonedDateTime::now())?),
+        Time if name == "b" => whole_seconds(begin_time(options, &clock::local_now())?),
+        Time => whole_seconds(deadline(options, &clock::local_now())?),
         LeastSlots => Some(slot_range(typed)?.0.into()),
         MostSlots => Some(slot_range(typed)?.1.into()),
         Kilobytes => {
@@ -205,7 +203,7 @@ fn typed(draft: &Draft, name: &str, kind: Kind, value: &BStr) -> Option<Vec<BStr
         Seconds => (f64::from(number()?) / 60.0).to_string(),
         Time => {
             let minute = i64::from(number()?.div_ceil(60));
-            clock::show(minute * 60_000, "%Y:%m:%d:%H:%M", &TimeZone::system())
+            clock::show(minute * 60_000, "%Y:%m:%d:%H:%M", &clock::zone())
         }
         Kilobytes => {
             let hardness = if old.is_some_and(|old| old.ends_with(b"!")) { "!" } else { "" };
@@ -273,7 +271,7 @@ mod tests {
             assert_eq!(changed(before, &format!("LSB_SUB{written}")), Ok(options(after)));
         }
         let timed = changed("", "LSB_SUB_BEGIN_TIME=1900000020").unwrap();
-        assert_eq!(begin_time(&timed, &ZonedDateTime::now()), Ok(Some(1_900_000_020_000)));
+        assert_eq!(begin_time(&timed, &clock::local_now()), Ok(Some(1_900_000_020_000)));
     }
 
     #[test]

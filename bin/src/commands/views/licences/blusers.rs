@@ -51,7 +51,7 @@ fn run(options: Options, site: &Site) -> Result<Report, Failure> {
             Body::TokenJobs(list) => Some(list.jobs),
             _ => None,
         })?;
-        show_jobs(&mut report, &jobs, &TimeZone::system());
+        show_jobs(&mut report, &jobs, &clock::zone());
     } else {
         let query = view_request::Body::Checkouts(query);
         let checkouts = views::ask(&client, query, &mut report, |body| match body {

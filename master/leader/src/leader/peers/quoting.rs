@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use muster_messages::{Offer, Quote, QuoteQuery, Submission};
-use muster_model::{ClusterName, Demand, Destination, Elapsed, Job, JobSpec, QueueName};
+use muster_model::{ClusterName, Demand, Destination, Elapsed, Job, JobSpec, QueueName, Shared};
 use muster_scheduler::{Bucket, Prediction};
 
 use crate::leader::Leading;
@@ -30,7 +30,7 @@ const FORECAST_LIFETIME: Duration = Duration::from_secs(3);
 pub(super) struct Forecasts {
     /// The queries that wait for the end of a pass, since only then is what is free known.
     pub(super) queries: Vec<(ClusterName, CallId, QuoteQuery)>,
-    known: BTreeMap<(QueueName, Demand), (Prediction, Elapsed)>,
+    known: BTreeMap<(QueueName, Shared<Demand>), (Prediction, Elapsed)>,
     next: Elapsed,
 }
 

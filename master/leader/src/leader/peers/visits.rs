@@ -280,7 +280,7 @@ impl Leading<'_> {
             ..JobView::default()
         };
         let mut page = JobPage { jobs: jobs.into_iter().map(view).collect(), ..JobPage::default() };
-        self.explain(&mut page);
+        self.explain(&mut page, &mut Default::default());
         let glimpse = |(number, mut view): (u64, JobView)| Tiding {
             number,
             element: view.elements.pop(),

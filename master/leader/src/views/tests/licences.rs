@@ -55,7 +55,7 @@ impl Farm {
         let config = self.test.state.config().unwrap();
         let requirement = Requirement::parse(&[format!("rusage[{usage}]")], config).unwrap();
         let extras = Extras { licence_project: Some(named(project)), ..Extras::NONE };
-        let demand = Demand { requirement, ..Demand::slots(Slots(1)) };
+        let demand = Demand { requirement, ..Demand::slots(Slots(1)) }.into();
         let extras = Some(extras.into());
         let job = self.test.submit(JobSpec { user: named(user), demand, extras, ..spec("job") });
         self.settle();
@@ -163,6 +163,7 @@ fn checkouts_are_shown_with_their_jobs_and_outlast_a_failed_poll() {
         sampled: None,
         declared: [(named("spice"), Tokens(2))].into(),
         is_paused: false,
+        is_recalled: false,
         has_ended: false,
     };
     assert_eq!(pool(&mut farm), "spice 10-0 Some(0) None: 0/2/0/8/0");

@@ -43,7 +43,7 @@ impl Farm {
     }
 
     fn submit(&mut self, name: &str, user: &str, slots: u32) -> JobId {
-        let demand = Demand::slots(Slots(slots));
+        let demand = Demand::slots(Slots(slots)).into();
         let job = self.test.submit(JobSpec { user: named(user), demand, ..spec(name) });
         self.settle();
         job
