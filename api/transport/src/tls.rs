@@ -7,7 +7,7 @@ use std::task::{Context, Poll};
 use std::time::Duration;
 
 use hyper_util::rt::TokioIo;
-use muster_model::KeyFingerprint;
+use muster_model::{KeyFingerprint, bounds};
 use rustls::pki_types::ServerName;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::{TcpListener, TcpStream};
@@ -22,8 +22,15 @@ use tonic::transport::{Channel, Endpoint};
 use crate::authority::MASTER_NAME;
 use crate::{Credentials, Identity, Role};
 
-/// How long a connection may be quiet before it is probed.
-pub const KEEPALIVE_INTERVAL: Duration = Duration::from_secs(2);
+/// How long a connection may be quiet before a master that has taken it probes it. A host's never
+/// is, since it has heartbeats.
+pub const KEEPALIVE_INTERVAL: Duration = Duration::from_secs(bounds::HEARTBEAT.as_secs() + 1);
+
+/// The same for a master that has dialled another.
+const MASTERS_INTERVAL: Duration = Duration::from_secs(2);
+
+/// The same for a host. The leader has to answer the probes of all.
+const HOSTS_INTERVAL: Duration = bounds::HEARTBEAT;
 
 /// How long a probe may go unanswered before the connection counts as broken.
 pub const KEEPALIVE_TIMEOUT: Duration = Duration::from_secs(4);
@@ -39,7 +46,9 @@ const CONNECTION_WINDOW_BYTES: u32 = (1 << 31) - 1;
 /// A link to the master at `address`. It connects when first used, and again whenever it breaks.
 pub fn channel(address: &str, credentials: &Credentials) -> Channel {
     let (address, credentials) = (address.to_owned(), credentials.clone());
-    lazy_channel(move || connect(address.clone(), credentials.clone()))
+    let is_host = credentials.identity().role == Role::Host;
+    let interval = if is_host { HOSTS_INTERVAL } else { MASTERS_INTERVAL };
+    lazy_channel(interval, move || connect(address.clone(), credentials.clone()))
 }
 
 /// A link to a master of the cluster whose authority has the key `authority`.
@@ -49,7 +58,7 @@ pub fn peer_channel(
     credentials: &Credentials,
 ) -> Channel {
     let (address, credentials) = (address.to_owned(), credentials.clone());
-    lazy_channel(move || {
+    lazy_channel(MASTERS_INTERVAL, move || {
         let (address, credentials) = (address.clone(), credentials.clone());
         async move {
             match introduce(TcpStream::connect(address).await?, &credentials).await? {
@@ -60,7 +69,10 @@ pub fn peer_channel(
     })
 }
 
-fn lazy_channel<Connecting>(connect: impl Fn() -> Connecting + Send + 'static) -> Channel
+fn lazy_channel<Connecting>(
+    keepalive_interval: Duration,
+    connect: impl Fn() -> Connecting + Send + 'static,
+) -> Channel
 where
     Connecting: Future<Output = io::Result<client::TlsStream<TcpStream>>> + Send + 'static,
 {
@@ -70,7 +82,7 @@ where
     });
     // The connector makes the connection, so this names nothing but the HTTP authority.
     Endpoint::from_static("http://muster")
-        .http2_keep_alive_interval(KEEPALIVE_INTERVAL)
+        .http2_keep_alive_interval(keepalive_interval)
         .keep_alive_timeout(KEEPALIVE_TIMEOUT)
         .initial_stream_window_size(STREAM_WINDOW_BYTES)
         .initial_connection_window_size(CONNECTION_WINDOW_BYTES)

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use muster_model::{Elapsed, ElementId, HostName, ResourceName, Tokens, UserName};
+use muster_model::{Elapsed, ElementId, HostName, Recall, ResourceName, Tokens, UserName};
 
 use crate::Sighting;
 
@@ -25,8 +25,8 @@ pub struct Suspect {
     pub declared: BTreeMap<ResourceName, Tokens>,
     /// Whether it is suspended or stopped.
     pub is_paused: bool,
-    /// Whether its tokens are recalled, and this poll may be the one that ends its promise.
-    pub is_recalled: bool,
+    /// Set while its tokens are recalled.
+    pub recall: Option<Recall>,
     /// Whether it has ended since the poll began.
     pub has_ended: bool,
 }
@@ -167,9 +167,9 @@ impl<'a> Matching<'a> {
     /// Those of them that its process id does not speak against.
     fn presumable<'s>(&'s self, sighting: &'s Sighting) -> impl Iterator<Item = &'a Suspect> + 's {
         self.suspects(sighting).filter(|suspect| match (sighting.checkout.pid, &sighting.host) {
-            // A checkout of any age fills no promise. But a victim has none, and may have kept it.
+            // A checkout of any age fills no promise. But a victim's is ending, and it may have kept it.
             (Some(_), Some(host)) => {
-                (sighting.is_dated || suspect.is_paused)
+                (sighting.is_dated || suspect.recall.is_some())
                     && !suspect.would_show(host, sighting.since)
             }
             _ => true,
@@ -177,9 +177,9 @@ impl<'a> Matching<'a> {
     }
 
     fn may_have_kept(&self, suspect: &Suspect, sighting: &Sighting) -> bool {
-        suspect.is_recalled
+        suspect.recall.is_some_and(|recall| !recall.is_released)
             && sighting.checkout.pid.is_none()
-            && self.unfilled(suspect) > self.had(suspect)
+            && self.had(suspect).max(self.tied_to(suspect)) < suspect.declared(self.feature)
     }
 
     fn reason(&self, suspect: &Suspect, sighting: &Sighting) -> Reason {

@@ -36,7 +36,6 @@ pub(crate) fn job(job: &Job, config: &ClusterConfig, now: Timestamp) -> JobView 
         service_class: text(&spec.service_class),
         reservation: text(&spec.reservation.as_ref().map(|it| &it.name)),
         asked_hosts: text(&spec.demand.hosts),
-        account: account(spec, config).unwrap_or_default(),
         exclusive: spec.demand.is_exclusive,
         estimate_seconds: seconds(spec.limits.estimate),
         limits: wire::usage_limits(&spec.limits),
@@ -50,6 +49,7 @@ pub(crate) fn job(job: &Job, config: &ClusterConfig, now: Timestamp) -> JobView 
 
 /// Adds what a long listing shows too.
 pub(crate) fn add_details(view: &mut JobView, spec: &JobSpec, config: &ClusterConfig) {
+    view.account = account(spec, config).unwrap_or_default();
     view.requirements.clone_from(&spec.asked.requirements);
     view.combined_requirement =
         spec.demand.requirement.normal_form(config.parameters.requirement_unit());

@@ -37,6 +37,11 @@ impl Master {
         self.leader.as_ref().is_some_and(Leader::is_busy)
     }
 
+    /// Whether a tick will find work once a short rest is over.
+    pub fn is_resting(&self) -> bool {
+        self.leader.as_ref().is_some_and(Leader::is_resting)
+    }
+
     /// The cluster in figures, if this master leads it.
     pub fn census(&mut self, now: Stamp) -> Option<Census> {
         self.leader.as_mut()?.at(&self.state, now, &mut Vec::new()).census()

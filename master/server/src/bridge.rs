@@ -129,6 +129,11 @@ impl FilledOrders {
         Self { records, starts, last: Some(orders) }
     }
 
+    /// Whether the last message has been made.
+    pub fn is_over(&self) -> bool {
+        self.last.is_none()
+    }
+
     fn next_starts(&mut self) -> Result<Vec<Start>> {
         // The elements of an array share their blobs.
         let mut known = BTreeMap::<BlobId, Vec<u8>>::new();

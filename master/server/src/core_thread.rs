@@ -19,6 +19,7 @@ use crate::{bridge, configuration, licences, replica_thread};
 
 /// The longest time between two of the master's ticks.
 const IDLE_TICK: Duration = Duration::from_millis(200);
+const RESTING_TICK: Duration = Duration::from_millis(10);
 
 pub(crate) enum Letter {
     /// A call begins with this event, and its answers go here.
@@ -46,7 +47,8 @@ pub(crate) struct Core {
 impl Core {
     pub(crate) fn run(mut self, inbox: &Inbox<Letter>) -> Result<()> {
         loop {
-            let patience = if self.master.is_busy() { Duration::ZERO } else { IDLE_TICK };
+            let pause = if self.master.is_resting() { RESTING_TICK } else { IDLE_TICK };
+            let patience = if self.master.is_busy() { Duration::ZERO } else { pause };
             for letter in inbox.batch(patience) {
                 let event = match letter {
                     Letter::Open(call, answers, event) => {

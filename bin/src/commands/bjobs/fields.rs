@@ -139,7 +139,7 @@ pub const FIELDS: &[Field<Source>] = &[
     field("resume_issue_host", 50, Detail(|row| shown(&row.element.resume.as_ref()?.host))),
     field("dependency", 15, Text(|row| shown(&row.job.dependency))),
     field("pend_reason", 11, Detail(|row| row.pending_reasons().next())),
-    field("charged_saap/saap", 50, Text(|row| shown(&row.job.account))),
+    field("charged_saap/saap", 50, Detail(|row| shown(&row.job.account))),
     field("command/cmd", 15, Text(|row| shown(row.job.command.as_bstr()))),
     field("pre_exec_command/pre_cmd", 16, Text(|row| bytes(row.extras()?.pre_exec.as_ref()))),
     field("post_exec_command/post_cmd", 17, Text(|row| bytes(row.extras()?.post_exec.as_ref()))),

@@ -120,14 +120,27 @@ fn a_licence_that_comes_back_is_taken_to_be_the_stopped_jobs() {
     assert_eq!(books.tally(), [0, 0, 1]);
 }
 
+fn recalled(suspect: Suspect, is_released: bool) -> Suspect {
+    let recall = Some(muster_model::Recall { since: Elapsed(0), is_released });
+    Suspect { is_paused: true, recall, ..suspect }
+}
+
+#[test]
+fn a_victim_that_was_seen_with_some_of_its_tokens_may_have_kept_them_all() {
+    let (mut books, checkouts) = (Books::new(), [1, 2].map(|it| checkout("ann@a", it, None)));
+    books.poll(&checkouts[..1], &[suspect(1, "ann@a", 2)]);
+    books.poll(&checkouts, &[recalled(suspect(1, "ann@a", 2), false), suspect(2, "ann@a", 1)]);
+    assert_eq!(books.tally(), [0, 2, 0]);
+}
+
 #[test]
 fn a_checkout_that_a_victim_may_have_made_is_not_taken_for_its_neighbours() {
     let checkouts = [checkout("ann@a", 1, None)];
     for seen_earlier in [&checkouts[..], &[]] {
         let mut books = Books::new();
         books.poll(seen_earlier, &[suspect(1, "ann@a", 1), suspect(2, "ann@a", 1)]);
-        for is_recalled in [true, false] {
-            let victim = Suspect { is_paused: true, is_recalled, ..suspect(2, "ann@a", 1) };
+        for is_released in [false, true] {
+            let victim = recalled(suspect(2, "ann@a", 1), is_released);
             books.poll(&checkouts, &[suspect(1, "ann@a", 1), victim]);
             assert_eq!((books.tally(), books.evidence()), ([0, 0, 1], vec![Evidence::Guess]));
         }
@@ -138,8 +151,8 @@ fn a_checkout_that_a_victim_may_have_made_is_not_taken_for_its_neighbours() {
 fn a_first_poll_counts_what_a_victim_has_kept_before_its_processes_are_listed() {
     let mut books = Books { ledger: Ledger::default(), ..Books::new() };
     let checkouts = [checkout("ann@a", 1, Some(11)), checkout("bob@a", 2, Some(22))];
-    let victim = Suspect { is_paused: true, ..suspect(1, "ann@a", 1) };
-    books.poll(&checkouts, &[victim, suspect(2, "bob@a", 1)]);
+    let stopped = Suspect { is_paused: true, ..suspect(2, "bob@a", 1) };
+    books.poll(&checkouts, &[recalled(suspect(1, "ann@a", 1), true), stopped]);
     assert_eq!(books.tally(), [1, 1, 0]);
 }
 

@@ -71,7 +71,7 @@ fn suspect(job: u64, place: &str, declared: u32) -> Suspect {
         sampled: None,
         declared: [(named("sim"), Tokens(declared))].into(),
         is_paused: false,
-        is_recalled: false,
+        recall: None,
         has_ended: false,
     }
 }

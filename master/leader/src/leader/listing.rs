@@ -99,7 +99,7 @@ impl Leading<'_> {
                         || (*only_forwarded && element.handoff.is_none());
                     if !is_left_out {
                         let is_first = is_pending(&element) && !page.ends_with(job.id);
-                        if let Some(known) = listing.explanations.as_ref().filter(|_| is_first) {
+                        if let Some(known) = listing.explanations.as_mut().filter(|_| is_first) {
                             work += self.leader.scheduler.work_to_explain(job.id, known);
                         }
                         page.add(job, element);

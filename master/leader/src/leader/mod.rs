@@ -17,6 +17,7 @@ mod listing;
 mod metering;
 mod modifying;
 mod moving;
+mod pacing;
 mod peers;
 mod polling;
 mod posting;
@@ -52,6 +53,7 @@ use self::expiring::Expiries;
 use self::greeting::Greeting;
 use self::listing::Listing;
 use self::metering::Metering;
+use self::pacing::Pacing;
 use self::peers::Peers;
 use self::polling::Polling;
 use self::proposals::{Proposals, Purpose};
@@ -81,6 +83,7 @@ pub(crate) struct Leader {
     barrier: Barrier,
     proposals: Proposals,
     scheduler: Scheduler,
+    pacing: Pacing,
     has_plan_in_flight: bool,
     has_move_in_flight: bool,
     is_disk_full: bool,
@@ -150,6 +153,7 @@ impl Leader {
             barrier: Barrier::after(confirmations),
             proposals: Proposals::default(),
             scheduler: Scheduler::new(state),
+            pacing: Pacing::default(),
             has_plan_in_flight: false,
             has_move_in_flight: false,
             is_disk_full: false,
@@ -182,7 +186,11 @@ impl Leader {
     }
 
     pub(crate) fn is_busy(&self) -> bool {
-        !self.has_plan_in_flight && self.scheduler.has_work()
+        !self.has_plan_in_flight && !self.pacing.is_resting() && self.scheduler.has_work()
+    }
+
+    pub(crate) fn is_resting(&self) -> bool {
+        self.pacing.is_resting()
     }
 
     /// The cluster's clock carries on from the log's last entry, so it stands still with no leader.
@@ -276,6 +284,7 @@ impl<'a> Leading<'a> {
 
     fn schedule(&mut self) {
         self.leader.scheduler.observe_time(self.now);
+        self.leader.pacing.observe_time(self.now.elapsed);
         self.update_quotas();
         let is_between_passes = !self.leader.scheduler.is_in_pass();
         if is_between_passes && !self.leader.has_plan_in_flight {
@@ -288,15 +297,17 @@ impl<'a> Leading<'a> {
         if is_between_passes {
             self.note_pass_begun();
         }
-        let Leader { scheduler, sessions, term, .. } = &mut *self.leader;
+        let Leader { scheduler, sessions, .. } = &mut *self.leader;
         let decisions = scheduler.plan(self.state, sessions.loads(), self.now, SLICE_BUDGET);
+        self.leader.pacing.note_slice(decisions.len());
         if !decisions.is_empty() {
             let (revision, amendment) = (self.state.revision(), self.state.amendment());
-            let plan = Plan { term: *term, revision, amendment, decisions };
+            let plan = Plan { term: self.leader.term, revision, amendment, decisions };
             self.leader.has_plan_in_flight = true;
             self.propose(Command::Plan(plan), Purpose::Plan);
         }
         if !self.leader.scheduler.is_in_pass() {
+            self.leader.pacing.end_pass(self.now.elapsed);
             self.note_pass_ended();
             if !self.leader.has_plan_in_flight {
                 self.broker_if_due();

@@ -49,7 +49,7 @@ impl Leading<'_> {
             {
                 let suspect = Suspect {
                     has_ended: true,
-                    is_recalled: false,
+                    recall: None,
                     ..self.suspect(*element, user, attempt)
                 };
                 let watches = self.leader.polling.servers.values_mut();

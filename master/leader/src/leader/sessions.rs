@@ -66,8 +66,12 @@ impl Sessions {
     }
 
     pub(super) fn usage(&self, attempt: &Attempt) -> Option<&AttemptUsage> {
-        let usages = self.usages.get(attempt.first_host())?;
-        usages.get(usages.binary_search_by_key(&attempt.start.0, |usage| usage.start).ok()?)
+        self.usage_on(attempt.first_host(), attempt.start)
+    }
+
+    fn usage_on(&self, host: &HostName, start: StartNumber) -> Option<&AttemptUsage> {
+        let usages = self.usages.get(host)?;
+        usages.get(usages.binary_search_by_key(&start.0, |usage| usage.start).ok()?)
     }
 
     /// When the latest load of `host` came.
@@ -151,7 +155,11 @@ impl Leading<'_> {
     }
 
     fn note_prepared(&mut self, host: &HostName, usages: &[AttemptUsage]) {
-        let begun = usages.iter().filter(|it| it.launch.is_some()).map(|it| StartNumber(it.start));
+        let has_begun = |usage: &AttemptUsage| usage.launch.is_some();
+        // Looking every attempt up at every heartbeat would take a tenth of a large leader's time.
+        let was_told = |start| self.leader.sessions.usage_on(host, start).is_some_and(has_begun);
+        let begun = usages.iter().filter(|it| has_begun(it)).map(|it| StartNumber(it.start));
+        let begun = begun.filter(|start| !was_told(*start));
         let is_news =
             |start: &_| self.state.attempt_on(host, *start).is_some_and(|it| it.1.is_preparing);
         let starts: Vec<_> = begun.filter(is_news).collect();

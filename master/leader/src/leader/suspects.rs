@@ -60,7 +60,7 @@ impl Leading<'_> {
                 .map(|feature| (feature.clone(), attempt.declared(feature)))
                 .collect(),
             is_paused: attempt.paused_since().is_some(),
-            is_recalled: attempt.recall.is_some_and(|recall| !recall.is_released),
+            recall: attempt.recall,
             has_ended: false,
         }
     }

@@ -15,6 +15,7 @@ use super::Farm;
 
 /// About a millisecond of work.
 const SAMPLES_AT_ONCE: usize = 1000;
+const PAUSE_IN_A_ROUND: Duration = Duration::from_millis(50);
 
 /// One tree of shares.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -42,7 +43,7 @@ pub(super) struct Charge(Option<(Payer, Running)>);
 pub(super) struct Accounts {
     is_kept: bool,
     running: BTreeMap<Payer, Running>,
-    /// When the latest round of samples began, and how far it has come if it goes on.
+    /// When samples were last taken, and how far their round has come if it goes on.
     sampled: Elapsed,
     last_sampled: Option<ElementId>,
 }
@@ -127,17 +128,15 @@ impl Farm {
         Charge(self.accounts.is_kept.then(|| (payer(), self.sample(spec, attempt))))
     }
 
-    /// A round begins no more often than hosts report, and each call takes it a little further.
+    /// A round goes through the attempts in parts, and begins no more often than hosts report.
     pub(super) fn sample_accounts(&mut self) {
-        let is_due = self.now.elapsed.since(self.accounts.sampled) >= bounds::HEARTBEAT;
-        let from = match self.accounts.last_sampled.take() {
-            Some(last) => Bound::Excluded(last),
-            None if is_due && self.accounts.is_kept => {
-                self.accounts.sampled = self.now.elapsed;
-                Bound::Unbounded
-            }
-            None => return,
-        };
+        let Accounts { is_kept, sampled, last_sampled, .. } = &mut self.accounts;
+        let pause = last_sampled.map_or(bounds::HEARTBEAT, |_| PAUSE_IN_A_ROUND);
+        if !*is_kept || self.now.elapsed.since(*sampled) < pause {
+            return;
+        }
+        *sampled = self.now.elapsed;
+        let from = last_sampled.take().map_or(Bound::Unbounded, Bound::Excluded);
         let mut tenants = mem::take(&mut self.tenants.all);
         let part = tenants.range_mut((from, Bound::Unbounded)).zip(1..=SAMPLES_AT_ONCE);
         for ((element, tenant), count) in part {

@@ -40,6 +40,8 @@ pub(crate) struct Host {
     pub(crate) busy: Slots,
     /// The slots of the others.
     pub(crate) slack: Slots,
+    /// How many of the attempts are exclusive.
+    pub(crate) exclusives: u32,
     pub(crate) last_start: Option<Elapsed>,
     /// When an attempt was last stopped or resumed for its load.
     pub(crate) last_load_act: Option<Elapsed>,
@@ -173,6 +175,7 @@ impl Farm {
             tenants: BTreeMap::new(),
             busy: Slots::ZERO,
             slack: Slots::ZERO,
+            exclusives: 0,
             last_start: None,
             last_load_act: None,
             facts,

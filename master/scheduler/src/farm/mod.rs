@@ -132,9 +132,10 @@ impl Farm {
         known.zip(life).is_none_or(|(known, life)| known.facts == life.facts)
     }
 
-    /// Between two slices of a pass it takes in only the hosts that have been lost.
+    /// Between two slices of a pass it takes in only the hosts that have been lost, and usage.
     pub(crate) fn advance(&mut self, loads: &Loads, now: Stamp) {
         self.now = now;
+        self.sample_accounts();
         let lost = self.stale.hosts.iter().filter(|name| !loads.contains_key(*name));
         let lost: Vec<_> = lost.filter_map(|name| Some(self.hosts.named(name)?.id)).collect();
         lost.iter().for_each(|id| self.hosts.update(*id, |host| host.load = None));

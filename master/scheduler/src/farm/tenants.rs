@@ -212,6 +212,7 @@ impl Farm {
             self.hosts.update(*host, |host| {
                 host.tenants.entry(tenant.spec.queue.clone()).or_default().insert(element);
                 *(if tenant.is_busy() { &mut host.busy } else { &mut host.slack }) += share.slots;
+                host.exclusives += u32::from(tenant.spec.demand.is_exclusive);
                 host.last_start = host.last_start.max(Some(tenant.attempt.started.elapsed));
             });
         }
@@ -232,6 +233,7 @@ impl Farm {
                 host.tenants
                     .retain(|_, elements| !(elements.remove(&element) && elements.is_empty()));
                 *(if tenant.is_busy() { &mut host.busy } else { &mut host.slack }) -= share.slots;
+                host.exclusives -= u32::from(tenant.spec.demand.is_exclusive);
             });
         }
         Some(tenant)

@@ -1,6 +1,7 @@
 //! One walk through the order, in as many slices as its work needs.
 
 mod serving;
+mod vacancies;
 mod waiting;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -28,6 +29,7 @@ pub(crate) struct Pass {
     /// `None` while attempts are being policed, and jobs moved between buckets.
     order: Option<Order>,
     contest: Contest,
+    vacancies: vacancies::Vacancies,
     /// Who has lent its turn, and is to have it back.
     lender: Option<Next>,
     /// For each job that it has served, the first index that it has not.

@@ -51,7 +51,7 @@ impl<'a> Slice<'a> {
         let mut wish = Wish::new(self.farm, &job.spec, shape.waited)?;
         (wish.partition, wish.lent_level) = (errand.partition, errand.lent_level);
         wish.has_earmark = self.earlier.earmarks.contains_key(&job.id);
-        if let Some(draft) = Search::new(self.farm, &wish, Outlook::Now).place() {
+        if let Some(draft) = self.pass.vacancies.place(self.farm, &wish) {
             let lent = self.lend_turn_for(job.id, &wish, &draft, errand);
             return Some(lent.unwrap_or_else(|| self.start(element, &wish, draft)));
         }
@@ -143,6 +143,7 @@ impl<'a> Slice<'a> {
     }
 
     fn preempt(&mut self, element: ElementId, wish: &Wish, preemption: Preemption) -> Served {
+        self.pass.vacancies = Default::default();
         for (victim, cause, eviction) in preemption.victims {
             self.decisions.push(self.farm.evict(victim, cause, eviction));
         }

@@ -22,13 +22,14 @@ const MOST_EXPLANATIONS: usize = 20_000;
 /// What one listing has said of each bucket. It says the same of the rest of that bucket, however
 /// many passes come meanwhile, and so looks at every host only once for each.
 #[derive(Debug, Default)]
-pub struct Explanations(BTreeMap<Arc<Shape>, Vec<Reason>>);
+pub struct Explanations(BTreeMap<Arc<Shape>, Option<Vec<Reason>>>);
 
 impl Scheduler {
-    /// How many hosts [`Survey::explain_among`] would have to look at.
-    pub fn work_to_explain(&self, job: JobId, known: &Explanations) -> usize {
-        let is_new = self.buckets.shape_of(job).is_some_and(|it| !known.0.contains_key(it));
-        self.farm.as_ref().filter(|_| is_new).map_or(0, |farm| farm.hosts.all().len())
+    /// How many hosts [`Survey::explain_among`] may have to look at. Each bucket counts once.
+    pub fn work_to_explain(&self, job: JobId, known: &mut Explanations) -> usize {
+        let new = self.buckets.shape_of(job).filter(|shape| !known.0.contains_key(*shape));
+        known.0.extend(new.map(|shape| (shape.clone(), None)));
+        new.and(self.farm.as_ref()).map_or(0, |farm| farm.hosts.all().len())
     }
 }
 
@@ -37,7 +38,7 @@ impl Survey<'_> {
     pub fn explain_among(&mut self, job: &Job, known: &mut Explanations) -> Vec<Reason> {
         let is_typical = !self.outcome.earmarks.contains_key(&job.id);
         let shape = self.shape_of(job).ok().filter(|_| is_typical);
-        if let Some(reasons) = shape.as_ref().and_then(|shape| known.0.get(shape)) {
+        if let Some(reasons) = shape.as_ref().and_then(|shape| known.0.get(shape)?.as_ref()) {
             return reasons.clone();
         }
         let reasons = self.explain(job);
@@ -46,7 +47,7 @@ impl Survey<'_> {
         }
         // What is said of a job that has room is its own.
         let shape = shape.filter(|shape| self.reasons.contains_key(shape));
-        known.0.extend(shape.map(|shape| (shape, reasons.clone())));
+        known.0.extend(shape.map(|shape| (shape, Some(reasons.clone()))));
         reasons
     }
 
@@ -275,7 +276,7 @@ fn obstacle(search: &Search, hindrance: Hindrance) -> Obstacle {
     let held = farm.timeline.held(&stock);
     match &stock.row {
         Row::Slots if held > 0 && search.wish.spec.demand.is_exclusive => Obstacle::NotAlone,
-        Row::Slots if farm.host_of(&stock).is_some_and(|host| farm.runs_exclusive(host)) => {
+        Row::Slots if farm.host_of(&stock).is_some_and(|host| host.exclusives > 0) => {
             Obstacle::HostExclusive
         }
         Row::Slots if held < capacity => Obstacle::Earmarked,

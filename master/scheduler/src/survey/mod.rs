@@ -214,7 +214,7 @@ impl<'a> HostSurvey<'a> {
             (host.is_locked, Closure::Administrator),
             (host.trouble().is_some(), Closure::Fault),
             (!host.is_in_window, Closure::Window),
-            (farm.runs_exclusive(host), Closure::Exclusive),
+            (host.exclusives > 0, Closure::Exclusive),
             (held >= host.profile.slots.0.into(), Closure::Full),
             (self.passed_thresholds().next().is_some(), Closure::Busy),
         ];
@@ -276,10 +276,6 @@ impl<'a> HostSurvey<'a> {
 impl Farm {
     fn host_of(&self, stock: &Stock) -> Option<&Host> {
         if let Column::Host(host) = stock.column { Some(&self.hosts[host]) } else { None }
-    }
-
-    fn runs_exclusive(&self, host: &Host) -> bool {
-        host.elements().any(|element| self.tenants.all[&element].spec.demand.is_exclusive)
     }
 }
 

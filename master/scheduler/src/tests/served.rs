@@ -141,7 +141,7 @@ impl Served {
             sampled: Some(self.test.now.elapsed),
             declared: [(named("sim"), attempt.declared(&named("sim")))].into(),
             is_paused: attempt.paused_since().is_some(),
-            is_recalled: attempt.recall.is_some_and(|recall| !recall.is_released),
+            recall: attempt.recall,
             has_ended: false,
         }
     }

@@ -3,7 +3,7 @@
 use muster_leader::Dispatch;
 use muster_messages::{Orders, Report};
 use muster_replication::{Membership, Records};
-use tokio::sync::{mpsc, oneshot, watch};
+use tokio::sync::{Semaphore, mpsc, oneshot, watch};
 use tokio::task::block_in_place;
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::{Status, Streaming};
@@ -12,6 +12,9 @@ use crate::bridge::FilledOrders;
 use crate::calls::{Answers, Line};
 use crate::mailbox::Mailbox;
 use crate::replica_thread::Letter;
+
+/// A read of blobs takes a thread, and one plan may have orders for a thousand hosts.
+static READERS: Semaphore = Semaphore::const_new(4);
 
 type Outgoing = mpsc::Sender<Result<Orders, Status>>;
 
@@ -60,7 +63,7 @@ async fn order(
             send(dispatch.orders).await?;
         } else {
             let mut filled = FilledOrders::new(dispatch, records(replica).await?);
-            while let Some(orders) = block_in_place(|| filled.next()) {
+            while let Some(orders) = read_in_turn(&mut filled).await {
                 // On its next stream the slave is sent whatever is still to run.
                 send(orders.map_err(|error| Status::unavailable(format!("{error:#}")))?).await?;
             }
@@ -74,6 +77,14 @@ async fn order(
             }
         };
     }
+}
+
+async fn read_in_turn(filled: &mut FilledOrders) -> Option<anyhow::Result<Orders>> {
+    if filled.is_over() {
+        return None;
+    }
+    let _turn = READERS.acquire().await;
+    block_in_place(|| filled.next())
 }
 
 /// With every save that the core thread has asked for so far.

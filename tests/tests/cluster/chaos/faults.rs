@@ -21,6 +21,8 @@ pub enum Fault {
     MuteHost,
     RebootLeader,
     RebootHost,
+    /// The first host is isolated until its jobs are UNKWN. It has rounds of its own.
+    SilenceHost,
 }
 
 pub const FAULTS: [Fault; 12] = [
@@ -52,6 +54,7 @@ impl Fault {
             Self::PartLeaderFromMasters => farm.part(leader, MASTERS),
             Self::DeafenLeader => EVERYONE.for_each(|other| farm.cut(other, leader)),
             Self::IsolateHost => farm.part(host, EVERYONE),
+            Self::SilenceHost => farm.part(HOSTS.start, EVERYONE),
             Self::MuteHost => MASTERS.for_each(|master| farm.cut(host, master)),
             Self::RebootLeader => farm.switch_off(leader),
             Self::RebootHost => farm.switch_off(host),

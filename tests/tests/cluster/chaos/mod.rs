@@ -45,11 +45,12 @@ fn plan(count: usize, random: &mut Rng) -> Vec<Round> {
             random.shuffle(&mut deck);
         }
         let second = random.choice(FAULTS).filter(|_| number % 3 == 2);
-        // A few outlast the silence after which a host's jobs are UNKWN.
-        let milliseconds = if number % 25 == 24 { 25_000 } else { random.u64(200..3000) };
+        if number % 25 == 24 {
+            return Round { faults: vec![Fault::SilenceHost], length: Duration::ZERO };
+        }
         Round {
             faults: second.into_iter().chain([deck[number % deck.len()]]).collect(),
-            length: Duration::from_millis(milliseconds),
+            length: Duration::from_millis(random.u64(200..3000)),
         }
     };
     (0..count).map(round).collect()
@@ -64,6 +65,10 @@ fn play(round: &Round, batch: usize, farm: &mut Farm, workload: &Workload, rando
         wait_until("jobs", || users.is_finished() || workload.acknowledged() >= under_way);
         round.faults.iter().for_each(|fault| fault.strike(farm, leader, random));
         thread::sleep(round.length);
+        if round.faults == [Fault::SilenceHost] {
+            let desk = farm.desks().pop().unwrap();
+            wait_until("jobs to be UNKWN", || desk.ok(&["bjobs"]).contains("UNKWN"));
+        }
         farm.mend();
     });
     workload.await_backlog(batch);
@@ -71,8 +76,11 @@ fn play(round: &Round, batch: usize, farm: &mut Farm, workload: &Workload, rando
 
 #[test]
 fn no_job_is_lost_doubled_or_misbilled() {
-    let Some(mut farm) = Farm::start() else { return };
-    let jobs = setting("MUSTER_CHAOS_JOBS").unwrap_or(SHORT_RUN_JOBS);
+    let jobs = setting("MUSTER_CHAOS_JOBS");
+    let Some(mut farm) = Farm::start() else {
+        return assert_eq!(jobs, None, "a run was asked for, but there can be no namespaces");
+    };
+    let jobs = jobs.unwrap_or(SHORT_RUN_JOBS);
     let seed = setting("MUSTER_CHAOS_SEED").unwrap_or_else(|| fastrand::u64(..));
     println!("MUSTER_CHAOS_JOBS={jobs} MUSTER_CHAOS_SEED={seed}");
     let (mut random, began) = (Rng::with_seed(seed), Instant::now());

@@ -163,7 +163,7 @@ fn checkouts_are_shown_with_their_jobs_and_outlast_a_failed_poll() {
         sampled: None,
         declared: [(named("spice"), Tokens(2))].into(),
         is_paused: false,
-        is_recalled: false,
+        recall: None,
         has_ended: false,
     };
     assert_eq!(pool(&mut farm), "spice 10-0 Some(0) None: 0/2/0/8/0");
