@@ -1,7 +1,8 @@
 CARGO ?= cargo
 JOBS ?= 100000
 
-.PHONY: bench-failover bench-forwarding bench-licences build chaos demo dist docs simulate test test-dist
+.PHONY: bench bench-failover bench-forwarding bench-licences bench-scale bench-soak
+.PHONY: build build-load chaos demo dist docs simulate test test-dist
 
 # The three binaries and the manual pages, in target/release.
 build:
@@ -31,6 +32,27 @@ chaos: build
 	@scripts/install-test-tools
 	MUSTER_TEST_PROGRAMS=target/release MUSTER_CHAOS_JOBS=$(JOBS) \
 		$(CARGO) test --locked --workspace --test cluster chaos::no_job -- --nocapture
+
+# The binaries, and the simulated hosts and users beside them.
+build-load:
+	@scripts/install-build-tools
+	$(CARGO) build --locked --release --package muster --package muster-load --target-dir target
+
+# Races Slurm and HyperQueue, in a network of their own. It needs root, and takes about 15 minutes.
+bench: build-load
+	@test "$$(id -u)" = 0 || { echo "Only root can make network namespaces." >&2; exit 1; }
+	@scripts/install-bench-tools
+	PYTHONPATH=bench unshare --net --uts sh -c \
+		'hostname localhost && exec .deps/bench/bin/python -m race target/release'
+
+# Measures three masters with each number of simulated HOSTS, and 120 jobs for each host.
+bench-scale: HOSTS ?= 1000 10000
+bench-scale: build-load
+	PYTHONPATH=bench python3 -m scale target/release --hosts $(HOSTS)
+
+# Shows a master's memory and disk while a million jobs run through it.
+bench-soak: build-load
+	PYTHONPATH=bench python3 -m scale target/release --soak 1000000
 
 # Times from kill -9 of the leader to the next acknowledged bsub. It takes about two minutes.
 bench-failover: build

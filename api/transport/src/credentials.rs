@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::sync::{Arc, PoisonError, RwLock};
 
+use rustls::crypto::CryptoProvider;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, PrivatePkcs8KeyDer};
 use rustls::{ClientConfig, RootCertStore, ServerConfig};
 
@@ -51,9 +52,7 @@ impl Credentials {
         let chain = vec![CertificateDer::from(keys.certificate.clone()), authority.clone()];
         let key = PrivateKeyDer::from(PrivatePkcs8KeyDer::from(keys.key.clone()));
 
-        #[expect(deprecated, reason = "ring builds with no cmake, also for other platforms")]
-        let provider = Arc::new(rustls::crypto::ring::default_provider());
-
+        let provider = Arc::new(provider());
         let verifier =
             Arc::new(Verifier { own_authority: authority.clone(), provider: provider.clone() });
         let mut server = ServerConfig::builder_with_provider(provider.clone())
@@ -99,4 +98,13 @@ impl Credentials {
     pub(crate) fn current(&self) -> Arc<Current> {
         self.0.read().unwrap_or_else(PoisonError::into_inner).clone()
     }
+}
+
+/// If it had P-384, a server would choose that whatever the order, and it costs more than all the
+/// rest of a handshake.
+#[expect(deprecated, reason = "ring builds with no cmake, also for other platforms")]
+fn provider() -> CryptoProvider {
+    use rustls::crypto::ring::{default_provider, kx_group};
+
+    CryptoProvider { kx_groups: vec![kx_group::X25519], ..default_provider() }
 }

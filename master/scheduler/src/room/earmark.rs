@@ -12,6 +12,10 @@ use crate::farm::{Draft, Farm, Host, PoolId};
 use crate::place::{Offer, Offers, Reach, Search, Wish, fit};
 use crate::timeline::{Claim, NEVER, Outlook, Row, Stock};
 
+/// Looking for an earlier start goes through every host some twenty times. With more hosts than
+/// this, that is too much for each earmark in each pass.
+const MOST_HOSTS_TO_REPLAN: usize = 500;
+
 /// What is kept for a pending job.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Earmark {
@@ -48,7 +52,9 @@ pub(crate) type Prospect = (Option<Elapsed>, Draft);
 /// `None` if the job could not start even once all others end.
 pub(crate) fn prospect(farm: &Farm, wish: &Wish, earlier: Option<&Earmark>) -> Option<Prospect> {
     let shares = earlier.map_or(&[][..], |earlier| &earlier.shares);
-    let planned = earliest(farm, wish, shares).map(|(start, draft)| (Some(start), draft));
+    let kept = earlier.and_then(|earlier| on_the_same_hosts(farm, wish, earlier));
+    let planned = kept.or_else(|| earliest(farm, wish, shares));
+    let planned = planned.map(|(start, draft)| (Some(start), draft));
     planned.or_else(|| Some((None, gather(farm, wish, shares)?)))
 }
 
@@ -85,6 +91,17 @@ pub(crate) fn earliest(farm: &Farm, wish: &Wish, shares: &[Share]) -> Option<(El
         let hosts = |_| hosts_of(farm, shares).chain(farm.hosts.ranked().rev());
         Search::new(farm, wish, Outlook::At(start)).place_on(Reach::Least, hosts)
     })
+}
+
+/// `None` unless the farm is large, and the hosts of `earlier` can still keep to its start.
+fn on_the_same_hosts(farm: &Farm, wish: &Wish, earlier: &Earmark) -> Option<(Elapsed, Draft)> {
+    let planned = earlier.start.filter(|_| farm.hosts.all().len() > MOST_HOSTS_TO_REPLAN)?;
+    let window = wish.window(farm, Outlook::Now);
+    let found = farm.timeline.earliest(farm.now.elapsed, &window, |start| {
+        let search = Search::new(farm, wish, Outlook::At(start));
+        search.place_on(Reach::Least, |_| hosts_of(farm, &earlier.shares))
+    });
+    found.filter(|(start, _)| *start <= planned)
 }
 
 /// What is free now, and then the least busy hosts for the rest.

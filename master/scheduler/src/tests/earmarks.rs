@@ -5,7 +5,7 @@ use std::time::Duration;
 use muster_model::testing::list;
 use muster_model::{Earmarking, Slots};
 
-use super::cluster::{Cluster, NOTHING, minutes};
+use super::cluster::{Cluster, NOTHING, idle, minutes};
 
 pub(super) fn earmarking(covers_resources: bool) -> Option<Earmarking> {
     Some(Earmarking { longest: Duration::from_hours(10_000), covers_resources })
@@ -52,6 +52,30 @@ fn only_a_job_that_must_end_in_time_backfills() {
     assert_eq!(cluster.schedule(), NOTHING);
     [1, 7].into_iter().for_each(|job| cluster.finish(job));
     assert_eq!(cluster.schedule(), ["2 a:8"]);
+}
+
+#[test]
+fn on_a_large_farm_a_plan_moves_only_when_its_hosts_cannot_hold_it() {
+    let names: Vec<_> = (0..501).map(|number| format!("h{number:03}")).collect();
+    let mut cluster = farm(&Vec::from_iter(names.iter().map(|name| (name.as_str(), 2))));
+    cluster.run(&["-n 998", "-n 2 -W 60", "-n 2 -W 90"]);
+    cluster.submit("-q urgent -n 2");
+    let loads = [Some(idle()), None, Some(idle())];
+    for (load, minute) in loads.into_iter().zip([60, 90, 90]) {
+        cluster.set_load("h499", load);
+        assert_eq!(cluster.schedule(), NOTHING);
+        assert_eq!(cluster.earmarks(), [format!("4 has until {minute}")]);
+    }
+    cluster.finish(2);
+    assert_eq!(cluster.schedule(), ["4 h499:2"]);
+}
+
+#[test]
+fn a_search_that_finds_no_slot_does_not_speak_for_a_shorter_or_a_narrower_job() {
+    let mut cluster = farm(&[("a", 8), ("b", 8)]);
+    cluster.run(&["-n 6 -W 60", "-n 7 -W 60 -R span[hosts=1]"]);
+    cluster.submit_all(&["-q urgent -n 16", "-W 61", "-n 3 -W 60 -R span[hosts=1]", "-n 3 -W 60"]);
+    assert_eq!(cluster.started(), [6]);
 }
 
 #[test]

@@ -1,0 +1,1 @@
+"""Races Muster against Slurm and HyperQueue, in one run and with equal slots."""

@@ -1,0 +1,1 @@
+"""Real masters with thousands of simulated hosts, and a million jobs."""

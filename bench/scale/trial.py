@@ -1,0 +1,152 @@
+"""Fills a farm of one size, and measures it at rest, at work and under blows."""
+
+import os
+import random
+import signal
+import subprocess
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from statistics import quantiles
+
+from local_cluster import cpu_seconds, memory_bytes, seconds_for, wait_until
+
+from scale.farm import Farm
+
+RUNNING_ON_A_HOST, PENDING_FOR_A_HOST = 20, 100
+# The same at every size, so that the costs can be compared.
+ENDS_A_SECOND = 400
+WATCH_SECONDS = 15
+PROBES = 200
+# The other queues have no share for whoever runs this.
+BSUB = ["bsub", "-q", "wide", "-H", "true"]
+DISPATCH_COST = "Leader's CPU for each dispatch, µs"
+
+STARTED, ENDED = "muster_attempts_started_total", "muster_attempts_ended_total"
+WAITING = "muster_queue_waiting_jobs"
+LOST = ENDED + '{ending="lost"}'
+
+Figures = Iterator[tuple[str, float]]
+
+
+def fill(farm: Farm) -> Figures:
+    jobs = farm.hosts * (RUNNING_ON_A_HOST + PENDING_FOR_A_HOST)
+    yield (
+        "Submissions a second, while it fills",
+        jobs / seconds_for(lambda: farm.submit(jobs)),
+    )
+    counts = [-1]
+
+    def has_settled() -> bool:
+        counts.append(farm.count(STARTED))
+        return counts[-1] == counts[-2]
+
+    wait_until("the farm to fill", has_settled, 3)
+    yield "Running jobs", counts[-1]
+    yield "Pending jobs", farm.count(WAITING)
+
+
+def watch(farm: Farm) -> tuple[float, float]:
+    """The leader's share of a CPU, and its starts a second."""
+    leader = farm.leader()["pid"]
+    started, used, began = farm.count(STARTED), cpu_seconds(leader), time.monotonic()
+    time.sleep(WATCH_SECONDS)
+    starts, seconds = farm.count(STARTED) - started, time.monotonic() - began
+    return (cpu_seconds(leader) - used) / seconds, starts / seconds
+
+
+def work(farm: Farm) -> Figures:
+    at_rest, _ = watch(farm)
+    yield "Leader's CPU at rest, %", 100 * at_rest
+    farm.end_jobs(ENDS_A_SECOND)
+    time.sleep(3)
+    at_work, starts = watch(farm)
+    yield "Dispatches a second", starts
+    yield DISPATCH_COST, 1e6 * (at_work - at_rest) / starts
+    yield from probe(farm, "")
+    listing = "while [ ! -e listed ]; do bjobs -u all >/dev/null; done"
+    with subprocess.Popen(["sh", "-ec", listing], cwd=farm.root, env=farm.variables):
+        yield from probe(farm, ", while all jobs are listed")
+        (farm.root / "listed").touch()
+
+
+def probe(farm: Farm, circumstance: str) -> Figures:
+    commands: dict[str, Callable[[], object]] = {
+        "bsub": lambda: farm.run(*BSUB),
+        "bjobs ID": lambda: farm.run("bjobs", random.randint(1, farm.submitted)),
+    }
+    for name, command in commands.items():
+        times = [seconds_for(command) for _ in range(PROBES)]
+        yield f"p99 of `{name}`{circumstance}, ms", 1000 * quantiles(times, n=100)[-1]
+
+
+def amid(farm: Farm, what: str, blow: Callable[[], object]) -> Figures:
+    with ThreadPoolExecutor() as pool:
+        seconds, longest = pool.submit(seconds_for, blow), 0.0
+        while not seconds.done():
+            longest = max(longest, seconds_for(lambda: farm.run(*BSUB)))
+            time.sleep(0.1)
+    yield f"{what}, s", seconds.result()
+    yield f"{what}: the slowest `bsub` meanwhile, s", longest
+
+
+def reconfigure(farm: Farm) -> None:
+    [queues] = (farm.home / "lsf/conf").glob("**/lsb.queues")
+    queues.write_text(queues.read_text().replace("PRIORITY = 30", "PRIORITY = 31"))
+    farm.run("badmin", "reconfig")
+    started = farm.count(STARTED)
+    wait_until("dispatches", lambda: farm.count(STARTED) > started + ENDS_A_SECOND, 0.2)
+
+
+def fail_over(farm: Farm) -> Figures:
+    leader, began = farm.leader(), time.monotonic()
+    os.kill(leader["pid"], signal.SIGKILL)
+    farm.run(*BSUB)
+    yield "Failover: until `bsub` is answered, s", time.monotonic() - began
+    farm.await_hosts()
+    yield "Failover: until every host is back, s", time.monotonic() - began
+    wait_until("dispatches", lambda: farm.count(STARTED) > 0, 0.2)
+    yield "Failover: until jobs start, s", time.monotonic() - began
+
+    began = time.monotonic()
+    with (farm.home / "masters" / f"{leader['name']}.log").open("a") as log:
+        # `muster down` stops it with the others.
+        subprocess.Popen(
+            ["muster", "run", leader["name"]], env=farm.variables, stderr=log
+        )
+    wait_until(
+        "the restart", lambda: "muster_master_jobs" in farm.metrics(leader["name"])
+    )
+    yield "Restart of a master, s", time.monotonic() - began
+
+
+def kill_half(farm: Farm) -> None:
+    farm.run("bkill", "-u", "division0", "0")
+
+
+def peak_memory(farm: Farm) -> float:
+    return max(
+        memory_bytes(master["pid"], "VmHWM") for master in farm.daemons("master")
+    )
+
+
+def trial(farm: Farm) -> Figures:
+    with farm.running(masters=3):
+        elections = farm.logged("this master leads")
+        yield from fill(farm)
+        yield from work(farm)
+        yield from amid(farm, "Reconfiguration", lambda: reconfigure(farm))
+        lost, peak = farm.count(LOST), peak_memory(farm)
+        yield from fail_over(farm)
+        farm.end_jobs(0)
+        before = farm.count(WAITING)
+        yield from amid(farm, "`bkill` of half the jobs", lambda: kill_half(farm))
+        time.sleep(1)
+        yield "Pending jobs that it killed", before - farm.count(WAITING)
+        yield "Peak memory of a master, MiB", max(peak, peak_memory(farm)) / 2**20
+        yield "Attempts lost", lost + farm.count(LOST)
+        yield "Hosts taken for silent", farm.logged("has sent no heartbeat")
+        yield (
+            "Elections besides the failover",
+            farm.logged("this master leads") - elections - 1,
+        )
