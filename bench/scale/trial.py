@@ -142,10 +142,12 @@ def trial(farm: Farm) -> Figures:
         before = farm.count(WAITING)
         yield from amid(farm, "`bkill` of half the jobs", lambda: kill_half(farm))
         time.sleep(1)
-        yield "Pending jobs that it killed", before - farm.count(WAITING)
+        yield (
+            "Pending jobs that it killed, or made room for",
+            before - farm.count(WAITING),
+        )
         yield "Peak memory of a master, MiB", max(peak, peak_memory(farm)) / 2**20
         yield "Attempts lost", lost + farm.count(LOST)
-        yield "Hosts taken for silent", farm.logged("has sent no heartbeat")
         yield (
             "Elections besides the failover",
             farm.logged("this master leads") - elections - 1,
