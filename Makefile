@@ -45,10 +45,10 @@ bench: build-load
 	PYTHONPATH=bench unshare --net --uts sh -c \
 		'hostname localhost && exec .deps/bench/bin/python -m race target/release'
 
-# Measures three masters with each number of simulated HOSTS, and 120 jobs for each host.
-bench-scale: HOSTS ?= 1000 10000
+# Measures three masters with each number of simulated HOSTS, and 125 jobs for each host.
+bench-scale: HOSTS ?= 1000 3000 10000
 bench-scale: build-load
-	PYTHONPATH=bench python3 -m scale target/release --hosts $(HOSTS)
+	PYTHONPATH=bench python3 -m scale target/release --hosts $(HOSTS) --plot target/scale.svg
 
 # Shows a master's memory and disk while a million jobs run through it.
 bench-soak: build-load

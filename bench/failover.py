@@ -4,75 +4,47 @@ The cluster has three masters and the settings that `muster up` generates.
 """
 
 import argparse
-import json
 import os
 import random
 import signal
-import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 from statistics import median, quantiles
 
+from local_cluster import Cluster
+
 TARGET_SECONDS = 2.0
 # Longer than any heartbeat, so that the kill falls anywhere between two.
 LONGEST_REST_SECONDS = 1.0
 
 
-class Cluster:
-    def __init__(self, programs: Path, root: Path) -> None:
-        self.muster = programs / "muster"
-        self.root = root
-        self.variables = {
-            "PATH": os.defpath,
-            "LSF_ENVDIR": str(root / "cluster/lsf/conf"),
-        }
+def submit(cluster: Cluster) -> str:
+    return cluster.run("bsub", "-o", "/dev/null", "true").split("<")[1].split(">")[0]
 
-    def run(self, *words: str) -> str:
-        done = subprocess.run(
-            [self.muster, *words],
-            cwd=self.root,
-            env=self.variables,
-            capture_output=True,
-            text=True,
-            check=False,
-        )
-        if done.returncode != 0:
-            sys.exit(f"muster {' '.join(words)} failed: {done.stderr}")
-        return done.stdout
 
-    def submit(self) -> str:
-        return self.run("bsub", "-o", "/dev/null", "true").split("<")[1].split(">")[0]
-
-    def leader(self) -> int:
-        daemons = json.loads(self.run("status", "--json"))["daemons"]
-        [pid] = [daemon["pid"] for daemon in daemons if daemon["leader"]]
-        return int(pid)
-
-    def fail_over(self) -> float:
-        """Seconds for one failover, from a cluster that is whole."""
-        self.run("up", "--dir", "cluster", "--masters", "3")
-        self.submit()
-        time.sleep(random.uniform(0, LONGEST_REST_SECONDS))
-        leader = self.leader()
-        began = time.monotonic()
-        os.kill(leader, signal.SIGKILL)
-        job = self.submit()
-        seconds = time.monotonic() - began
-        self.run("bwait", "-t", "2", "-w", f"done({job})")
-        if self.leader() == leader:
-            sys.exit("the leader has survived")
-        return seconds
+def fail_over(cluster: Cluster) -> float:
+    """Seconds for one failover, from a cluster that is whole."""
+    cluster.run("muster", "up")
+    submit(cluster)
+    time.sleep(random.uniform(0, LONGEST_REST_SECONDS))
+    leader = cluster.leader()["pid"]
+    began = time.monotonic()
+    os.kill(leader, signal.SIGKILL)
+    job = submit(cluster)
+    seconds = time.monotonic() - began
+    cluster.run("bwait", "-t", "2", "-w", f"done({job})")
+    if cluster.leader()["pid"] == leader:
+        sys.exit("the leader has survived")
+    return seconds
 
 
 def measure(programs: Path, runs: int) -> list[float]:
     with tempfile.TemporaryDirectory() as root:
         cluster = Cluster(programs, Path(root))
-        try:
-            return [cluster.fail_over() for _ in range(runs)]
-        finally:
-            cluster.run("down", "--dir", "cluster")
+        with cluster.up("--masters", 3):
+            return [fail_over(cluster) for _ in range(runs)]
 
 
 def main() -> None:

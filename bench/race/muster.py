@@ -10,6 +10,8 @@ from race.measures import Figures, Measure
 
 HELD = "bsub -H -o /dev/null true"
 NO_OP_JOBS = 4000
+# One at a time, the figure would be that of submissions. It is not for either peer.
+SUBMISSIONS_AT_ONCE = 64
 API_JOBS = 10_000
 # The store's write buffers take tens of megabytes, however few jobs there are.
 WEIGHED_JOBS = 300_000
@@ -32,7 +34,7 @@ def race(programs: Path, root: Path) -> Figures:
         yield Measure.API_ROUND_TRIP, 1000 * median(map(float, times.split()))
         array = f"bsub -K -J array[1-{NO_OP_JOBS}] -o /dev/null true"
         yield Measure.ARRAY, NO_OP_JOBS / seconds_for(lambda: shell.run(array))
-        yield Measure.SINGLE, submit(cluster, NO_OP_JOBS, 1)
+        yield Measure.SINGLE, submit(cluster, NO_OP_JOBS, SUBMISSIONS_AT_ONCE)
         yield Measure.ONE_CLIENT, shell.rate(HELD, 1)
         yield Measure.EIGHT_CLIENTS, shell.rate(HELD, CLIENTS)
 
@@ -47,10 +49,10 @@ def race_with_backlog(programs: Path, root: Path, jobs: int) -> Figures:
     cluster = Cluster(programs, root)
     shell = Shell(root, cluster.variables)
     with cluster.up("--slots", SLOTS):
-        submit(cluster, jobs, 64, "--hold")
+        submit(cluster, jobs, SUBMISSIONS_AT_ONCE, "--hold")
         yield Measure.LIST_ONE, shell.listing_milliseconds(f"bjobs {jobs // 2}", 1)
         yield Measure.LIST_ALL, shell.listing_milliseconds("bjobs", jobs)
         master = cluster.leader()["pid"]
         before = memory_bytes(master)
-        submit(cluster, WEIGHED_JOBS, 64, "--hold")
+        submit(cluster, WEIGHED_JOBS, SUBMISSIONS_AT_ONCE, "--hold")
         yield Measure.MEMORY, (memory_bytes(master) - before) / WEIGHED_JOBS

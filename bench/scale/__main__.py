@@ -8,8 +8,9 @@ from pathlib import Path
 from local_cluster import tell
 
 from scale.farm import Farm
+from scale.plot import plot
 from scale.soak import soak
-from scale.trial import trial
+from scale.trial import PLOTTED, trial
 
 SOAK_HOSTS = 500
 
@@ -27,6 +28,7 @@ def main() -> None:
     parser.add_argument(
         "--soak", type=int, metavar="JOBS", help="run so many jobs instead"
     )
+    parser.add_argument("--plot", type=Path, help="where to write an SVG of the costs")
     options = parser.parse_args()
     programs = options.programs.resolve()
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
@@ -34,16 +36,18 @@ def main() -> None:
     if options.soak:
         with tempfile.TemporaryDirectory() as root:
             return soak(Farm(programs, Path(root), SOAK_HOSTS), options.soak)
-    rows: dict[str, list[str]] = {}
+    rows: dict[str, list[float]] = {}
     for hosts in options.hosts:
         with tempfile.TemporaryDirectory() as root:
             for title, figure in trial(Farm(programs, Path(root), hosts)):
                 tell(f"{title}: {shown(figure)}")
-                rows.setdefault(title, []).append(shown(figure))
+                rows.setdefault(title, []).append(figure)
     print("| Hosts |", *(f"{hosts:,} |" for hosts in options.hosts))
     print("|---|" + "--:|" * len(options.hosts))
     for title, figures in rows.items():
-        print("|", " | ".join([title, *figures]), "|")
+        print("|", " | ".join([title, *map(shown, figures)]), "|")
+    if options.plot and len(set(options.hosts)) > 1:
+        options.plot.write_text(plot(options.hosts, {it: rows[it] for it in PLOTTED}))
 
 
 if __name__ == "__main__":

@@ -12,7 +12,10 @@ ROWS = 10
 
 
 def soak(farm: Farm, jobs: int) -> None:
-    print("| Finished jobs | Master's memory, MiB | Its disk, MiB |\n|--:|--:|--:|")
+    print(
+        "| Finished jobs | Master's memory, MiB | Its journal | The rest of its store |"
+    )
+    print("|--:|--:|--:|--:|")
     with farm.running(masters=1, clean_seconds=CLEAN_SECONDS):
         farm.end_jobs(ENDS_A_SECOND)
         master = farm.leader()
@@ -20,9 +23,10 @@ def soak(farm: Farm, jobs: int) -> None:
             while farm.count(ENDED) < row * jobs // ROWS:
                 wait_until("room", lambda: farm.count(WAITING) < 3 * BATCH, 0.5)
                 farm.submit(BATCH)
-            disk = farm.run(
-                "du", "-sm", farm.home / "masters" / master["name"]
-            ).split()[0]
-            memory = memory_bytes(master["pid"]) >> 20
-            print(f"| {farm.count(ENDED):,} | {memory:,} | {int(disk):,} |", flush=True)
+            store = farm.home / "masters" / master["name"] / "store"
+            disk = int(farm.run("du", "-sk", store).split()[0]) << 10
+            journal = farm.count("muster_master_journal_bytes")
+            sizes = [memory_bytes(master["pid"]), journal, disk - journal]
+            cells = [farm.count(ENDED), *(size >> 20 for size in sizes)]
+            print("|", *(f"{cell:,} |" for cell in cells), flush=True)
             tell(f"{row} of {ROWS} parts are done")

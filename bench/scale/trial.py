@@ -13,24 +13,29 @@ from local_cluster import cpu_seconds, memory_bytes, seconds_for, wait_until
 
 from scale.farm import Farm
 
-RUNNING_ON_A_HOST, PENDING_FOR_A_HOST = 20, 100
+# About 23 of them run, and over 100 pend.
+JOBS_FOR_A_HOST = 125
 # The same at every size, so that the costs can be compared.
 ENDS_A_SECOND = 400
 WATCH_SECONDS = 15
-PROBES = 200
+PROBES = 500
 # The other queues have no share for whoever runs this.
 BSUB = ["bsub", "-q", "wide", "-H", "true"]
-DISPATCH_COST = "Leader's CPU for each dispatch, µs"
+
+DISPATCH_COST = "Leader's further CPU for each dispatch, µs"
+RESTART, MEMORY = "Restart of a master, s", "Peak memory of a master, MiB"
+PLOTTED = [DISPATCH_COST, "p99 of `bsub`, ms", "p99 of `bjobs ID`, ms", RESTART, MEMORY]
 
 STARTED, ENDED = "muster_attempts_started_total", "muster_attempts_ended_total"
 WAITING = "muster_queue_waiting_jobs"
 LOST = ENDED + '{ending="lost"}'
+RETURNED = "muster_hosts_returned_total"
 
 Figures = Iterator[tuple[str, float]]
 
 
 def fill(farm: Farm) -> Figures:
-    jobs = farm.hosts * (RUNNING_ON_A_HOST + PENDING_FOR_A_HOST)
+    jobs = farm.hosts * JOBS_FOR_A_HOST
     yield (
         "Submissions a second, while it fills",
         jobs / seconds_for(lambda: farm.submit(jobs)),
@@ -117,11 +122,17 @@ def fail_over(farm: Farm) -> Figures:
     wait_until(
         "the restart", lambda: "muster_master_jobs" in farm.metrics(leader["name"])
     )
-    yield "Restart of a master, s", time.monotonic() - began
+    yield RESTART, time.monotonic() - began
 
 
-def kill_half(farm: Farm) -> None:
-    farm.run("bkill", "-u", "division0", "0")
+def kill_half(farm: Farm) -> Figures:
+    answers: list[str] = []
+    yield from amid(
+        farm,
+        "`bkill` of half the jobs",
+        lambda: answers.append(farm.run("bkill", "-u", "division0", "0")),
+    )
+    yield "Jobs that it killed", answers[0].count("is being terminated")
 
 
 def peak_memory(farm: Farm) -> float:
@@ -136,18 +147,13 @@ def trial(farm: Farm) -> Figures:
         yield from fill(farm)
         yield from work(farm)
         yield from amid(farm, "Reconfiguration", lambda: reconfigure(farm))
-        lost, peak = farm.count(LOST), peak_memory(farm)
+        lost, returned, peak = farm.count(LOST), farm.count(RETURNED), peak_memory(farm)
         yield from fail_over(farm)
         farm.end_jobs(0)
-        before = farm.count(WAITING)
-        yield from amid(farm, "`bkill` of half the jobs", lambda: kill_half(farm))
-        time.sleep(1)
-        yield (
-            "Pending jobs that it killed, or made room for",
-            before - farm.count(WAITING),
-        )
-        yield "Peak memory of a master, MiB", max(peak, peak_memory(farm)) / 2**20
+        yield from kill_half(farm)
+        yield MEMORY, max(peak, peak_memory(farm)) / 2**20
         yield "Attempts lost", lost + farm.count(LOST)
+        yield "Hosts whose jobs turned UNKWN", returned + farm.count(RETURNED)
         yield (
             "Elections besides the failover",
             farm.logged("this master leads") - elections - 1,

@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::requirement::Allotment;
+use crate::stored::is_default;
 use crate::{
     Amount, AttemptNumber, Elapsed, Holding, HostName, Past, Recall, Resource, Retries, SignalName,
     Slots, Stamp, StartNumber, Termination,
@@ -19,37 +20,51 @@ pub struct Attempt {
     /// What it holds on each host. Never empty: the first host runs the script.
     pub shares: Vec<Share>,
     /// The pools of the features that its allotments name.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub holdings: Vec<Holding>,
     /// Its number among the starts on its first host.
     pub start: StartNumber,
     /// When it was dispatched.
     pub started: Stamp,
     /// Whether it was let onto what is earmarked for another job.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub is_backfilled: bool,
     /// How often its element has been preempted.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub preemptions: u32,
     /// Why its element has had other attempts.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub retries: Retries,
     /// `brun -f`: no window or load threshold suspends it.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub never_suspends: bool,
     /// Whether its pre-execution has yet to pass.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub is_preparing: bool,
     /// Set while the scheduler has it suspended, and may lend its slots.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub suspension: Option<Suspension>,
     /// Set while its tokens are being taken, or have been.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub recall: Option<Recall>,
     /// How long it had run when they were last recalled. A `duration` of tokens counts anew from
     /// then, since its program will check out again.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub run_before_recall: Duration,
     /// Whether it once failed to give its licences back in time. It is not asked again.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub withholds_tokens: bool,
     /// Set while a user has it stopped. It keeps all that it holds.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub stop: Option<Stop>,
     /// For how long it was suspended or stopped before.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub paused: Duration,
     /// Set once it is to be killed.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub kill: Option<Kill>,
     /// The latest signals that were sent to it, oldest first.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub signals: Vec<Signal>,
 }
 
@@ -120,6 +135,7 @@ pub struct Share {
     /// Its slots there.
     pub slots: Slots,
     /// What else is set aside for it there.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub allotments: Vec<Allotment>,
 }
 

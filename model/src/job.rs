@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::stored::is_default;
 use crate::{
     Amendment, ArrayIndex, Attempt, Handoff, IndexSet, JobId, JobSpec, Outcome, Past, Posts,
     Remarks, Stamp, Timestamp,
@@ -54,12 +55,16 @@ pub struct Cancelled {
 #[serde(deny_unknown_fields)]
 pub struct Waiting {
     /// Those that the scheduler may start.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub pending: IndexSet,
     /// Those that wait for `bresume`.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub held: IndexSet,
     /// What became of those that were requeued.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub requeued: BTreeMap<ArrayIndex, Past>,
     /// Where they stand in their queue, once `btop` or `bbot` has moved them.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub standing: Option<Standing>,
 }
 

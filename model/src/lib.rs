@@ -6,6 +6,7 @@
 pub mod bounds;
 pub mod dependency;
 pub mod requirement;
+pub mod stored;
 #[cfg(any(test, feature = "testing"))]
 pub mod testing;
 

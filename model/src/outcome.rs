@@ -6,6 +6,7 @@ use bstr::BString;
 use serde::{Deserialize, Serialize};
 
 use crate::Size;
+use crate::stored::is_default;
 
 /// All that is known of an element's end.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -14,14 +15,18 @@ pub struct Outcome {
     /// What became of its process.
     pub ending: Ending,
     /// Why Muster ended it, if Muster did.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub termination: Option<Termination>,
     /// What it used.
     pub usage: Usage,
     /// Whether it is DONE whatever its ending, by `bkill -d` or `SUCCESS_EXIT_VALUES`.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub counts_as_done: bool,
     /// Whether a post-execution command failed.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub has_post_exec_failed: bool,
     /// Where its command ran, if its host has said.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub launch: Option<Box<Launch>>,
 }
 
@@ -36,6 +41,7 @@ pub struct Launch {
     /// Its working directory.
     pub directory: BString,
     /// The file that holds what could not be mailed or written. Empty if none does.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub kept_output: BString,
 }
 

@@ -59,7 +59,11 @@ impl Remarks {
     pub fn add(&mut self, occasion: Occasion, remark: &Remark, indices: &IndexSet) {
         match self.0.last_mut().filter(|last| (last.0, &last.1) == (occasion, remark)) {
             Some((.., earlier)) => indices.iter().for_each(|index| earlier.insert(index)),
-            None => self.0.push((occasion, remark.clone(), indices.clone())),
+            None => {
+                // Most jobs get just one, and half a million may get it at once.
+                self.0.reserve_exact(1);
+                self.0.push((occasion, remark.clone(), indices.clone()));
+            }
         }
         if self.0.len() > Self::MOST {
             self.0.remove(0);

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::dependency::Dependency;
 use crate::requirement::Requirement;
+use crate::stored::is_default;
 use crate::{
     ApplicationName, ArrayIndex, BlobId, Extras, GroupName, HostName, HostType, IndexSet, List,
     ProjectName, QueueName, ReservationName, ServiceClassName, Shared, Size, Slots, UsageLimit,
@@ -27,34 +28,47 @@ pub struct JobSpec {
     /// What it is charged to.
     pub project: ProjectName,
     /// `-G`: the group whose share it is charged to.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub group: Option<GroupName>,
     /// `-app`.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub application: Option<ApplicationName>,
     /// `-sla`, or the class that took it by itself.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub service_class: Option<ServiceClassName>,
     /// `-U`.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub reservation: Option<ReservationUse>,
     /// `-sp`: higher goes first within its queue. 0 if the cluster has no job priorities.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub priority: u32,
     /// The name given with `-J`, without the array part.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub name: Option<BString>,
     /// Present for an array.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub array: Option<ArraySpec>,
     /// What each element needs.
     pub demand: Shared<Demand>,
     /// What each element may not pass.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub limits: Shared<Limits>,
     /// What must hold before it starts.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub dependency: Option<Box<Dependency>>,
     /// What it runs.
     pub program: Program,
     /// Whether it starts again when its host is lost.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub is_rerunnable: bool,
     /// Whether it, its application or its queue had a pre-execution command when it was admitted.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub has_pre_exec: bool,
     /// Its own part in the fields above, so that another queue can judge it afresh.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub asked: Shared<Asked>,
     /// Read them through [`extras`](Self::extras).
+    #[serde(default, skip_serializing_if = "is_default")]
     pub extras: Option<Box<Extras>>,
 }
 
@@ -63,18 +77,25 @@ pub struct JobSpec {
 #[serde(deny_unknown_fields)]
 pub struct Asked {
     /// Each `-R`, as typed.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub requirements: Vec<String>,
     /// `-n`: the least and the most.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub slots: Option<(Slots, Slots)>,
     /// `-nnodes`.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub nodes: Option<u32>,
     /// `-x`.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub is_exclusive: bool,
     /// Whether its service class is that of `-sla`.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub names_service_class: bool,
     /// A memory limit kills here only if it had a `!`.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub limits: Limits,
     /// `-r` or `-rn`.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub is_rerunnable: Option<bool>,
 }
 
@@ -109,10 +130,13 @@ pub struct Demand {
     /// Its own `-R`, merged over those of its application and its queue.
     pub requirement: Requirement,
     /// `-m`.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub hosts: Option<List<HostName>>,
     /// The hosts that it has been requeued from, and must keep off.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub avoided: BTreeSet<HostName>,
     /// `-x`: it shares its hosts with no other job.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub is_exclusive: bool,
     /// The type of the submitter's host, for `type == local`.
     pub local_type: HostType,
@@ -123,12 +147,16 @@ pub struct Demand {
 #[serde(deny_unknown_fields)]
 pub struct Limits {
     /// Wall-clock run time.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub run: Option<Duration>,
     /// Memory.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub memory: Option<MemoryLimit>,
     /// `-We`: how long it is expected to run. It ends nothing.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub estimate: Option<Duration>,
     /// The rest.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub usage: BTreeMap<UsageLimit, u64>,
 }
 
@@ -156,8 +184,10 @@ pub struct Program {
     /// Its directories and standard streams.
     pub files: Shared<JobFiles>,
     /// `-is`: what the input file held.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub spooled_input: Option<Box<BlobId>>,
     /// What esubs wrote for `eexec`.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub eexec_input: Option<Box<BlobId>>,
 }
 
@@ -168,16 +198,21 @@ pub struct JobFiles {
     /// Where `bsub` ran.
     pub submit_directory: BString,
     /// The argument of `-cwd`.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub working_directory: Option<BString>,
     /// The submitter's umask.
     pub umask: u32,
     /// Where standard output goes.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub output: Option<OutputFile>,
     /// Where standard error goes, if not with standard output.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub error: Option<OutputFile>,
     /// The argument of `-i` or `-is`.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub input: Option<BString>,
     /// The argument of `-outdir`.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub output_directory: Option<BString>,
 }
 
@@ -188,6 +223,7 @@ pub struct OutputFile {
     /// As typed, with `%J` and `%I` still in it.
     pub path: BString,
     /// Whether to replace the file rather than add to it.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub overwrite: bool,
 }
 

@@ -196,7 +196,7 @@ impl Attempts {
 
     pub fn forget(&mut self, number: StartNumber) {
         self.release_cpus(number);
-        if let Err(error) = self.spool.forget(number).and(self.refusals.remove(number)) {
+        if let Err(error) = self.spool.retire(number).and(self.refusals.remove(number)) {
             tracing::warn!(%error, %number, "cannot remove a record from the spool");
         }
     }

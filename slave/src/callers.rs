@@ -9,14 +9,13 @@ use anyhow::{Context, anyhow};
 use muster_model::bounds;
 use tokio::sync::{Mutex, Semaphore, SemaphorePermit, oneshot};
 
+use crate::job::LOOKUP_LIFETIME;
 use crate::platform;
 
 /// Each `bsub -K` and `bwait` holds one for as long as it waits.
 const MOST_CONNECTIONS: usize = 10_000;
 const MOST_REQUEST_BYTES: usize = 4 * bounds::MESSAGE_BYTES;
 const LOOKUP_PATIENCE: Duration = Duration::from_secs(30);
-/// A script that submits in a loop costs the directory server one lookup in this time.
-const NAME_LIFETIME: Duration = Duration::from_secs(1);
 
 /// The latest name that was found, and when. Lookups take turns, so that a hung directory server
 /// ties up one thread and not thousands.
@@ -97,7 +96,7 @@ impl Caller {
 }
 
 fn fresh(latest: &Option<(Instant, String)>) -> Option<&String> {
-    latest.as_ref().filter(|(found, _)| found.elapsed() < NAME_LIFETIME).map(|(_, name)| name)
+    latest.as_ref().filter(|(found, _)| found.elapsed() < LOOKUP_LIFETIME).map(|(_, name)| name)
 }
 
 #[cfg(test)]

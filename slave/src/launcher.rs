@@ -18,7 +18,7 @@ use muster_transport::local;
 use crate::platform::{self, CgroupParent, Inbox};
 use crate::settings::Settings;
 use crate::spool::Spool;
-use crate::supervisor::{self, Host};
+use crate::supervisor::{self, Host, Lobby};
 
 /// The first argument with which the daemon runs its own program. The second is the spool. The
 /// program must then call [`run_launcher`], before it has made any thread.
@@ -84,7 +84,7 @@ impl Drop for Process {
     }
 }
 
-/// Forks a supervisor for each attempt that the daemon hands over, until the daemon has gone.
+/// Finds or forks a supervisor for each attempt that the daemon hands over, until the daemon has gone.
 pub fn run_launcher(spool: &Path) -> anyhow::Result<()> {
     platform::become_launcher()?;
     platform::set_umask(0o077);
@@ -100,9 +100,12 @@ pub fn run_launcher(spool: &Path) -> anyhow::Result<()> {
             tracing::info!("no cgroup can be written; jobs are contained by their process trees")
         }
     }
+    let mut lobby = Lobby::new()?;
     while let Some((number, inbox)) = platform::receive_attempt(&daemon)? {
-        let forked = platform::fork(|| supervisor::run(&host, number, &inbox));
-        if let Err(error) = forked {
+        if !lobby.offer(number, &inbox)
+            && let Err(error) =
+                platform::fork(|| supervisor::run(&host, &lobby.door, number, inbox))
+        {
             tracing::error!(%error, %number, "cannot fork a supervisor");
         }
     }

@@ -32,7 +32,9 @@ pub use files::{create_private_directory, replace_private_file};
 pub use identity::{Identity, Role};
 pub use leader_client::{LeaderClient, Replies, Session, join};
 pub use masters::root_cause;
-pub use tls::{KEEPALIVE_INTERVAL, KEEPALIVE_TIMEOUT, channel, incoming, peer_channel};
+pub use tls::{
+    Authenticated, KEEPALIVE_INTERVAL, KEEPALIVE_TIMEOUT, channel, incoming, peer_channel,
+};
 pub use token::JoinTicket;
 pub use tonic::Code;
 pub use tonic::transport::Channel;

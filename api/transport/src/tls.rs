@@ -2,6 +2,7 @@
 
 use std::convert::Infallible;
 use std::io;
+use std::os::fd::AsFd;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 use std::time::Duration;
@@ -164,6 +165,20 @@ pub(crate) async fn handshake(
         &credentials.current().authority,
     );
     Ok(Authenticated { identity: identity.map_err(io::Error::other)?, stream })
+}
+
+impl Authenticated {
+    /// Who the other end is.
+    pub fn identity(&self) -> &Identity {
+        &self.identity
+    }
+
+    /// Has the caller's runtime watch its socket, in place of the one that accepted it.
+    pub fn adopt(mut self) -> io::Result<Self> {
+        let (socket, _) = self.stream.get_mut();
+        *socket = TcpStream::from_std(socket.as_fd().try_clone_to_owned()?.into())?;
+        Ok(self)
+    }
 }
 
 impl Connected for Authenticated {

@@ -1,5 +1,7 @@
 //! A program that uses the API: the same socket and messages as the commands.
 
+use std::collections::BTreeSet;
+use std::io::BufReader;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::thread;
@@ -7,7 +9,9 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use clap::Args;
-use muster_messages::{Finished, FollowRequest, Reply, Submission, reply, request};
+use muster_messages::{
+    Finished, FollowRequest, JobQuery, JobReference, JobState, Reply, Submission, reply, request,
+};
 use muster_transport::local;
 
 use crate::jobs;
@@ -43,8 +47,7 @@ impl Submissions {
             while taken.fetch_add(1, Ordering::Relaxed) < self.jobs {
                 own.push(submit(&self.socket, Submission { hold: self.hold, ..jobs::no_op() })?);
             }
-            let mut awaited = own.into_iter().filter(|_| !self.hold);
-            awaited.try_for_each(|job| await_success(&self.socket, job))
+            if self.hold { Ok(()) } else { await_all(&self.socket, &own) }
         };
         thread::scope(|scope| {
             let clients: Vec<_> = (0..self.clients).map(|_| scope.spawn(client)).collect();
@@ -81,13 +84,34 @@ fn await_success(socket: &Path, job: u64) -> Result<()> {
     }
 }
 
+/// It asks about them all only once the last has ended, as the race does with HyperQueue.
+fn await_all(socket: &Path, jobs: &[u64]) -> Result<()> {
+    jobs.last().map_or(Ok(()), |last| await_success(socket, *last))?;
+    let named = jobs.iter().map(|&job| JobReference { job, indices: String::new() });
+    let query = JobQuery { jobs: named.collect(), omits_reasons: true, ..JobQuery::default() };
+    let mut open = BTreeSet::from_iter(jobs.iter().copied());
+    for body in ask_all(socket, request::Body::Jobs(query))? {
+        let reply::Body::Jobs(page) = body else { bail!("a listing was answered with {body:?}") };
+        for done in page.jobs.iter().filter(|it| it.elements[0].state() == JobState::Done) {
+            open.remove(&done.job);
+        }
+    }
+    open.into_iter().try_for_each(|job| await_success(socket, job))
+}
+
 /// The last reply.
 fn ask(socket: &Path, body: request::Body) -> Result<Option<reply::Body>> {
-    let mut connection = local::connect(socket)?;
-    local::write(&mut connection, &jobs::request(body)?)?;
+    Ok(ask_all(socket, body)?.pop())
+}
+
+fn ask_all(socket: &Path, body: request::Body) -> Result<Vec<reply::Body>> {
+    let (mut connection, mut bodies) = (BufReader::new(local::connect(socket)?), Vec::new());
+    local::write(connection.get_mut(), &jobs::request(body)?)?;
     loop {
-        if let Reply { more: false, body } = local::read(&mut connection)? {
-            return Ok(body);
+        let Reply { more, body } = local::read(&mut connection)?;
+        bodies.extend(body);
+        if !more {
+            return Ok(bodies);
         }
     }
 }

@@ -15,7 +15,7 @@ use muster_model::{HostName, JobId, UserName};
 use muster_server::{Rebirth, ReplicaId};
 
 /// A master holds millions of small values, and passes many between its threads. The C library's
-/// allocator takes a quarter of its time, and more memory.
+/// allocator takes a quarter of its time.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

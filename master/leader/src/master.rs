@@ -93,11 +93,12 @@ impl Master {
         let (mut writes, mut actions) = (Vec::new(), Vec::new());
         for (term, entry) in entries {
             let applied = self.state.apply(term, entry);
-            writes.extend(self.state.writes(&applied.changes));
+            writes.extend(self.state.other_writes(&applied.changes));
             if let Some(leader) = &mut self.leader {
                 leader.at(&self.state, now, &mut actions).on_applied(applied);
             }
         }
+        writes.push(self.state.counters_write());
         // First, since the orders that follow need their blobs to be stored.
         actions.insert(0, Action::Save { index, writes });
         actions

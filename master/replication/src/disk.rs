@@ -43,4 +43,7 @@ pub trait View: Send {
 
     /// The records in `range`, in order.
     fn scan(&self, range: Range<Vec<u8>>) -> Box<dyn Iterator<Item = Result<Record, Error>> + '_>;
+
+    /// About how much of the disk `range` takes. What was written lately may not count yet.
+    fn bytes(&self, range: Range<Vec<u8>>) -> u64;
 }

@@ -73,4 +73,8 @@ impl View for Arc<Map> {
     fn scan(&self, range: Range<Vec<u8>>) -> Box<dyn Iterator<Item = Result<Record, Error>> + '_> {
         Box::new(self.range(range).map(|(key, value)| Ok((key.clone(), value.clone()))))
     }
+
+    fn bytes(&self, range: Range<Vec<u8>>) -> u64 {
+        self.range(range).map(|(key, value)| (key.len() + value.len()) as u64).sum()
+    }
 }

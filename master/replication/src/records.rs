@@ -36,6 +36,11 @@ impl Records {
         self.scan(self.generation.key(start)..self.generation.all().end)
     }
 
+    /// About how much of the disk the records in `range` take.
+    pub fn bytes(&self, range: Range<&[u8]>) -> u64 {
+        self.view.bytes(self.generation.key(range.start)..self.generation.key(range.end))
+    }
+
     fn scan(&self, range: Range<Vec<u8>>) -> impl Iterator<Item = Result<Record, Error>> + use<'_> {
         let without_prefix =
             |(mut key, value): Record| (key.split_off(Generation::PREFIX_LENGTH), value);

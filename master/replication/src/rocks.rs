@@ -62,6 +62,11 @@ fn options() -> Options {
     // The default would drop all that follows a damaged record, acknowledged or not, and run on.
     options.set_wal_recovery_mode(DBRecoveryMode::TolerateCorruptedTailRecords);
     options.set_write_buffer_size(32 << 20);
+    // Each flush has keys from all over, so each merge rewrites the whole first level. That should
+    // be no larger than the few flushes that go into it, which compress to a few megabytes each.
+    options.set_max_bytes_for_level_base(16 << 20);
+    options.set_target_file_size_base(16 << 20);
+    options.set_level_zero_file_num_compaction_trigger(8);
     options.set_keep_log_file_num(4);
     options.set_max_log_file_size(16 << 20);
     options
@@ -98,5 +103,10 @@ impl View for RocksView {
         options.fill_cache(false);
         let records = self.borrow_dependent().iterator_opt(IteratorMode::Start, options);
         Box::new(records.map(|record| Ok(record.map(|(key, value)| (key.into(), value.into()))?)))
+    }
+
+    fn bytes(&self, range: Range<Vec<u8>>) -> u64 {
+        let range = rocksdb::Range::new(&range.start, &range.end);
+        self.borrow_owner().get_approximate_sizes(&[range]).into_iter().sum()
     }
 }

@@ -105,7 +105,7 @@ impl Scheduler {
 
     /// Takes in that the load of `host` has changed, or is no longer known.
     pub fn observe_load(&mut self, host: &HostName) {
-        self.farm.iter_mut().for_each(|farm| _ = farm.stale.hosts.insert(host.clone()));
+        self.farm.iter_mut().for_each(|farm| farm.notice_host(host));
         self.has_news = true;
     }
 

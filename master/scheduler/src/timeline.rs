@@ -129,8 +129,7 @@ pub(crate) enum Outlook {
 
 #[derive(Debug, Default)]
 pub(crate) struct Timeline {
-    /// Has none for a stock that is wholly free.
-    cells: BTreeMap<Stock, Cell>,
+    cells: Cells,
     /// When anything comes free.
     ends: Moments,
     /// When any earmark begins.
@@ -139,6 +138,10 @@ pub(crate) struct Timeline {
     /// How many promises have been looked at.
     pub(crate) work: cell::Cell<u64>,
 }
+
+/// Has none for a stock that is wholly free. Rows are few and slow to compare, and columns many.
+#[derive(Debug, Default)]
+struct Cells(BTreeMap<Row, BTreeMap<Column, Cell>>);
 
 #[derive(Debug, Default)]
 struct Cell {
@@ -176,7 +179,7 @@ impl Stock {
 impl Timeline {
     pub(crate) fn hold(&mut self, claims: &[Claim], until: Elapsed) {
         for claim in claims {
-            let cell = self.cells.entry(claim.stock.clone()).or_default();
+            let cell = self.cells.open(claim.stock.clone());
             // Wrapping, so that a release undoes even an absurd amount exactly.
             cell.held = cell.held.wrapping_add(claim.amount);
             cell.lent = cell.lent.wrapping_add(claim.amount * u64::from(claim.is_lent));
@@ -187,7 +190,7 @@ impl Timeline {
 
     pub(crate) fn release(&mut self, claims: &[Claim], until: Elapsed) {
         for claim in claims {
-            self.shrink(&claim.stock, |cell| {
+            self.cells.shrink(&claim.stock, |cell| {
                 cell.held = cell.held.wrapping_sub(claim.amount);
                 cell.lent = cell.lent.wrapping_sub(claim.amount * u64::from(claim.is_lent));
                 cell.releases.remove(until, claim.amount);
@@ -199,12 +202,12 @@ impl Timeline {
     pub(crate) fn promise(&mut self, stock: Stock, promise: Promise) {
         self.onsets(promise.purpose).add(promise.time.start, 1);
         self.ends.add(promise.time.end, 1);
-        self.cells.entry(stock).or_default().promises.push(promise);
+        self.cells.open(stock).promises.push(promise);
     }
 
     pub(crate) fn withdraw(&mut self, stock: &Stock, purpose: Purpose) {
         let mut withdrawn = Vec::new();
-        self.shrink(stock, |cell| {
+        self.cells.shrink(stock, |cell| {
             withdrawn.extend(cell.promises.extract_if(.., |it| it.purpose == purpose));
         });
         for promise in withdrawn {
@@ -236,9 +239,9 @@ impl Timeline {
     }
 
     /// The stocks of `row` of which anything is held or promised.
-    pub(crate) fn stocks(&self, row: &Row) -> impl Iterator<Item = &Stock> {
-        let from = self.cells.range(Stock::whole(row.clone())..);
-        from.map(|(stock, _)| stock).take_while(move |stock| stock.row == *row)
+    pub(crate) fn stocks(&self, row: &Row) -> impl Iterator<Item = Stock> {
+        let columns = self.cells.0.get(row).into_iter().flat_map(BTreeMap::keys);
+        columns.map(|&column| Stock { row: row.clone(), column })
     }
 
     /// The first time after `after` at which `attempt` succeeds for a job with this window.
@@ -300,12 +303,26 @@ impl Timeline {
             &mut self.earmark_onsets
         }
     }
+}
+
+impl Cells {
+    fn get(&self, stock: &Stock) -> Option<&Cell> {
+        self.0.get(&stock.row)?.get(&stock.column)
+    }
+
+    fn open(&mut self, stock: Stock) -> &mut Cell {
+        self.0.entry(stock.row).or_default().entry(stock.column).or_default()
+    }
 
     fn shrink(&mut self, stock: &Stock, change: impl FnOnce(&mut Cell)) {
-        let Some(cell) = self.cells.get_mut(stock) else { return };
-        change(cell);
-        if cell.held == 0 && cell.promises.is_empty() {
-            self.cells.remove(stock);
+        let Some(row) = self.0.get_mut(&stock.row) else { return };
+        let Entry::Occupied(mut cell) = row.entry(stock.column) else { return };
+        change(cell.get_mut());
+        if cell.get().held == 0 && cell.get().promises.is_empty() {
+            cell.remove();
+        }
+        if row.is_empty() {
+            self.0.remove(&stock.row);
         }
     }
 }

@@ -33,6 +33,7 @@ pub(crate) struct Calls {
 pub(crate) struct Line {
     id: CallId,
     core: Mailbox<Letter>,
+    is_over: bool,
 }
 
 /// The side of a call that listens.
@@ -47,11 +48,16 @@ impl Calls {
         let id = CallId(self.opened.fetch_add(1, Ordering::Relaxed));
         let (sender, answers) = mpsc::unbounded_channel();
         self.core.post_in_turn(Letter::Open(id, sender, opening(id))).await;
-        (Line { id, core: self.core.clone() }, Answers(answers))
+        (Line { id, core: self.core.clone(), is_over: false }, Answers(answers))
     }
 }
 
 impl Line {
+    /// For a call that has had its last answer. The core thread has forgotten it, and can sleep on.
+    pub(crate) fn put_down(mut self) {
+        self.is_over = true;
+    }
+
     pub(crate) fn resume(&self) {
         self.core.post(Letter::Event(Event::Resume(self.id)));
     }
@@ -67,7 +73,9 @@ impl Line {
 
 impl Drop for Line {
     fn drop(&mut self) {
-        self.core.post(Letter::HungUp(self.id));
+        if !self.is_over {
+            self.core.post(Letter::HungUp(self.id));
+        }
     }
 }
 

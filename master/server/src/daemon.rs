@@ -12,7 +12,7 @@ use muster_replication::{Driver, Membership, ReplicaId, RocksDisk};
 use muster_transport::{Authority, Credentials};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use tokio::net::TcpListener;
-use tokio::runtime::Runtime;
+use tokio::runtime::Handle;
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::calls::Calls;
@@ -22,6 +22,7 @@ use crate::mailbox::{Mailbox, mailbox};
 use crate::peers::Peers;
 use crate::replica_thread::{self, Outlets};
 use crate::reserve::{self, Reserve};
+use crate::runtimes::Runtimes;
 use crate::services::{
     self, ClusterService, EntranceService, ReplicaService, Services, StewardService,
 };
@@ -68,14 +69,14 @@ pub fn run(options: &Options) -> Result<()> {
 
 /// RocksDB takes no write after one has failed, so all starts again from what is on disk.
 fn run_once(options: &Options, reserve: &mut Reserve, pause: Duration) -> Result<()> {
-    let runtime = Runtime::new()?;
+    let runtimes = Runtimes::new()?;
     let mut threads = Threads::default();
-    let served = runtime.block_on(async {
+    let served = runtimes.general.block_on(async {
         let mut terminate = signal(SignalKind::terminate())?;
         let mut interrupt = signal(SignalKind::interrupt())?;
         let serving = async {
             tokio::time::sleep(pause).await;
-            serve(options, reserve, &mut threads).await
+            serve(options, reserve, &mut threads, runtimes.for_masters.handle()).await
         };
         tokio::select! {
             outcome = serving => outcome,
@@ -84,11 +85,16 @@ fn run_once(options: &Options, reserve: &mut Reserve, pause: Duration) -> Result
         }
     });
     // RocksDB must be closed before the process exits, and tasks hold views of it.
-    drop(runtime);
+    drop(runtimes);
     threads.stop().and(served)
 }
 
-async fn serve(options: &Options, reserve: &mut Reserve, threads: &mut Threads) -> Result<()> {
+async fn serve(
+    options: &Options,
+    reserve: &mut Reserve,
+    threads: &mut Threads,
+    for_masters: &Handle,
+) -> Result<()> {
     reserve.review();
     let mut driver = open_store(options)?;
     driver.give_addresses(options.masters.clone());
@@ -101,7 +107,8 @@ async fn serve(options: &Options, reserve: &mut Reserve, threads: &mut Threads) 
     let listener = listen(id, &membership.addresses[&id]).await?;
 
     let vitals = Arc::new(Vitals::new(id, name.host.clone(), membership));
-    let (core, replica) = start(options, threads, driver, master, &vitals, &credentials)?;
+    let (core, replica) =
+        start(options, threads, driver, master, &vitals, &credentials, for_masters)?;
     let envdir = options.envdir.clone();
     tokio::spawn(backup::keep_backing_up(
         envdir,
@@ -110,11 +117,16 @@ async fn serve(options: &Options, reserve: &mut Reserve, threads: &mut Threads) 
         authority.clone(),
     ));
     let (directory, conf) = (options.directory.clone(), LsfConf::read(&options.envdir)?);
-    let sources = metrics::Sources { directory, core: core.clone(), vitals: vitals.clone() };
+    let sources = metrics::Sources {
+        directory,
+        core: core.clone(),
+        replica: replica.clone(),
+        vitals: vitals.clone(),
+    };
     tokio::spawn(sources.serve(conf, name.master.clone()));
     let services = services(options, &core, &replica, &vitals, &authority);
     tokio::select! {
-        outcome = services::serve(listener, credentials.clone(), services) => outcome,
+        outcome = services::serve(listener, credentials.clone(), services, for_masters) => outcome,
         outcome = keep_reissuing(&authority, &name.master, &credentials) => outcome,
         () = reserve.watch(&vitals, &core, &replica) => Ok(()),
         () = threads.any_ended() => Ok(()),
@@ -157,10 +169,12 @@ fn start(
     master: Master,
     vitals: &Arc<Vitals>,
     credentials: &Credentials,
+    for_masters: &Handle,
 ) -> Result<(Mailbox<core_thread::Letter>, Mailbox<replica_thread::Letter>)> {
     let ((core, core_inbox), (replica, replica_inbox)) = (mailbox(), mailbox());
     let (id, membership) = (driver.replica(), driver.membership());
-    let peers = Peers::connect(id, &membership, credentials.clone(), replica.clone());
+    let peers =
+        Peers::connect(id, &membership, credentials.clone(), replica.clone(), for_masters.clone());
     let outlets = Outlets { peers, core: core.clone(), vitals: vitals.clone() };
     let stop = replica.clone();
     threads.spawn(

@@ -21,6 +21,7 @@ mod peers;
 mod provisioner;
 mod replica_thread;
 mod reserve;
+mod runtimes;
 mod services;
 mod store;
 mod threads;

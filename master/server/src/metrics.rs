@@ -8,11 +8,14 @@ use std::time::Instant;
 use muster_conf::LsfConf;
 use muster_leader::{Census, Flow, HostCounts};
 use muster_monitor::{Endpoint, Sheet};
+use muster_state::store::keys;
 use tokio::sync::oneshot;
+use tokio::task::block_in_place;
 
 use crate::core_thread::Letter;
 use crate::mailbox::Mailbox;
 use crate::vitals::Vitals;
+use crate::{replica_thread, services};
 
 /// What the core thread knows.
 pub(crate) struct Figures {
@@ -27,6 +30,7 @@ pub(crate) struct Figures {
 pub(crate) struct Sources {
     pub(crate) directory: PathBuf,
     pub(crate) core: Mailbox<Letter>,
+    pub(crate) replica: Mailbox<replica_thread::Letter>,
     pub(crate) vitals: Arc<Vitals>,
 }
 
@@ -46,6 +50,9 @@ impl Sources {
         let mut sheet = Sheet::new("master", &self.directory);
         let delay = asked.elapsed().as_secs_f64();
         sheet.gauge("muster_master_delay_seconds", "How long it took to answer this").set(delay);
+        let records = services::records(&self.replica).await.ok()?;
+        let journal = block_in_place(|| records.bytes(keys::JOURNAL_AND_INDEX)) as f64;
+        sheet.gauge("muster_master_journal_bytes", "The disk that its journal takes").set(journal);
         add_standing(&mut sheet, &self.vitals);
         add_own(&mut sheet, &figures);
         if let Some(census) = &figures.census {
@@ -108,7 +115,7 @@ fn add_work(sheet: &mut Sheet, census: &Census) {
 }
 
 fn add_flow(sheet: &mut Sheet, flow: Flow) {
-    let Flow { submitted, started, done, exited, unlaunched, lost } = flow;
+    let Flow { submitted, started, done, exited, unlaunched, lost, returned_hosts } = flow;
     sheet
         .counter("muster_jobs_submitted_total", "Jobs submitted; an array is one")
         .set(submitted as f64);
@@ -119,6 +126,12 @@ fn add_flow(sheet: &mut Sheet, flow: Flow) {
     {
         ended.with(&[("ending", ending)], count as f64);
     }
+    sheet
+        .counter(
+            "muster_hosts_returned_total",
+            "Hosts that spoke again after their jobs were UNKWN",
+        )
+        .set(returned_hosts as f64);
 }
 
 fn add_hosts(sheet: &mut Sheet, counts: HostCounts) {

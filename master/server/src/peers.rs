@@ -21,6 +21,10 @@ use crate::replica_thread::{Letter, TICK};
 /// Past this many waiting messages, more are dropped. Raft sends again what matters.
 const OUTBOX_MESSAGES: usize = 4096;
 
+/// A link is opened after this even with nothing to say. Followers first speak to each other when
+/// the leader has died, and a new connection would then wait behind those of all the hosts.
+const IDLE_PAUSE: Duration = Duration::from_secs(1);
+
 const WARNING_INTERVAL: Duration = Duration::from_secs(60);
 
 /// The header in which a master says who it is and where it listens, as `ID=ADDRESS`. One that was
@@ -47,17 +51,16 @@ struct Link {
 }
 
 impl Peers {
-    /// Must be called on the runtime.
     pub(crate) fn connect(
         own: ReplicaId,
         membership: &Membership,
         credentials: Credentials,
         replica: Mailbox<Letter>,
+        runtime: Handle,
     ) -> Self {
         let sender = format!("{}={}", own.0, membership.addresses[&own]);
         let (sender, links) = (Sender::from_bytes(sender.as_bytes()), BTreeMap::new());
-        let mut peers =
-            Self { own, sender, links, credentials, replica, runtime: Handle::current() };
+        let mut peers = Self { own, sender, links, credentials, replica, runtime };
         peers.follow(membership);
         peers
     }
@@ -111,7 +114,11 @@ async fn keep_delivering(
     replica: Mailbox<Letter>,
 ) {
     let mut next_warning = Instant::now();
-    while let Some(first) = outbox.recv().await {
+    loop {
+        let first = match tokio::time::timeout(IDLE_PAUSE, outbox.recv()).await {
+            Ok(None) => return,
+            first => first.ok().flatten(),
+        };
         if let Err(status) = deliver(&mut client, &sender, first, &mut outbox).await
             && Instant::now() >= next_warning
         {
@@ -130,12 +137,12 @@ async fn keep_delivering(
 async fn deliver(
     client: &mut Client,
     sender: &Sender,
-    first: RaftMessage,
+    first: Option<RaftMessage>,
     outbox: &mut mpsc::Receiver<RaftMessage>,
 ) -> Result<(), Status> {
     let (stream, messages) = mpsc::channel(64);
     let feeding = async move {
-        let mut next = Some(first);
+        let mut next = if first.is_some() { first } else { outbox.recv().await };
         while let Some(message) = next {
             // If the stream has ended, the call is about to say why.
             let _ = stream.send(message).await;

@@ -1,4 +1,4 @@
-//! Keeps what many jobs have in common only once. A million jobs fit in memory because of it.
+//! Keeps what many jobs have in common only once.
 
 use muster_model::{
     Asked, Commons, Demand, HostName, JobFiles, JobSpec, Limits, ProjectName, QueueName, Shared,

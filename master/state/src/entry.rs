@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use bstr::BString;
 use muster_model::requirement::Allotment;
+use muster_model::stored::is_default;
 use muster_model::{
     Amendment, BlobId, ClusterName, ConfigVersion, Configuration, Control, Elapsed, ElementId,
     Epoch, Eviction, HandoffNumber, Holding, HostName, Incarnation, IndexSet, JobGroupName, JobId,
@@ -261,8 +262,10 @@ pub struct Submit {
     /// The job.
     pub spec: Arc<JobSpec>,
     /// Whether it waits for `bresume`.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub hold: bool,
     /// Those of its blobs that the state lacked.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub blobs: Vec<Blob>,
 }
 
@@ -291,6 +294,7 @@ pub struct End {
     /// How.
     pub outcome: Outcome,
     /// Set if its element is to wait again. An order to kill it overrules this.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub requeue: Option<Requeue>,
 }
 
@@ -372,7 +376,9 @@ pub struct Placement {
     /// What it takes on each host, the first host first.
     pub shares: Vec<Share>,
     /// The pools that it takes tokens from.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub holdings: Vec<Holding>,
     /// Whether it passes a job for which some of that is earmarked.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub is_backfilled: bool,
 }

@@ -108,7 +108,7 @@ impl Jobs {
         self.headcounts.0.get(group).copied().unwrap_or_default()
     }
 
-    pub(crate) fn insert(&mut self, mut job: Job) {
+    pub(crate) fn insert(&mut self, mut job: Job) -> &Job {
         self.commons.share(Arc::make_mut(&mut job.spec));
         self.by_name.extend(name_key(&job));
         for blob in job.spec.blobs() {
@@ -117,7 +117,7 @@ impl Jobs {
         self.totals.shift(&job.spec, Totals::default(), Totals::of_job(&job));
         self.headcounts.count(&job, u64::add_assign);
         review_retention(&mut self.retention, &job, false);
-        self.by_id.insert(job.id, job.into());
+        self.by_id.entry(job.id).insert_entry(job.into()).into_mut()
     }
 
     /// Gives an unfinished job another spec, and returns the one before.

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::stored::is_default;
 use crate::{Amount, Resource, Slots};
 
 /// One resource of a `rusage` section.
@@ -15,6 +16,7 @@ pub struct Allotment {
     /// For each what.
     pub per: Per,
     /// How much, one phase after the other. Never empty.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub phases: Vec<Phase>,
 }
 

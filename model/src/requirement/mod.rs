@@ -20,6 +20,7 @@ pub use allotment::{Allotment, Per, Phase};
 pub use expression::{Comparison, Expression, Operator, Reading, Values, Variable};
 pub use select::Subject;
 
+use crate::stored::is_default;
 use crate::{Attribute, ClusterConfig, Resource, Slots, bounds};
 
 /// What a job needs of its hosts.
@@ -35,10 +36,12 @@ pub struct Requirement {
 #[serde(deny_unknown_fields)]
 pub struct Alternative {
     /// `@N`: it is not tried until the job has waited this long.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub delay: Duration,
     /// The terms of `2*{a} + 4*{b}`, placed in order. Never empty.
     pub parts: Vec<Part>,
     /// On what the hosts of all parts must agree.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub same: Vec<Attribute>,
 }
 
@@ -47,16 +50,22 @@ pub struct Alternative {
 #[serde(deny_unknown_fields)]
 pub struct Part {
     /// How many. `None` for all that the parts before it leave.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub slots: Option<Slots>,
     /// `select[...]`: each must hold.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub select: Vec<Expression>,
     /// `order[...]`.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub order: Vec<OrderKey>,
     /// `rusage[...]`, each resource once.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub allotments: Vec<Allotment>,
     /// `span[...]`.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub span: Option<Span>,
     /// `same[...]`.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub same: Vec<Attribute>,
 }
 
@@ -67,6 +76,7 @@ pub struct OrderKey {
     /// The host that is least busy by this goes first.
     pub resource: Resource,
     /// `-`: the busiest does.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub is_reversed: bool,
 }
 

@@ -35,7 +35,7 @@ const CANNOT_RUN: ExitCode = ExitCode(126);
 pub fn run_keeper(program: &Path) -> anyhow::Result<process::ExitCode> {
     // The daemon kills the keeper's group once this closes, so only the exit may close it.
     let mut daemon = ManuallyDrop::new(UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?));
-    platform::become_reaper(c"muster-keeper", daemon.as_fd())?;
+    platform::become_reaper(c"muster-keeper", &[daemon.as_fd()])?;
     let settings: Settings = local::read(&mut *daemon).context("no daemon started this keeper")?;
     settings.open_files.map(platform::limit_open_files).transpose()?;
     daemon.set_nonblocking(true)?;
@@ -53,7 +53,7 @@ pub fn run_keeper(program: &Path) -> anyhow::Result<process::ExitCode> {
 
 /// Only this child touches the program's file, so the keeper can end it if that hangs.
 fn become_elim(program: &Path, keeper: Pid) -> anyhow::Result<Infallible> {
-    platform::close_descriptors(None)?;
+    platform::close_descriptors(&[])?;
     platform::die_with_parent(keeper)?;
     platform::reset_signals()?;
     // It may have changed since it was found.

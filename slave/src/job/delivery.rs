@@ -115,7 +115,7 @@ impl Delivery<'_> {
 
     /// What goes wrong is added to the job's errors, and the files then stay.
     fn return_files(&self, outputs: &output::Outputs, directory: &Path) {
-        let is_due = self.notes.has_command_begun && !self.summary.is_requeued;
+        let is_due = self.notes.has_command_begun() && !self.summary.is_requeued;
         let failures = if is_due { self.courier.return_files(directory) } else { Vec::new() };
         for failure in &failures {
             let errors = output::Stdio::reopen(Some(outputs));

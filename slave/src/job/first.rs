@@ -49,9 +49,9 @@ impl Job<'_> {
 
     /// Returns only if the job's command is not run.
     fn become_job(&self, pen: &Pen) -> anyhow::Result<ExitCode> {
-        let home = self.become_user()?.home();
+        let home = self.become_user(pen)?.home();
         // NSS modules keep connections open.
-        platform::close_descriptors(Some(pen.as_fd()))?;
+        platform::close_descriptors(&[pen.as_fd()])?;
         self.write_files().map_err(|error| self.blame_spool(error))?;
         self.take_umask();
         let (directory, is_entered) = self.enter_working_directory()?;
@@ -130,12 +130,19 @@ impl Job<'_> {
             command.stdin(input);
         }
         rlimits::impose(self.start, &mut command);
-        pen.tell(Notes { has_command_begun: true, ..Notes::default() });
+        pen.tell(Notes::of_command_begun());
         Ok(execute(command, &mut stdio.error))
     }
 
-    fn become_user(&self) -> anyhow::Result<Account> {
-        let (account, user) = (self.account()?, &self.start.user);
+    fn find_account(&self, pen: &Pen) -> anyhow::Result<Account> {
+        match self.known_account.clone() {
+            Some(known) => self.admit(known),
+            None => self.account().inspect(|account| pen.introduce(account)),
+        }
+    }
+
+    fn become_user(&self, pen: &Pen) -> anyhow::Result<Account> {
+        let (account, user) = (self.find_account(pen)?, &self.start.user);
         fs::create_dir(&self.directory).and_then(|()| account.give(&self.directory)).with_context(
             || Blame(Fault::Host, format!("cannot make {}", self.directory.display())),
         )?;

@@ -45,7 +45,7 @@ impl Job<'_> {
     /// Whether anything is to run after the job.
     pub fn has_post_exec(&self, notes: &Notes) -> bool {
         let has_commands = self.extras.post_exec.is_some() || !self.hooks.post_exec.is_empty();
-        notes.has_command_begun && (has_commands || notes.has_eexec)
+        notes.has_command_begun() && (has_commands || notes.has_eexec)
     }
 
     /// Forks a child that runs every post-execution command, and exits with 0 if they all do.

@@ -3,6 +3,7 @@
 //! Only they look the user up, so a hung directory server stalls one job. They use the user's
 //! paths, environment and text only once they have become that user and closed what they inherited.
 
+mod acquaintance;
 mod admission;
 mod attachment;
 mod delivery;
@@ -23,6 +24,7 @@ use std::io;
 use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 
+pub use acquaintance::{Acquaintance, LOOKUP_LIFETIME};
 use anyhow::Context;
 pub use environment::{FILE_VARIABLE, LONGEST_VALUE_BYTES, PRE_EXEC_ABORT};
 use jiff::tz::TimeZone;
@@ -51,6 +53,8 @@ pub struct Job<'a> {
     pub kept_directory: PathBuf,
     /// The socket of its console, if it is interactive.
     pub console: PathBuf,
+    /// Its user, if that has just been looked up for another job.
+    pub known_account: Option<Account>,
 }
 
 /// How many CPUs a job may use where they are limited: one for each of its slots on this host.
@@ -77,6 +81,7 @@ impl<'a> Job<'a> {
             directory,
             kept_directory,
             console: PathBuf::new(),
+            known_account: None,
         }
     }
 
@@ -110,19 +115,25 @@ impl<'a> Job<'a> {
             rlimits::prepare(self.start)?;
             account.assume()?;
             // NSS modules keep connections open.
-            platform::close_descriptors(Some(pen.as_fd()))?;
+            platform::close_descriptors(&[pen.as_fd()])?;
             self.take_umask();
             Ok(())
         };
         platform::fork(|| ExitCode((!(become_user().is_ok() && work())).into()))
     }
 
+    /// As this host knows the user now. A job may have run for weeks.
     pub fn account(&self) -> anyhow::Result<Account> {
         let user = &self.start.user;
         let account = Account::named(user)
             .with_context(|| Blame(Fault::Account, format!("cannot look up user {user}")))?;
         let account = account
             .with_context(|| Blame(Fault::Account, format!("this host has no user {user}")))?;
+        self.admit(account)
+    }
+
+    fn admit(&self, account: Account) -> anyhow::Result<Account> {
+        let user = &self.start.user;
         admission::check(user, account.uid(), platform::own_uid(), self.settings)?;
         anyhow::ensure!(
             self.start.guest.is_none() || account.uid() != 0,
@@ -139,6 +150,6 @@ impl<'a> Job<'a> {
 /// Drops all that a child has of its supervisor, except `pen`.
 fn let_go(pen: &Pen) -> io::Result<()> {
     platform::silence_output()?;
-    platform::close_descriptors(Some(pen.as_fd()))?;
+    platform::close_descriptors(&[pen.as_fd()])?;
     platform::reset_signals()
 }

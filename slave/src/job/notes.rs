@@ -2,11 +2,16 @@
 
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixDatagram;
-use std::{fmt, io};
+use std::time::Duration;
+use std::{fmt, io, mem};
 
 use muster_messages::{Fault, Message};
+use rustix::buffer::spare_capacity;
+use rustix::net::{RecvFlags, recv};
 
 use super::Outputs;
+use crate::platform::{self, Account};
+use crate::supervisor::milliseconds;
 
 /// Room for a few of the longest paths.
 const LONGEST_NOTE_BYTES: usize = 32 << 10;
@@ -38,11 +43,20 @@ pub struct Notes {
     /// That of the pre-execution command that failed.
     #[prost(uint32, optional, tag = 9)]
     pub pre_exec_code: Option<u32>,
-    #[prost(bool, tag = 10)]
-    pub has_command_begun: bool,
+    /// In milliseconds since the boot. The note may be read a while later.
+    #[prost(uint64, optional, tag = 10)]
+    pub command_began: Option<u64>,
     /// Once the output is delivered: the file that still holds some, or nothing.
     #[prost(bytes, optional, tag = 11)]
     pub kept: Option<Vec<u8>>,
+}
+
+/// The first process sends this before all else, if it has looked its user up.
+#[derive(Clone, PartialEq, prost::Message)]
+struct Introduction {
+    /// No field of [`Notes`] has this tag.
+    #[prost(message, optional, tag = 100)]
+    account: Option<Account>,
 }
 
 /// The context of an error that is not the job's own fault.
@@ -56,6 +70,21 @@ impl fmt::Display for Blame {
 }
 
 impl Notes {
+    pub(super) fn of_command_begun() -> Self {
+        let now = platform::since_boot().unwrap_or_default();
+        Self { command_began: Some(milliseconds(now)), ..Self::default() }
+    }
+
+    /// `None` until the command has begun.
+    pub fn command_age(&self) -> Option<Duration> {
+        let began = Duration::from_millis(self.command_began?);
+        Some(platform::since_boot().unwrap_or_default().saturating_sub(began))
+    }
+
+    pub fn has_command_begun(&self) -> bool {
+        self.command_began.is_some()
+    }
+
     /// That the job could not be started.
     pub fn failed(fault: Fault, problem: &str) -> Self {
         let problem = &problem[..problem.floor_char_boundary(LONGEST_FAILURE_BYTES)];
@@ -80,6 +109,10 @@ pub struct Notebook {
     socket: UnixDatagram,
     pub(super) pen: Pen,
     pub notes: Notes,
+    /// Another job may be run as this, so only the first note can set it. That was written before
+    /// the privileges were dropped.
+    pub(super) account: Option<Account>,
+    is_blank: bool,
 }
 
 /// The children's end.
@@ -89,15 +122,26 @@ impl Notebook {
     pub fn new() -> io::Result<Self> {
         let (socket, far_end) = UnixDatagram::pair()?;
         socket.set_nonblocking(true)?;
-        Ok(Self { socket, pen: Pen(far_end), notes: Notes::default() })
+        Ok(Self {
+            socket,
+            pen: Pen(far_end),
+            notes: Notes::default(),
+            account: None,
+            is_blank: true,
+        })
     }
 
     /// Takes in the notes that are waiting. Returns whether there was any, even an empty one.
     pub fn read(&mut self) -> bool {
-        let (mut bytes, mut has_read) = ([0; LONGEST_NOTE_BYTES], false);
-        while let Ok(length) = self.socket.recv(&mut bytes) {
+        // Not on the stack, where each page would be touched, and so be copied after a fork.
+        let (mut bytes, mut has_read) = (Vec::with_capacity(LONGEST_NOTE_BYTES), false);
+        while recv(&self.socket, spare_capacity(&mut bytes), RecvFlags::empty()).is_ok() {
+            if mem::take(&mut self.is_blank) {
+                self.account = Introduction::decode(&*bytes).ok().and_then(|it| it.account);
+            }
             // One that was cut short names a path that is too long to be used.
-            let _ = self.notes.merge(&bytes[..length]);
+            let _ = self.notes.merge(&*bytes);
+            bytes.clear();
             has_read = true;
         }
         has_read
@@ -105,6 +149,11 @@ impl Notebook {
 }
 
 impl Pen {
+    pub fn introduce(&self, account: &Account) {
+        // Without it, the next job looks the user up again.
+        let _ = self.0.send(&Introduction { account: Some(account.clone()) }.encode_to_vec());
+    }
+
     pub fn tell(&self, notes: Notes) {
         // If the supervisor has gone there is nobody to tell.
         let _ = self.0.send(&notes.encode_to_vec());

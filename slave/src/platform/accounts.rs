@@ -1,26 +1,56 @@
 //! Users. Every lookup goes through NSS, and may hang for as long as a directory server does.
 
-use std::ffi::CString;
+use std::ffi::{CString, OsString};
 use std::io;
+use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 
-use nix::unistd::{self, Uid, User};
+use nix::unistd::{self, Gid, Uid, User};
 use tokio::net::UnixStream;
 
 /// A user, as this host knows them.
-pub struct Account(User);
+#[derive(Clone, PartialEq, prost::Message)]
+pub struct Account {
+    #[prost(string, tag = 1)]
+    name: String,
+    #[prost(uint32, tag = 2)]
+    uid: u32,
+    #[prost(uint32, tag = 3)]
+    gid: u32,
+    /// Only root looks them up, since nobody else can take them.
+    #[prost(uint32, repeated, tag = 4)]
+    groups: Vec<u32>,
+    #[prost(bytes, tag = 5)]
+    home: Vec<u8>,
+}
 
 impl Account {
     pub fn named(name: &str) -> io::Result<Option<Self>> {
-        Ok(User::from_name(name)?.map(Self))
+        let Some(user) = User::from_name(name)? else { return Ok(None) };
+        let groups = match Uid::effective().is_root() {
+            true => unistd::getgrouplist(&CString::new(user.name)?, user.gid)?,
+            false => Vec::new(),
+        };
+        Ok(Some(Self {
+            name: name.into(),
+            uid: user.uid.into(),
+            gid: user.gid.into(),
+            groups: groups.into_iter().map(u32::from).collect(),
+            home: user.dir.into_os_string().into_vec(),
+        }))
+    }
+
+    /// The name by which it was found.
+    pub fn name(&self) -> &str {
+        &self.name
     }
 
     pub fn uid(&self) -> u32 {
-        self.0.uid.as_raw()
+        self.uid
     }
 
     pub fn home(&self) -> PathBuf {
-        self.0.dir.clone()
+        OsString::from_vec(self.home.clone()).into()
     }
 
     /// Makes this user the owner of `path`.
@@ -30,12 +60,12 @@ impl Account {
 
     /// Becomes this user, for good. A process that is not root must be this user already.
     pub fn assume(&self) -> io::Result<()> {
+        let (uid, gid) = (Uid::from(self.uid), Gid::from(self.gid));
         if Uid::effective().is_root() {
-            let name = CString::new(self.0.name.as_str())?;
-            unistd::setgroups(&unistd::getgrouplist(&name, self.0.gid)?)?;
-            unistd::setresgid(self.0.gid, self.0.gid, self.0.gid)?;
+            unistd::setgroups(&Vec::from_iter(self.groups.iter().copied().map(Gid::from)))?;
+            unistd::setresgid(gid, gid, gid)?;
         }
-        Ok(unistd::setresuid(self.0.uid, self.0.uid, self.0.uid)?)
+        Ok(unistd::setresuid(uid, uid, uid)?)
     }
 }
 

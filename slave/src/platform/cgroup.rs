@@ -1,6 +1,8 @@
 //! Control groups. Each attempt's lies directly under the slave's own, which is never changed, or
 //! beside it if the site has given the slave a leaf of its own.
 
+use std::fs::File;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{fmt, fs, io, thread};
@@ -118,7 +120,11 @@ fn is_writable(cgroup: &Path) -> bool {
 
 /// Whether the kernel has this file, and takes the value.
 fn write(file: &Path, value: impl ToString) -> bool {
-    file.exists() && fs::write(file, value.to_string()).is_ok()
+    overwrite(file, &value.to_string()).is_ok()
+}
+
+fn overwrite(file: &Path, text: &str) -> io::Result<()> {
+    File::options().write(true).truncate(true).open(file)?.write_all(text.as_bytes())
 }
 
 /// One attempt's cgroup, of either version.
@@ -128,8 +134,8 @@ impl Cgroup {
     /// Moves in the caller, which has one thread.
     pub fn enter(&self) -> io::Result<()> {
         // Moving a thread, which only version 1 can, spares a lock that stalls for milliseconds.
-        let threads = self.0.join("tasks");
-        fs::write(if threads.exists() { threads } else { self.0.join("cgroup.procs") }, "0")
+        let enter_by = |file| overwrite(&self.0.join(file), "0");
+        enter_by("tasks").or_else(|_| enter_by("cgroup.procs"))
     }
 
     pub fn members(&self) -> Vec<Pid> {
@@ -191,6 +197,10 @@ impl Cgroup {
 
     /// Removes it, with any that the job made inside it. Its members must have ended.
     pub fn remove(&self) -> io::Result<()> {
+        // Few jobs make any, and listing its files costs as much as removing it.
+        if fs::remove_dir(&self.0).is_ok() {
+            return Ok(());
+        }
         self.children().try_for_each(|child| child.remove())?;
         let mut tries = 0;
         loop {

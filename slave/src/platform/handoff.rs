@@ -1,4 +1,4 @@
-//! Passes an attempt's number and inbox from the daemon to the launcher.
+//! Passes an attempt's number and inbox from the daemon to the launcher, and on to a supervisor.
 #![expect(unsafe_code, reason = "a received descriptor is a bare number")]
 
 use std::io::{self, IoSlice, IoSliceMut};
@@ -17,7 +17,7 @@ pub fn send_attempt(socket: &UnixStream, number: StartNumber, inbox: &Inbox) -> 
     Ok(())
 }
 
-/// `None` once the daemon has gone.
+/// `None` once the sender has gone.
 pub fn receive_attempt(socket: &UnixStream) -> io::Result<Option<(StartNumber, Inbox)>> {
     let (mut bytes, mut space) = ([0; 8], nix::cmsg_space!(RawFd));
     let mut buffers = [IoSliceMut::new(&mut bytes)];

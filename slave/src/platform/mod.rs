@@ -32,9 +32,9 @@ pub use lifeline::{Inbox, Lifeline, Message};
 pub use load::{LoadMeter, boot_id};
 pub use mounts::is_live_mount;
 pub use process::{
-    ExitCode, Pid, Reaped, await_stop, become_launcher, become_reaper, children_usage, close,
+    ExitCode, Pid, Reaped, Remains, await_stop, become_launcher, become_reaper, close,
     close_descriptors, die_with_parent, fork, may_execute, new_session, outlast_descendants,
-    own_program, reap, reap_status, renice, set_umask, silence_output,
+    own_program, reap, reap_remains, renice, set_umask, silence_output,
 };
 pub use rlimits::{
     Resource, UNLIMITED, bind_to_cpus, limit_at_exec, limit_open_files, own_cpus, raise_hard_limit,

@@ -1,6 +1,7 @@
 //! Making, shaping and reaping processes.
 #![expect(unsafe_code, reason = "fork and its kin have no safe interface")]
 
+use std::collections::BTreeSet;
 use std::ffi::CStr;
 use std::fs::{self, File};
 use std::io;
@@ -14,11 +15,10 @@ use std::time::Duration;
 use muster_model::Size;
 use nix::errno::Errno;
 use nix::libc;
-use nix::sys::resource::{UsageWho, getrusage};
+use nix::sys::prctl;
 use nix::sys::signal::{SigHandler, SigSet, Signal, signal};
 use nix::sys::stat::{Mode, umask};
 use nix::sys::wait::{Id, WaitPidFlag, waitid};
-use nix::sys::{prctl, time::TimeValLike};
 pub use nix::unistd::Pid;
 use nix::unistd::{self, AccessFlags, ForkResult};
 
@@ -48,6 +48,14 @@ pub enum Reaped<End = ExitCode> {
     NoChildren,
 }
 
+/// How a child has ended, and what it used together with all that it had reaped itself.
+pub struct Remains {
+    pub status: ExitStatus,
+    pub cpu: CpuTime,
+    /// The largest resident size of any one of them.
+    pub largest_process: Size,
+}
+
 /// Runs `child` in a new process. Only the launcher, a keeper and their forks may call this.
 pub fn fork(child: impl FnOnce() -> ExitCode) -> io::Result<Pid> {
     // SAFETY: those callers have one thread, so no lock is held in the copy.
@@ -64,21 +72,36 @@ pub fn fork(child: impl FnOnce() -> ExitCode) -> io::Result<Pid> {
 
 /// Collects one child that has ended, without waiting.
 pub fn reap() -> Reaped {
-    match reap_status() {
-        Reaped::Child(pid, status) => Reaped::Child(pid, status.into()),
+    match reap_remains() {
+        Reaped::Child(pid, remains) => Reaped::Child(pid, remains.status.into()),
         Reaped::AllRunning => Reaped::AllRunning,
         Reaped::NoChildren => Reaped::NoChildren,
     }
 }
 
-/// The same, for a caller that tells a death by signal from an exit.
-pub fn reap_status() -> Reaped<ExitStatus> {
-    let mut status = 0;
-    // SAFETY: `status` is valid for the call. nix's wrapper loses a death by a real-time signal.
-    match unsafe { libc::waitpid(-1, &mut status, libc::WNOHANG) } {
+/// The same, with all that the kernel knows of it.
+pub fn reap_remains() -> Reaped<Remains> {
+    // SAFETY: `rusage` is all numbers.
+    let (mut status, mut usage) = (0, unsafe { std::mem::zeroed() });
+    // SAFETY: both are valid for the call. nix has no wrapper for it.
+    match unsafe { libc::wait4(-1, &mut status, libc::WNOHANG, &mut usage) } {
         -1 => Reaped::NoChildren,
         0 => Reaped::AllRunning,
-        pid => Reaped::Child(Pid::from_raw(pid), ExitStatus::from_raw(status)),
+        pid => Reaped::Child(Pid::from_raw(pid), Remains::new(status, &usage)),
+    }
+}
+
+impl Remains {
+    fn new(status: i32, usage: &libc::rusage) -> Self {
+        let [user, system] = [usage.ru_utime, usage.ru_stime].map(|time| {
+            Duration::from_secs(time.tv_sec.unsigned_abs())
+                + Duration::from_micros(time.tv_usec.unsigned_abs())
+        });
+        Self {
+            status: ExitStatus::from_raw(status),
+            cpu: CpuTime { total: user + system, system },
+            largest_process: Size(usage.ru_maxrss.unsigned_abs() << 10),
+        }
     }
 }
 
@@ -95,15 +118,6 @@ pub fn die_with_parent(parent: Pid) -> io::Result<()> {
     (Pid::parent() == parent).then_some(()).ok_or(Errno::ESRCH.into())
 }
 
-/// The CPU time of all reaped descendants, and the largest resident size of any one.
-pub fn children_usage() -> io::Result<(CpuTime, Size)> {
-    let usage = getrusage(UsageWho::RUSAGE_CHILDREN)?;
-    let [user, system] = [usage.user_time(), usage.system_time()]
-        .map(|time| Duration::from_micros(time.num_microseconds().unsigned_abs()));
-    let kilobytes = u64::try_from(usage.max_rss()).unwrap_or_default();
-    Ok((CpuTime { total: user + system, system }, Size(kilobytes << 10)))
-}
-
 /// The running program, even if an upgrade has replaced its file.
 pub fn own_program() -> Command {
     let mut command = Command::new("/proc/self/exe");
@@ -117,19 +131,19 @@ pub fn become_launcher() -> io::Result<()> {
     new_session()?;
     // SAFETY: no handler is installed.
     unsafe { signal(Signal::SIGCHLD, SigHandler::SigIgn) }?;
-    close_descriptors(None)
+    close_descriptors(&[])
 }
 
 /// Leaves the parent's session and descriptors, and becomes the parent of every orphaned
 /// descendant. From here on only KILL ends the caller.
-pub fn become_reaper(name: &CStr, keep: BorrowedFd) -> io::Result<()> {
+pub fn become_reaper(name: &CStr, keep: &[BorrowedFd]) -> io::Result<()> {
     SigSet::all().thread_block()?;
     // SAFETY: no handler is installed.
     unsafe { signal(Signal::SIGCHLD, SigHandler::SigDfl) }?;
     prctl::set_name(name)?;
     new_session()?;
     unistd::dup2_stdin(File::open("/dev/null")?)?;
-    close_descriptors(Some(keep))?;
+    close_descriptors(keep)?;
     Ok(prctl::set_child_subreaper(true)?)
 }
 
@@ -159,15 +173,15 @@ pub fn silence_output() -> io::Result<()> {
 
 /// Closes all but the standard descriptors and `keep`. The caller has just been made by `exec` or
 /// by [`fork`], and must not touch what it inherited again.
-pub fn close_descriptors(keep: Option<BorrowedFd>) -> io::Result<()> {
-    let keep = keep.map(|descriptor| descriptor.as_raw_fd());
-    if close_ranges(keep) {
+pub fn close_descriptors(keep: &[BorrowedFd]) -> io::Result<()> {
+    let keep: BTreeSet<_> = (0..=2).chain(keep.iter().map(AsRawFd::as_raw_fd)).collect();
+    if close_ranges(&keep) {
         return Ok(());
     }
     let open: Vec<RawFd> = fs::read_dir("/proc/self/fd")?
         .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok())
         .collect();
-    for descriptor in open.into_iter().filter(|open| *open > 2 && Some(*open) != keep) {
+    for descriptor in open.into_iter().filter(|open| !keep.contains(open)) {
         // SAFETY: its owner, if it has one, is in a frame to which a forked child never returns.
         unsafe { libc::close(descriptor) };
     }
@@ -175,10 +189,10 @@ pub fn close_descriptors(keep: Option<BorrowedFd>) -> io::Result<()> {
 }
 
 /// Says whether the kernel has the call, as it has since Linux 5.9. Listing them costs far more.
-fn close_ranges(keep: Option<RawFd>) -> bool {
-    let keep = libc::c_long::from(keep.unwrap_or(0).max(2));
-    let ranges = [(3, keep - 1), (keep + 1, libc::c_long::from(RawFd::MAX))];
-    ranges.into_iter().filter(|(first, last)| first <= last).all(|(first, last)| {
+fn close_ranges(keep: &BTreeSet<RawFd>) -> bool {
+    let kept = || keep.iter().chain([&RawFd::MAX]).copied().map(libc::c_long::from);
+    let gaps = kept().zip(kept().skip(1)).map(|(below, above)| (below + 1, above - 1));
+    gaps.filter(|(first, last)| first <= last).all(|(first, last)| {
         // SAFETY: as in `close_descriptors`.
         unsafe { libc::syscall(libc::SYS_close_range, first, last, 0) == 0 }
     })

@@ -7,6 +7,7 @@
 //! | `attempts/refused` | the [`Refusals`] |
 //! | `attempts/N` | the [`Record`] of start N |
 //! | `attempts/N.lifeline` | its pipe. It is made last and removed first, so it marks a whole record |
+//! | `attempts/N.spare` | the pipe of an attempt that is forgotten, until another takes it |
 //! | `consoles/JOB.N` | the socket of an interactive job's console, which may outlast the record |
 //! | `jobs/N/` | the job's files, owned by its user |
 //! | `jobs/N/kept/` | its output, if no other place takes it |
@@ -36,6 +37,8 @@ use crate::platform::Lifeline;
 pub const KEPT: &str = "kept";
 
 const LIFELINE_EXTENSION: &str = "lifeline";
+const SPARE_EXTENSION: &str = "spare";
+const MOST_SPARES: usize = 64;
 const PRIVATE: u32 = 0o700;
 /// Users pass through these directories to their jobs' files, but cannot list them.
 const PASSABLE: u32 = 0o711;
@@ -45,6 +48,9 @@ pub struct Spool {
     root: PathBuf,
     boot: String,
     id: String,
+    /// Whose pipes the daemon has set aside. Making and removing a file costs far more than two
+    /// renames. A record is never used again, since a `bpeek` of its user may still have it open.
+    spares: Vec<StartNumber>,
 }
 
 impl Spool {
@@ -66,7 +72,7 @@ impl Spool {
     pub fn open(root: &Path) -> io::Result<Self> {
         let incarnation = fs::read_to_string(root.join("incarnation"))?;
         let (boot, id) = incarnation.split_once('/').ok_or(io::ErrorKind::InvalidData)?;
-        Ok(Self { root: root.into(), boot: boot.into(), id: id.into() })
+        Ok(Self { root: root.into(), boot: boot.into(), id: id.into(), spares: Vec::new() })
     }
 
     fn create(root: PathBuf, boot: &str) -> io::Result<Self> {
@@ -76,7 +82,7 @@ impl Spool {
             make_directory(&root.join(name), mode)?;
         }
         let id = format!("{:016x}", getrandom::u64().map_err(io::Error::other)?);
-        let spool = Self { root, boot: boot.into(), id };
+        let spool = Self { root, boot: boot.into(), id, spares: Vec::new() };
         spool.raise_highest(StartNumber(0))?;
         // Every incarnation is as long as any other, so this replaces whatever a crash left.
         spool.private_file("incarnation.new")?.write_all_at(spool.incarnation().0.as_bytes(), 0)?;
@@ -96,10 +102,13 @@ impl Spool {
     pub fn recover(&self) -> io::Result<(StartNumber, BTreeSet<StartNumber>)> {
         let mut stored = BTreeSet::new();
         for entry in fs::read_dir(self.root.join("attempts"))? {
-            let name = entry?.file_name();
+            let (path, name) = entry.map(|entry| (entry.path(), entry.file_name()))?;
             match name.to_str().and_then(|name| name.parse().ok()).map(StartNumber) {
                 Some(number) if fs::exists(self.lifeline(number))? => drop(stored.insert(number)),
                 Some(number) => self.forget(number)?,
+                None if path.extension().is_some_and(|it| it == SPARE_EXTENSION) => {
+                    fs::remove_file(path)?;
+                }
                 None => {}
             }
         }
@@ -116,15 +125,34 @@ impl Spool {
     }
 
     /// Stores a start, with room for its result. Its number counts as taken even if that fails.
-    pub fn claim(&self, start: &Start) -> io::Result<Record> {
+    pub fn claim(&mut self, start: &Start) -> io::Result<Record> {
         let number = StartNumber(start.number);
         let stored = Record::create(&self.record_path(number), start)
-            .and_then(|record| Lifeline::create(&self.lifeline(number)).map(|()| record));
+            .and_then(|record| self.make_lifeline(number).map(|()| record));
         let claimed = self.raise_highest(number).and(stored);
         if claimed.is_err() {
             self.forget(number)?;
         }
         claimed
+    }
+
+    fn make_lifeline(&mut self, number: StartNumber) -> io::Result<()> {
+        let (spare, path) = (self.spares.pop().map(|it| self.spare(it)), self.lifeline(number));
+        let is_taken = spare.is_some_and(|spare| fs::rename(spare, &path).is_ok());
+        if is_taken { Ok(()) } else { Lifeline::create(&path) }
+    }
+
+    /// As [`forget`](Self::forget), for an attempt whose pipe nothing has open.
+    pub fn retire(&mut self, number: StartNumber) -> io::Result<()> {
+        let has_room = self.spares.len() < MOST_SPARES;
+        if has_room && fs::rename(self.lifeline(number), self.spare(number)).is_ok() {
+            self.spares.push(number);
+        }
+        self.forget(number)
+    }
+
+    fn spare(&self, number: StartNumber) -> PathBuf {
+        self.record_path(number).with_extension(SPARE_EXTENSION)
     }
 
     pub fn record(&self, number: StartNumber) -> io::Result<Record> {

@@ -16,7 +16,7 @@ fn recovered(directory: &Path, boot: &str) -> (u64, Vec<u64>) {
 fn attempts_and_the_incarnation_last_for_one_boot() {
     let directory = tempfile::tempdir().unwrap();
     let incarnation = |boot| Spool::prepare(directory.path(), boot).unwrap().incarnation();
-    let spool = Spool::prepare(directory.path(), "monday").unwrap();
+    let mut spool = Spool::prepare(directory.path(), "monday").unwrap();
     spool.claim(&start(3)).unwrap();
     spool.claim(&start(4)).unwrap();
     spool.forget(StartNumber(4)).unwrap();
@@ -29,7 +29,7 @@ fn attempts_and_the_incarnation_last_for_one_boot() {
 #[test]
 fn a_claim_that_was_cut_short_is_whole_or_never_happened() {
     let directory = tempfile::tempdir().unwrap();
-    let spool = Spool::prepare(directory.path(), "boot").unwrap();
+    let mut spool = Spool::prepare(directory.path(), "boot").unwrap();
     spool.claim(&start(1)).unwrap();
     spool.raise_highest(StartNumber(0)).unwrap();
     fs::write(spool.record_path(StartNumber(2)), "half").unwrap();
@@ -40,9 +40,27 @@ fn a_claim_that_was_cut_short_is_whole_or_never_happened() {
 }
 
 #[test]
+fn the_pipe_of_a_retired_attempt_serves_the_next_and_none_outlasts_the_daemon() {
+    use std::os::unix::fs::MetadataExt;
+
+    let directory = tempfile::tempdir().unwrap();
+    let mut spool = Spool::prepare(directory.path(), "boot").unwrap();
+    let inode = |spool: &Spool, it| fs::metadata(spool.lifeline(StartNumber(it))).unwrap().ino();
+    spool.claim(&start(1)).unwrap();
+    spool.claim(&start(2)).unwrap();
+    let second = inode(&spool, 2);
+    [1, 2].into_iter().for_each(|number| spool.retire(StartNumber(number)).unwrap());
+    spool.claim(&start(3)).unwrap();
+    assert_eq!(inode(&spool, 3), second);
+    assert_eq!(recovered(directory.path(), "boot"), (3, vec![3]));
+    assert!(!spool.spare(StartNumber(1)).exists());
+    spool.claim(&start(4)).unwrap();
+}
+
+#[test]
 fn a_record_is_private_and_never_grows() {
     let directory = tempfile::tempdir().unwrap();
-    let spool = Spool::prepare(directory.path(), "boot").unwrap();
+    let mut spool = Spool::prepare(directory.path(), "boot").unwrap();
     let written = spool.claim(&start(1)).unwrap();
     let metadata = || fs::metadata(spool.record_path(StartNumber(1))).unwrap();
     let claimed = metadata().len();

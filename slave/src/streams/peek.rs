@@ -96,7 +96,7 @@ pub fn run_peek(spool: &Path, start: u64) -> anyhow::Result<()> {
 pub(super) fn serve_as_child(
     serve: impl FnOnce(Body, &mut UnixStream) -> anyhow::Result<()>,
 ) -> anyhow::Result<()> {
-    platform::close_descriptors(None)?;
+    platform::close_descriptors(&[])?;
     let mut stream = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     let Ok(first) = read_frame(&mut stream) else { return Ok(()) };
     let last = match serve(first, &mut stream) {

@@ -44,7 +44,7 @@ pub fn close(crew: &mut Crew, ended: &Ended) -> io::Result<AttemptResult> {
     let notes = &crew.notebook.notes;
     let launch =
         Launch { kept_output: outcome::kept_output(crew.job, notes), ..outcome::launch(crew) };
-    result.launch = (notes.has_command_begun || !launch.kept_output.is_empty()).then_some(launch);
+    result.launch = (notes.has_command_begun() || !launch.kept_output.is_empty()).then_some(launch);
     Ok(result)
 }
 

@@ -3,7 +3,6 @@
 //! A figure that cannot be stored goes stale, which is no reason to abandon the job.
 
 use std::collections::BTreeSet;
-use std::io;
 use std::time::Duration;
 
 use muster_messages::{AttemptUsage, Sample, Usage};
@@ -11,7 +10,7 @@ use muster_model::{Size, bounds};
 
 use super::crew::Crew;
 use super::milliseconds;
-use crate::platform::{self, Census, CpuTime};
+use crate::platform::{Census, CpuTime, Remains};
 
 /// Programs and libraries map about this much. A process that maps more is reading files that way.
 const ORDINARY_MAPPING: Size = Size(32 << 20);
@@ -19,6 +18,8 @@ const ORDINARY_MAPPING: Size = Size(32 << 20);
 #[derive(Default)]
 pub struct Consumption {
     cpu: CpuTime,
+    reaped_cpu: CpuTime,
+    largest_reaped: Size,
     peak_memory: Size,
     peak_swap: Size,
     peak_mapped: Size,
@@ -32,9 +33,8 @@ pub struct Consumption {
 impl Consumption {
     /// Takes in the `census` of the moment `now`, which counts from the launch.
     pub fn add(&mut self, census: &Census, now: Duration) {
-        let reaped = platform::children_usage().map_or(CpuTime::default(), |(cpu, _)| cpu);
         // A census can miss a process that is ending.
-        self.cpu = self.cpu.max(reaped + census.cpu);
+        self.cpu = self.cpu.max(self.reaped_cpu + census.cpu);
         self.peak_memory = self.peak_memory.max(census.memory);
         self.peak_swap = self.peak_swap.max(census.swap);
         self.peak_mapped = self.peak_mapped.max(census.mapped);
@@ -43,6 +43,11 @@ impl Consumption {
         let span = now.as_millis().saturating_sub(self.sampled_at.as_millis());
         self.byte_milliseconds += u128::from(census.memory.0) * span;
         self.sampled_at = now;
+    }
+
+    pub fn on_reaped(&mut self, remains: &Remains) {
+        self.reaped_cpu = self.reaped_cpu + remains.cpu;
+        self.largest_reaped = self.largest_reaped.max(remains.largest_process);
     }
 
     pub fn cpu_time(&self) -> Duration {
@@ -80,13 +85,12 @@ impl Consumption {
     }
 
     /// Once every process is reaped. `peak_charge` is that of the job's cgroup.
-    pub fn total(mut self, run_time: Duration, peak_charge: Option<Size>) -> io::Result<Usage> {
-        let (cpu, largest_process) = platform::children_usage()?;
-        self.cpu = self.cpu.max(cpu);
-        self.raise_peak(unsampled_peak(largest_process, self.peak_mapped, peak_charge));
+    pub fn total(mut self, run_time: Duration, peak_charge: Option<Size>) -> Usage {
+        self.cpu = self.cpu.max(self.reaped_cpu);
+        self.raise_peak(unsampled_peak(self.largest_reaped, self.peak_mapped, peak_charge));
         (self.peak_processes, self.peak_threads) =
             (self.peak_processes.max(1), self.peak_threads.max(1));
-        Ok(self.usage(run_time))
+        self.usage(run_time)
     }
 
     fn usage(&self, run_time: Duration) -> Usage {

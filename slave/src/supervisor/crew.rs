@@ -166,6 +166,11 @@ impl<'a> Crew<'a> {
     pub fn wait(&self, timeout: Duration) -> io::Result<()> {
         self.wakeups.wait_on(&[self.inbox.as_fd(), self.notebook.as_fd()], timeout)
     }
+
+    /// The same, but not for a note.
+    pub fn wait_past_notes(&self, timeout: Duration) -> io::Result<()> {
+        self.wakeups.wait(self.inbox.as_fd(), timeout)
+    }
 }
 
 /// As many as a variable can hold.

@@ -1,10 +1,11 @@
-//! The process that sees one attempt through, whatever becomes of the daemon.
+//! The process that sees one attempt through, whatever becomes of the daemon, and then another.
 
 mod closing;
 mod consumption;
 mod crew;
 mod escalation;
 mod limits;
+mod lobby;
 mod outcome;
 mod recall;
 mod run_clock;
@@ -22,9 +23,11 @@ use muster_model::{JobId, StartNumber};
 
 use self::crew::Crew;
 use self::limits::Limits;
+use self::lobby::Door;
+pub use self::lobby::Lobby;
 use self::watch::Watch;
-use crate::job::{self, Job, Notebook, Notes};
-use crate::platform::{self, CgroupParent, Containment, ExitCode, Inbox, Signal, Wakeups};
+use crate::job::{self, Acquaintance, Job, Notebook, Notes};
+use crate::platform::{self, CgroupParent, Containment, ExitCode, Inbox, Reaped, Signal, Wakeups};
 use crate::settings::Settings;
 use crate::spool::{Record, Spool};
 use crate::streams::console;
@@ -37,6 +40,15 @@ pub struct Host {
     pub zone: TimeZone,
     /// How many the slave itself may use.
     pub cpus: u32,
+}
+
+/// What an attempt leaves of its supervisor.
+#[derive(PartialEq)]
+enum Afterwards {
+    Free,
+    /// What is left below it, such as a mailer, would count as the next job's. And a console takes
+    /// all that is below it for its own job's.
+    Encumbered,
 }
 
 /// The result of an attempt that never ran.
@@ -56,24 +68,42 @@ pub fn milliseconds(length: Duration) -> u64 {
 }
 
 /// The whole life of a supervisor. If it fails, the daemon asks for another.
-pub fn run(host: &Host, number: StartNumber, inbox: &Inbox) -> ExitCode {
-    let supervised = platform::become_reaper(c"muster-attempt", inbox.as_fd())
-        .and_then(|()| supervise(host, number, inbox));
+pub fn run(host: &Host, door: &Door, number: StartNumber, inbox: Inbox) -> ExitCode {
+    let reaper = platform::become_reaper(c"muster-attempt", &[inbox.as_fd(), door.as_fd()]);
+    let supervised = reaper.and_then(|()| supervise_in_turn(host, door, (number, inbox)));
     if let Err(error) = &supervised {
-        tracing::error!(%error, %number, "a supervisor failed");
+        tracing::error!(%error, "a supervisor failed");
     }
     ExitCode(supervised.is_err().into())
 }
 
-fn supervise(host: &Host, number: StartNumber, inbox: &Inbox) -> io::Result<()> {
+fn supervise_in_turn(host: &Host, door: &Door, first: (StartNumber, Inbox)) -> io::Result<()> {
+    let (mut next, mut acquaintance) = (Some(first), Acquaintance::default());
+    while let Some((number, inbox)) = next {
+        let afterwards = supervise(host, number, &inbox, &mut acquaintance)
+            .map_err(|error| io::Error::other(format!("start {number}: {error}")))?;
+        // This is what tells the daemon of the result.
+        drop(inbox);
+        next = (afterwards == Afterwards::Free).then(|| door.await_attempt()).flatten();
+    }
+    Ok(())
+}
+
+fn supervise(
+    host: &Host,
+    number: StartNumber,
+    inbox: &Inbox,
+    acquaintance: &mut Acquaintance,
+) -> io::Result<Afterwards> {
     let record = host.spool.record(number)?;
     record.lock()?;
     if record.result()?.is_some() {
-        return Ok(());
+        return Ok(Afterwards::Free);
     }
     let start = record.start()?;
     let job = Job {
         kept_directory: host.spool.kept_directory(number),
+        known_account: acquaintance.recall(&start.user),
         console: host.spool.console(JobId(start.job), number),
         ..Job::new(&start, &host.settings, &host.zone, host.spool.job_directory(number))
     };
@@ -88,13 +118,21 @@ fn supervise(host: &Host, number: StartNumber, inbox: &Inbox) -> io::Result<()> 
     } else if let Some(cause) = record.kill()? {
         killed_before_launch(&start, cause)
     } else {
-        launch(host, &job, &record, inbox)?
+        launch(host, &job, &record, inbox, acquaintance)?
     };
     warn_of(host.spool.remove_job_directory(number));
-    record.set_result(&result)
+    record.set_result(&result)?;
+    let is_free = !job.is_interactive() && matches!(platform::reap(), Reaped::NoChildren);
+    Ok(if is_free { Afterwards::Free } else { Afterwards::Encumbered })
 }
 
-fn launch(host: &Host, job: &Job, record: &Record, inbox: &Inbox) -> io::Result<AttemptResult> {
+fn launch(
+    host: &Host,
+    job: &Job,
+    record: &Record,
+    inbox: &Inbox,
+    acquaintance: &mut Acquaintance,
+) -> io::Result<AttemptResult> {
     let number = StartNumber(job.start.number);
     // Before the attempt counts as begun: a host that is out of descriptors must not lose it.
     let (notebook, wakeups) = (Notebook::new()?, Wakeups::new()?);
@@ -115,6 +153,7 @@ fn launch(host: &Host, job: &Job, record: &Record, inbox: &Inbox) -> io::Result<
         Err(error) => Ok(Err(format!("cannot fork the job: {error}"))),
     };
     drop(tether);
+    acquaintance.learn(&crew.notebook);
     warn_of(crew.containment.remove());
     match ended? {
         Ok(ended) => closing::close(&mut crew, &ended),

@@ -55,7 +55,7 @@ impl Suspension {
     pub fn suspend(&mut self, crew: &mut Crew, causes: &[i32]) {
         match (&*self, control_for(crew, causes)) {
             (Self::Held, _) => {}
-            (Self::None, _) if !crew.notebook.notes.has_command_begun => {
+            (Self::None, _) if !crew.notebook.notes.has_command_begun() => {
                 crew.stop();
                 *self = Self::Held;
             }

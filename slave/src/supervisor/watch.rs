@@ -1,8 +1,8 @@
 //! Watches a job from its launch until its last process is gone.
 
-use std::io;
 use std::process::ExitStatus;
 use std::time::{Duration, Instant};
+use std::{io, mem};
 
 use jiff::Timestamp;
 use muster_messages::{Cause, Control};
@@ -21,8 +21,9 @@ use crate::platform::{self, Message, Reaped, Signal};
 /// The pause between samples is a share of the job's age, so that short jobs are seen too.
 const AGE_DIVISOR: u32 = 4;
 const SHORTEST_SAMPLE_PAUSE: Duration = Duration::from_millis(10);
-/// Most commands have begun by then, and their samples count from there.
-const PAUSE_BEFORE_COMMAND: Duration = Duration::from_millis(100);
+/// For this long after the launch no sample is taken, and notes wait. The shortest jobs are over by
+/// then, and so wake their supervisor only once.
+const QUIET_START: Duration = Duration::from_millis(50);
 const LONGEST_SAMPLE_PAUSE: Duration = Duration::from_secs(1);
 const CLOSE_WATCH_PAUSE: Duration = Duration::from_millis(200);
 /// The charge that the kernel refuses may be for a huge page.
@@ -45,6 +46,8 @@ pub struct Watch<'a, 'b> {
     /// Whether the last step of that was the site's control.
     is_terminating: bool,
     suspension: Suspension,
+    /// What its record says of that.
+    was_stopped: bool,
     recalls: Recalls,
     consumption: Consumption,
     status: Option<ExitStatus>,
@@ -73,12 +76,13 @@ impl<'a, 'b> Watch<'a, 'b> {
             escalation: Escalation::new(Duration::from_secs(job.start.terminate_interval_seconds)),
             is_terminating: false,
             suspension: if is_stopped { Suspension::Held } else { Suspension::None },
+            was_stopped: false,
             recalls: Recalls::default(),
             consumption: Consumption::default(),
             status: None,
             has_pre_exec_timed_out: false,
             last_signal_number: 0,
-            next_sample: PAUSE_BEFORE_COMMAND,
+            next_sample: QUIET_START,
         }
     }
 
@@ -89,7 +93,10 @@ impl<'a, 'b> Watch<'a, 'b> {
             self.sample();
             self.escalate();
             self.follow_suspension()?;
-            self.crew.wait(self.pause())?;
+            match self.launched.elapsed() < QUIET_START {
+                true => self.crew.wait_past_notes(self.pause())?,
+                false => self.crew.wait(self.pause())?,
+            }
         }
         let (run_time, peak_charge) = (self.run_time(), self.crew.containment.uncached_peak());
         Ok(Ended {
@@ -97,20 +104,21 @@ impl<'a, 'b> Watch<'a, 'b> {
             status: self.status.unwrap_or_default(),
             cause: self.escalation.cause(),
             has_pre_exec_timed_out: self.has_pre_exec_timed_out,
-            usage: self.consumption.total(run_time, peak_charge)?,
+            usage: self.consumption.total(run_time, peak_charge),
         })
     }
 
     /// Returns whether any process is left.
     fn reap(&mut self) -> bool {
         loop {
-            let reaped = platform::reap_status();
+            let reaped = platform::reap_remains();
             // After the reaping, so that nothing that a child has said is missed.
             self.read_notes();
             match reaped {
-                Reaped::Child(child, status) => {
+                Reaped::Child(child, remains) => {
+                    self.consumption.on_reaped(&remains);
                     if child == self.crew.first && self.status.is_none() {
-                        self.status = Some(status);
+                        self.status = Some(remains.status);
                         self.heed_kernel();
                         self.escalation.on_first_exit(self.now());
                     }
@@ -132,12 +140,14 @@ impl<'a, 'b> Watch<'a, 'b> {
         if let Some(outputs) = &notes.outputs {
             let _ = record.set_outputs(outputs);
         }
-        if notes.has_command_begun && self.begun_at.is_none() {
+        if let Some(age) = notes.command_age().filter(|_| self.begun_at.is_none()) {
             let _ = record.set_launch(&outcome::launch(self.crew));
-            (self.begun_at, self.started) = (Some(self.now()), Timestamp::now());
+            self.begun_at = Some(self.now().saturating_sub(age));
+            self.started = Timestamp::now() - age;
             self.escalation.has_control = job.hooks.terminate.is_some();
             // A long pre-execution must not cost a short command its early samples.
-            self.next_sample = self.launched.elapsed() + SHORTEST_SAMPLE_PAUSE;
+            let first_sample = self.launched.elapsed() + SHORTEST_SAMPLE_PAUSE.saturating_sub(age);
+            self.next_sample = first_sample.max(QUIET_START);
             if job.extras.mails_start && job.may_mail() {
                 self.crew.mail_start(self.started);
             }
@@ -271,8 +281,10 @@ impl<'a, 'b> Watch<'a, 'b> {
         }
         let is_under_way = self.suspension.wait().is_some() || is_busy(self.crew);
         let is_stopped = self.suspension.is_suspended() && !is_under_way;
-        // Without this, a launch only waits a little longer.
-        let _ = self.crew.record.set_stopped(is_stopped);
+        if mem::replace(&mut self.was_stopped, is_stopped) != is_stopped {
+            // Without this, a launch only waits a little longer.
+            let _ = self.crew.record.set_stopped(is_stopped);
+        }
         if self.recalls.follow(self.crew, if is_stopped { self.control.recall } else { 0 }) {
             self.next_sample = Duration::ZERO;
         }

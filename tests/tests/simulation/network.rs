@@ -14,7 +14,7 @@ use crate::tally::Tally;
 pub type Moment = u64;
 
 /// A connection outlasts a cut that is shorter than this, and its ends notice any other within it.
-pub const KEEPALIVE: u64 = 6000;
+pub const KEEPALIVE: u64 = 9000;
 
 const DELAY: Range<u64> = 1..8;
 const DELAY_BETWEEN_CLUSTERS: u64 = 20;

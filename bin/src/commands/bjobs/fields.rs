@@ -5,7 +5,7 @@ use muster_messages::UsageLimit::{Core, File, Processes, Stack, Swap};
 use muster_messages::{Interaction, JobState, OutputFile};
 use muster_model::Size;
 
-use self::Source::{Absent, Detail, Limit, Text, Used};
+use self::Source::{Absent, Detail, Limit, Reason, Text, Used};
 use super::progress;
 use crate::commands::format::{Column, Field, field, sizes};
 use crate::commands::listing::Row;
@@ -15,6 +15,8 @@ pub enum Source {
     Text(fn(&Row) -> Option<String>),
     /// Text that the leader sends only when it is asked for details.
     Detail(fn(&Row) -> Option<String>),
+    /// Text that it sends only when it is asked why jobs pend.
+    Reason(fn(&Row) -> Option<String>),
     /// Bytes of memory that the job used.
     Used(fn(&Row) -> Option<u64>),
     /// Bytes that the job may use.
@@ -25,7 +27,7 @@ pub enum Source {
 
 pub fn value(column: &Column<Source>, row: &Row) -> Option<String> {
     match column.field.source {
-        Text(text) | Detail(text) => text(row),
+        Text(text) | Detail(text) | Reason(text) => text(row),
         Used(used) => Some(column.size(Size(used(row)?), |size| row.style.memory(size.0))),
         Limit(limit) => Some(column.size(Size(limit(row)?), sizes::limit)),
         Absent => None,
@@ -138,7 +140,7 @@ pub const FIELDS: &[Field<Source>] = &[
     field("suspend_issue_host", 50, Detail(|row| shown(&row.element.stop.as_ref()?.host))),
     field("resume_issue_host", 50, Detail(|row| shown(&row.element.resume.as_ref()?.host))),
     field("dependency", 15, Text(|row| shown(&row.job.dependency))),
-    field("pend_reason", 11, Detail(|row| row.pending_reasons().next())),
+    field("pend_reason", 11, Reason(|row| row.pending_reasons().next())),
     field("charged_saap/saap", 50, Detail(|row| shown(&row.job.account))),
     field("command/cmd", 15, Text(|row| shown(row.job.command.as_bstr()))),
     field("pre_exec_command/pre_cmd", 16, Text(|row| bytes(row.extras()?.pre_exec.as_ref()))),
@@ -171,7 +173,7 @@ pub const FIELDS: &[Field<Source>] = &[
     field("%complete", 11, Text(progress::percent_complete)),
     field("warning_action/warn_act", 15, Text(|row| row.extras()?.warning_signal.clone())),
     field("action_warning_time/warn_time", 19, Text(|row| minutes(row, row.extras()?.warning_seconds))),
-    field("pendstate", 9, Detail(pending_state)),
+    field("pendstate", 9, Reason(pending_state)),
     field("pend_time", 12, Text(pending_time)),
     field("ependtime", 12, Absent),
     field("ipendtime", 12, Absent),

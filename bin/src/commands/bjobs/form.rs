@@ -51,17 +51,18 @@ impl Form {
 
     pub fn needs_reasons(&self) -> bool {
         self.needs_details()
+            || self.has_column(|source| matches!(source, Source::Reason(_)))
             || matches!(self, Self::Table(_, it) | Self::Columns(_, it) if it.pending.is_some())
     }
 
     /// Details cost the leader time, and clients poll often.
     pub fn needs_details(&self) -> bool {
-        match self {
-            Self::Long(..) => true,
-            Self::Columns(columns, _) | Self::Json(columns) => {
-                columns.columns.iter().any(|it| matches!(it.field.source, Source::Detail(_)))
-            }
-            Self::Table(..) | Self::Arrays { .. } | Self::Slots => false,
-        }
+        matches!(self, Self::Long(..))
+            || self.has_column(|source| matches!(source, Source::Detail(_)))
+    }
+
+    fn has_column(&self, is_meant: impl Fn(&Source) -> bool) -> bool {
+        let (Self::Columns(columns, _) | Self::Json(columns)) = self else { return false };
+        columns.columns.iter().any(|it| is_meant(&it.field.source))
     }
 }

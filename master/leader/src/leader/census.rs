@@ -43,7 +43,7 @@ pub struct HostCounts {
     pub open_slots: u64,
 }
 
-/// Counts jobs and attempts.
+/// Counts jobs, attempts and hosts.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Flow {
     /// Jobs. An array is one.
@@ -58,6 +58,8 @@ pub struct Flow {
     pub unlaunched: u64,
     /// Those whose end nobody saw.
     pub lost: u64,
+    /// Hosts that spoke again after their jobs had turned UNKWN.
+    pub returned_hosts: u64,
 }
 
 /// How the polls of one licence server fare.

@@ -40,7 +40,7 @@ use std::mem;
 
 use muster_messages::{Message, Reply, reply};
 use muster_model::{ClusterConfig, ClusterName, Elapsed, HostName, Stamp, Term};
-use muster_scheduler::{Budget, Scheduler, Survey};
+use muster_scheduler::{Scheduler, Survey};
 use muster_state::{Applied, Command, Plan, State};
 
 use self::barrier::{Barrier, Question};
@@ -67,9 +67,6 @@ use crate::names::Names;
 use crate::page::PAGE_BYTES;
 use crate::vitals::Vitals;
 use crate::{Action, CallId, Closing, Event, MasterName};
-
-/// About a thousand starts: a millisecond or two of planning, and an entry of modest size.
-const SLICE_BUDGET: Budget = Budget(10_000);
 
 /// The most calls that are open at once, waiting commands and slaves' streams included.
 const MOST_CALLS: usize = 1_000_000;
@@ -237,6 +234,7 @@ impl<'a> Leading<'a> {
 
     /// Every entry that a leader applies is its own.
     pub(crate) fn on_applied(&mut self, Applied { verdict, changes }: Applied) {
+        self.leader.pacing.note_changes(changes.len());
         for change in &changes {
             self.leader.scheduler.observe(self.state, change);
             self.leader.watchers.observe(change);
@@ -297,8 +295,8 @@ impl<'a> Leading<'a> {
         if is_between_passes {
             self.note_pass_begun();
         }
-        let Leader { scheduler, sessions, .. } = &mut *self.leader;
-        let decisions = scheduler.plan(self.state, sessions.loads(), self.now, SLICE_BUDGET);
+        let Leader { scheduler, sessions, pacing, .. } = &mut *self.leader;
+        let decisions = scheduler.plan(self.state, sessions.loads(), self.now, pacing.budget());
         self.leader.pacing.note_slice(decisions.len());
         if !decisions.is_empty() {
             let (revision, amendment) = (self.state.revision(), self.state.amendment());

@@ -1,21 +1,29 @@
-//! Has the scheduler rest after a long search.
+//! Divides the core thread between the scheduler and all else.
 //!
 //! On a large farm there is news at every moment, so one pass would follow another, and every
-//! command would wait for a slice of it.
+//! command would wait for a slice of it. So slices are short, and a long search earns a rest. But
+//! they grow with what was applied since the last, or a flood of jobs would outrun their dispatch.
 
 use std::mem;
 use std::time::Duration;
 
 use muster_model::Elapsed;
+use muster_scheduler::Budget;
+
+/// A few milliseconds. A command waits for two or three slices.
+const LEAST_WORK: u64 = 2000;
+/// An entry of modest size.
+const MOST_WORK: u64 = 20_000;
+const WORK_FOR_A_CHANGE: u64 = 16;
 
 /// A slice that decides this much is dispatch, which is never put off.
-const MANY_DECISIONS: usize = 100;
+const MANY_DECISIONS: usize = 20;
 
 /// A pass may search for this many slices, and be followed at once.
-const FREE_SLICES: u32 = 2;
+const FREE_SLICES: u32 = 10;
 
 /// A few times what a slice takes.
-const REST_FOR_A_SLICE: Duration = Duration::from_millis(20);
+const REST_FOR_A_SLICE: Duration = Duration::from_millis(4);
 const LONGEST_REST: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
@@ -23,6 +31,8 @@ pub(super) struct Pacing {
     /// How many slices of this pass have found little to do.
     searches: u32,
     rests_until: Option<Elapsed>,
+    /// Since the last slice.
+    changes: usize,
 }
 
 impl Pacing {
@@ -32,6 +42,16 @@ impl Pacing {
 
     pub(super) fn observe_time(&mut self, now: Elapsed) {
         self.rests_until.take_if(|end| *end <= now);
+    }
+
+    pub(super) fn note_changes(&mut self, changes: usize) {
+        self.changes += changes;
+    }
+
+    /// That of the next slice.
+    pub(super) fn budget(&mut self) -> Budget {
+        let earned = WORK_FOR_A_CHANGE * mem::take(&mut self.changes) as u64;
+        Budget(MOST_WORK.min(LEAST_WORK + earned))
     }
 
     pub(super) fn note_slice(&mut self, decisions: usize) {
@@ -60,8 +80,18 @@ mod tests {
     }
 
     #[test]
+    fn a_slice_grows_with_the_changes_since_the_last_up_to_a_bound() {
+        let mut pacing = Pacing::default();
+        let budgets = [100, 0, 1_000_000].map(|changes| {
+            pacing.note_changes(changes);
+            pacing.budget().0
+        });
+        assert_eq!(budgets, [3600, 2000, 20_000]);
+    }
+
+    #[test]
     fn only_a_long_search_earns_a_rest_and_that_is_bounded() {
-        let rests = [(2, 0), (5, 3), (5, 100), (9000, 0)].map(|it| rest_milliseconds(it.0, it.1));
+        let rests = [(10, 0), (25, 3), (25, 20), (9000, 0)].map(|it| rest_milliseconds(it.0, it.1));
         assert_eq!(rests, [0, 60, 0, 1000]);
     }
 }

@@ -148,6 +148,8 @@ impl Leading<'_> {
         self.note_prepared(host, &load.usages);
         self.note_stopped(host, &load.usages);
         let sessions = &mut self.leader.sessions;
+        let was_missed = !holding.attempts.is_empty() && sessions.is_silent(host, self.now.elapsed);
+        self.leader.flow.returned_hosts += u64::from(was_missed);
         sessions.heard.insert(host.clone(), self.now.elapsed);
         sessions.loads.insert(host.clone(), figures);
         sessions.usages.insert(host.clone(), load.usages);

@@ -99,8 +99,10 @@ fn a_silent_host_keeps_its_jobs_as_unknown_and_gets_no_more() {
     assert_eq!(cluster.read(stream), ["retry"]);
     assert_eq!(cluster.jobs(), ["1[1] Unkwn", "2 Pend"]);
 
+    assert_eq!(cluster.returned_hosts(), 0);
     cluster.attend("a", hello("first", 1, &[1], &[]));
     assert_eq!(cluster.jobs(), ["1[1] Run", "2 Run"]);
+    assert_eq!(cluster.returned_hosts(), 1);
 }
 
 #[test]

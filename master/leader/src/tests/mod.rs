@@ -193,6 +193,10 @@ impl Cluster {
         self.settle();
     }
 
+    fn returned_hosts(&mut self) -> u64 {
+        self.master.census(self.now).expect("it leads").flow.returned_hosts
+    }
+
     fn elect(&mut self) {
         self.term = self.term.next();
         self.step(Event::Elected(self.term));

@@ -1,13 +1,15 @@
 //! What each payer has used and is using, for fairshare.
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::mem;
 use std::ops::Bound;
+use std::sync::Arc;
 use std::time::Duration;
 
 use muster_model::{
-    Attempt, ClusterConfig, Consumption, Elapsed, ElementId, Factors, GroupName, JobSpec,
-    QueueName, Shares, bounds, hours,
+    Account, Attempt, ClusterConfig, Consumption, Elapsed, ElementId, Factors, GroupName, JobSpec,
+    QueueName, Shares, UserName, bounds, hours,
 };
 use muster_state::{Payer, State};
 
@@ -16,6 +18,9 @@ use super::Farm;
 /// About a millisecond of work.
 const SAMPLES_AT_ONCE: usize = 1000;
 const PAUSE_IN_A_ROUND: Duration = Duration::from_millis(50);
+
+/// Past this many, all are dropped and found again as they are needed.
+const MOST_PATHS: usize = 200_000;
 
 /// One tree of shares.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -46,7 +51,15 @@ pub(super) struct Accounts {
     /// When samples were last taken, and how far their round has come if it goes on.
     sampled: Elapsed,
     last_sampled: Option<ElementId>,
+    /// Finding one goes through the groups, and each pass needs that of every bucket and payer.
+    paths: RefCell<BTreeMap<Member, Option<Path>>>,
 }
+
+/// Each account with its shares.
+pub(crate) type Path = Arc<[(Account, u32)]>;
+
+/// A user, with the group of `-G`, in one tree.
+type Member = (UserName, Option<GroupName>, Sharing);
 
 impl Sharing {
     /// Its shares and factors, if the configuration has it.
@@ -78,7 +91,13 @@ impl Accounts {
     pub(super) fn new(config: &ClusterConfig, now: Elapsed) -> Self {
         let is_kept = config.queues.iter().any(|queue| queue.fairshare.is_some())
             || !config.hosts.partitions.is_empty();
-        Self { is_kept, running: BTreeMap::new(), sampled: now, last_sampled: None }
+        Self {
+            is_kept,
+            running: BTreeMap::new(),
+            sampled: now,
+            last_sampled: None,
+            paths: RefCell::default(),
+        }
     }
 
     pub(super) fn add(&mut self, charge: &Charge) {
@@ -116,6 +135,24 @@ impl Farm {
         let spent = spending.map(|(payer, spent)| (payer, spent.at(self.now.elapsed, factors)));
         let running = self.accounts.running.iter().map(|(payer, used)| (payer, used.consumption()));
         spent.chain(running).filter(move |(payer, _)| charges(payer))
+    }
+
+    /// The accounts of `sharing` from the top down to that of `user`. `None` if there is none.
+    pub(crate) fn path(
+        &self,
+        sharing: &Sharing,
+        user: &UserName,
+        group: Option<&GroupName>,
+    ) -> Option<Path> {
+        let find = || {
+            let (shares, _) = sharing.terms(self.config())?;
+            shares.path(user, group, &self.config().users).map(Path::from)
+        };
+        let mut paths = self.accounts.paths.borrow_mut();
+        if paths.len() >= MOST_PATHS {
+            paths.clear();
+        }
+        paths.entry((user.clone(), group.cloned(), sharing.clone())).or_insert_with(find).clone()
     }
 
     /// Whether what `payer` does is charged under `sharing`.

@@ -69,6 +69,8 @@ pub(crate) struct Farm {
     pub(crate) promised: Promised,
     /// What has changed in the state since it was last read.
     pub(crate) stale: Changed,
+    /// The hosts that have been added to that since the last slice.
+    lately_stale: BTreeSet<HostName>,
     /// What has been read since it was last policed.
     pub(crate) unpoliced: Changed,
     accounts: accounts::Accounts,
@@ -106,6 +108,7 @@ impl Farm {
             lanes: config.queues.iter().map(|queue| Lane::of(queue, config)).collect(),
             promised: Promised::default(),
             stale,
+            lately_stale: BTreeSet::new(),
             unpoliced: Changed::default(),
             accounts: accounts::Accounts::new(config, now.elapsed),
             shared: resources::SharedValues::default(),
@@ -132,11 +135,17 @@ impl Farm {
         known.zip(life).is_none_or(|(known, life)| known.facts == life.facts)
     }
 
+    pub(crate) fn notice_host(&mut self, name: &HostName) {
+        self.stale.hosts.insert(name.clone());
+        self.lately_stale.insert(name.clone());
+    }
+
     /// Between two slices of a pass it takes in only the hosts that have been lost, and usage.
     pub(crate) fn advance(&mut self, loads: &Loads, now: Stamp) {
         self.now = now;
         self.sample_accounts();
-        let lost = self.stale.hosts.iter().filter(|name| !loads.contains_key(*name));
+        let lately_stale = mem::take(&mut self.lately_stale);
+        let lost = lately_stale.iter().filter(|name| !loads.contains_key(*name));
         let lost: Vec<_> = lost.filter_map(|name| Some(self.hosts.named(name)?.id)).collect();
         lost.iter().for_each(|id| self.hosts.update(*id, |host| host.load = None));
         if !lost.is_empty() {
@@ -147,6 +156,7 @@ impl Farm {
     pub(crate) fn refresh(&mut self, state: &State, loads: &Loads, books: &Books, now: Stamp) {
         self.now = now;
         let Changed { hosts, mut elements } = mem::take(&mut self.stale);
+        self.lately_stale.clear();
         elements.extend(self.tenants.due(now.elapsed));
         elements.extend(self.read_pools(&books.ledger));
         if !hosts.is_empty() {

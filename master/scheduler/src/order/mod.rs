@@ -183,10 +183,11 @@ impl Block {
         let mut root = charged_tree(state, farm, &sharing);
         for turn in turns {
             let Shape { user, group, is_lifted, .. } = &*turn.shape;
-            let shares = shares.filter(|_| !is_lifted);
-            let path =
-                shares.map_or(Some(Vec::new()), |it| it.path(user, group.as_ref(), &config.users));
-            path.into_iter().for_each(|path| root.add(&path, turn.clone()));
+            if shares.is_none() || *is_lifted {
+                root.add(&[], turn);
+            } else if let Some(path) = farm.path(&sharing, user, group.as_ref()) {
+                root.add(&path, turn);
+            }
             farm.spend();
         }
         let factors = factors.copied().unwrap_or_default();
@@ -198,11 +199,11 @@ impl Block {
 /// The accounts of `sharing` that have used anything.
 pub(crate) fn charged_tree(state: &State, farm: &Farm, sharing: &Sharing) -> Branch {
     let (mut root, config) = (Branch::default(), farm.config());
-    let Some((shares, factors)) = sharing.terms(config) else { return root };
+    let Some((_, factors)) = sharing.terms(config) else { return root };
     let earmarked =
         farm.promised.consumptions().filter(|(payer, _)| farm.is_charged(payer, sharing));
     for (payer, used) in farm.consumptions(state, sharing, factors).chain(earmarked) {
-        if let Some(path) = shares.path(&payer.user, payer.group.as_ref(), &config.users) {
+        if let Some(path) = farm.path(sharing, &payer.user, payer.group.as_ref()) {
             root.charge(&path, &used);
         }
         farm.spend();

@@ -87,21 +87,24 @@ pub(crate) fn earmark(
 /// The first time after now at which the job has room, if attempts end when they are due.
 /// It takes the busiest hosts, which leaves idle slots to others meanwhile.
 pub(crate) fn earliest(farm: &Farm, wish: &Wish, shares: &[Share]) -> Option<(Elapsed, Draft)> {
-    farm.timeline.earliest(farm.now.elapsed, &wish.window(farm, Outlook::Now), |start| {
-        let hosts = |_| hosts_of(farm, shares).chain(farm.hosts.ranked().rev());
-        Search::new(farm, wish, Outlook::At(start)).place_on(Reach::Least, hosts)
-    })
+    earliest_on(farm, wish, || hosts_of(farm, shares).chain(farm.hosts.ranked().rev()))
 }
 
 /// `None` unless the farm is large, and the hosts of `earlier` can still keep to its start.
 fn on_the_same_hosts(farm: &Farm, wish: &Wish, earlier: &Earmark) -> Option<(Elapsed, Draft)> {
     let planned = earlier.start.filter(|_| farm.hosts.all().len() > MOST_HOSTS_TO_REPLAN)?;
-    let window = wish.window(farm, Outlook::Now);
-    let found = farm.timeline.earliest(farm.now.elapsed, &window, |start| {
+    earliest_on(farm, wish, || hosts_of(farm, &earlier.shares)).filter(|it| it.0 <= planned)
+}
+
+fn earliest_on<'a, Hosts: Iterator<Item = &'a Host> + 'a>(
+    farm: &'a Farm,
+    wish: &Wish,
+    hosts: impl Fn() -> Hosts,
+) -> Option<(Elapsed, Draft)> {
+    farm.timeline.earliest(farm.now.elapsed, &wish.window(farm, Outlook::Now), |start| {
         let search = Search::new(farm, wish, Outlook::At(start));
-        search.place_on(Reach::Least, |_| hosts_of(farm, &earlier.shares))
-    });
-    found.filter(|(start, _)| *start <= planned)
+        search.place_on(Reach::Least, |_| hosts().map(|host| -> &Host { host }))
+    })
 }
 
 /// What is free now, and then the least busy hosts for the rest.

@@ -91,13 +91,13 @@ impl Farm {
     /// Whether anything that `tenant` holds is earmarked.
     fn is_awaited(&self, tenant: &Tenant) -> bool {
         let mut stocks = tenant.claims.iter().flat_map(|claim| self.rivals(&claim.stock));
-        stocks.any(|stock| self.timeline.is_earmarked(stock))
+        stocks.any(|stock| self.timeline.is_earmarked(&stock))
     }
 
     /// `stock`, and where hosts are counted, the other hosts of its row.
-    fn rivals<'a>(&'a self, stock: &'a Stock) -> impl Iterator<Item = &'a Stock> {
+    fn rivals<'a>(&'a self, stock: &'a Stock) -> impl Iterator<Item = Stock> {
         let counts_hosts = self.counted(&stock.row) == Counted::Hosts;
-        [stock]
+        [stock.clone()]
             .into_iter()
             .chain(self.timeline.stocks(&stock.row).take_while(move |_| counts_hosts))
     }

@@ -24,6 +24,15 @@ const MOST_EXPLANATIONS: usize = 20_000;
 #[derive(Debug, Default)]
 pub struct Explanations(BTreeMap<Arc<Shape>, Option<Vec<Reason>>>);
 
+impl Explanations {
+    fn note(&mut self, shape: Arc<Shape>, reasons: &[Reason]) {
+        if self.0.len() >= MOST_EXPLANATIONS {
+            self.0.clear();
+        }
+        self.0.entry(shape).or_default().get_or_insert_with(|| reasons.into());
+    }
+}
+
 impl Scheduler {
     /// How many hosts [`Survey::explain_among`] may have to look at. Each bucket counts once.
     pub fn work_to_explain(&self, job: JobId, known: &mut Explanations) -> usize {
@@ -36,40 +45,31 @@ impl Scheduler {
 impl Survey<'_> {
     /// As [`explain`](Self::explain), for one of many jobs.
     pub fn explain_among(&mut self, job: &Job, known: &mut Explanations) -> Vec<Reason> {
-        let is_typical = !self.outcome.earmarks.contains_key(&job.id);
-        let shape = self.shape_of(job).ok().filter(|_| is_typical);
-        if let Some(reasons) = shape.as_ref().and_then(|shape| known.0.get(shape)?.as_ref()) {
-            return reasons.clone();
-        }
-        let reasons = self.explain(job);
-        if known.0.len() >= MOST_EXPLANATIONS {
-            known.0.clear();
-        }
-        // What is said of a job that has room is its own.
-        let shape = shape.filter(|shape| self.reasons.contains_key(shape));
-        known.0.extend(shape.map(|shape| (shape, Some(reasons.clone()))));
-        reasons
-    }
-
-    /// Why the pending elements of `job` wait. Never empty. Each host is counted once.
-    pub fn explain(&mut self, job: &Job) -> Vec<Reason> {
         let shape = match self.shape_of(job) {
             Ok(shape) => shape,
             Err(obstacle) => return vec![obstacle.into()],
         };
         // A job with an earmark does not see what the rest of its bucket sees.
         let is_typical = !self.outcome.earmarks.contains_key(&job.id);
-        if let Some(known) = self.reasons.get(&shape).filter(|_| is_typical) {
-            return known.clone();
-        }
-        let wish = self.wish(job, &shape);
-        let Some(reasons) = reasons(&self.search(job, &wish)) else {
-            return vec![unscheduled(job).into()];
-        };
+        let said = known.0.get(&shape).and_then(Option::as_ref).or(self.reasons.get(&shape));
+        let said = said.filter(|_| is_typical).cloned();
+        let found = said.or_else(|| {
+            let wish = self.wish(job, &shape);
+            let found = reasons(&self.search(job, &wish))?;
+            self.reasons.extend(is_typical.then(|| (shape.clone(), found.clone())));
+            Some(found)
+        });
+        // What is said of a job that has room is its own.
+        let Some(found) = found else { return vec![unscheduled(job).into()] };
         if is_typical {
-            self.reasons.insert(shape, reasons.clone());
+            known.note(shape, &found);
         }
-        reasons
+        found
+    }
+
+    /// Why the pending elements of `job` wait. Never empty. Each host is counted once.
+    pub fn explain(&mut self, job: &Job) -> Vec<Reason> {
+        self.explain_among(job, &mut Explanations::default())
     }
 
     /// For each of some pending elements of `job`, what of its own keeps it waiting. That takes the

@@ -167,7 +167,7 @@ impl Survey<'_> {
             let held = farm
                 .timeline
                 .stocks(&row)
-                .map(|it| (farm.host_of(it), farm.taken(it, &Window::PRESENT)));
+                .map(|it| (farm.host_of(&it), farm.taken(&it, &Window::PRESENT)));
             let held = held.filter(|(_, amount)| *amount > 0);
             match meter.counted {
                 Counted::Hosts => lines.push(line(None, held.count() as u64)),

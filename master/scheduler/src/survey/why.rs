@@ -155,7 +155,7 @@ fn shortage(farm: &Farm, stock: &Stock, capacity: u64) -> Shortage {
         .timeline
         .stocks(row)
         .filter(|it| is_part(it))
-        .map(|it| farm.timeline.held(it) - farm.timeline.lent(it));
+        .map(|it| farm.timeline.held(&it) - farm.timeline.lent(&it));
     let named = holders.iter().take(NAMED_HOLDERS);
     Shortage {
         title: farm.title(row) + &deductions(farm, row, capacity),

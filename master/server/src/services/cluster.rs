@@ -140,7 +140,8 @@ impl Stream for Replies {
         };
         match &reply {
             Ok(Reply { more: true, .. }) => open.resume(),
-            _ => *line = None,
+            Ok(_) => line.take().into_iter().for_each(|(line, _)| line.put_down()),
+            Err(_) => *line = None,
         }
         Poll::Ready(Some(reply))
     }

@@ -25,9 +25,9 @@ impl Applying<'_> {
         self.add_blobs(blobs);
         let id = self.state.counters.last_job.next();
         self.state.counters.last_job = id;
-        let mut job = Job::new(id, spec.clone(), submitted);
-        *(if hold { &mut job.waiting.held } else { &mut job.waiting.pending }) = spec.indices();
-        self.state.jobs.insert(job);
+        let mut job = Job::new(id, spec, submitted);
+        *(if hold { &mut job.waiting.held } else { &mut job.waiting.pending }) = job.spec.indices();
+        let spec = self.state.jobs.insert(job).spec.clone();
         self.enter_group(&spec);
         self.changes.push(Change::Submitted(id));
         self.journal(Event::Submitted { job: id, spec, hold, submitted });

@@ -38,6 +38,9 @@ pub const LOADED: Range<&[u8]> = &[0]..&[BLOBS];
 /// The journal, oldest record first.
 pub const JOURNAL: Range<&[u8]> = &[JOURNAL_RECORDS]..&[JOURNAL_RECORDS + 1];
 
+/// The same, and its index.
+pub const JOURNAL_AND_INDEX: Range<&[u8]> = &[JOURNAL_RECORDS]..&[JOURNAL_INDEX + 1];
+
 /// A blob. Its value is its bytes, with no encoding.
 pub fn blob(id: BlobId) -> Vec<u8> {
     [&[BLOBS], &id.0[..]].concat()

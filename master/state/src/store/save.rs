@@ -26,7 +26,17 @@ pub enum Write {
 impl State {
     /// The writes that bring the records up to this state, given the `changes` of its last entry.
     pub fn writes(&self, changes: &[Change]) -> Vec<Write> {
-        let mut writes = vec![put(&Record::Counters(self.counters))];
+        [self.counters_write()].into_iter().chain(self.other_writes(changes)).collect()
+    }
+
+    /// The part of those that every entry has. A batch of entries needs only the last.
+    pub fn counters_write(&self) -> Write {
+        put(&Record::Counters(self.counters))
+    }
+
+    /// The rest.
+    pub fn other_writes(&self, changes: &[Change]) -> Vec<Write> {
+        let mut writes = Vec::new();
         changes.iter().for_each(|change| self.save(change, &mut writes));
 
         // Once for the entry, however many of their elements it touched.

@@ -92,7 +92,7 @@ fn is_absence(error: &io::Error) -> bool {
 }
 
 fn guard(spool: &Spool, job: &Job, supervisor: Pid, mut tether: UnixStream) -> io::Result<()> {
-    platform::close_descriptors(Some(tether.as_fd()))?;
+    platform::close_descriptors(&[tether.as_fd()])?;
     platform::set_name(c"muster-guard")?;
     let number = StartNumber(job.start.number);
     let path = spool.prepare_console(JobId(job.start.job), number)?;
