@@ -75,6 +75,10 @@ class Cluster:
 
     @contextmanager
     def up(self, *options: object) -> Iterator[None]:
+        if self.run("stat", "--file-system", "--format=%T", self.root) == "tmpfs\n":
+            sys.exit(
+                f"an fsync in {self.root} costs nothing; set TMPDIR to a real disk"
+            )
         self.run("muster", "up", "--dir", self.home, *options)
         try:
             yield

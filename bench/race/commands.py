@@ -9,9 +9,12 @@ from statistics import median
 
 from local_cluster import run, seconds_for
 
+from race.measures import Figures, Measure
+
 SLOTS = 16
 CLIENTS = 8
 ROUND_TRIPS = 31
+LISTINGS = 15
 REST_SECONDS = 0.1
 LOOP_SECONDS = 5
 
@@ -55,15 +58,20 @@ class Shell:
         stop.unlink()
         return count / (time.monotonic() - began)
 
-    def milliseconds(self, line: str, count: int = ROUND_TRIPS) -> float:
+    def times(self, line: str, count: int) -> list[float]:
+        """In milliseconds."""
         times = []
         for _ in range(count):
             time.sleep(REST_SECONDS)
-            times.append(seconds_for(lambda: self.run(line)))
-        return 1000 * median(times)
+            times.append(1000 * seconds_for(lambda: self.run(line)))
+        return times
 
-    def listing_milliseconds(self, line: str, jobs: int) -> float:
+    def milliseconds(self, line: str) -> float:
+        return median(self.times(line, ROUND_TRIPS))
+
+    def listings(self, line: str, jobs: int) -> Figures:
         listed = len(self.run(line).splitlines()) - 1
         if listed != jobs:
             sys.exit(f"{line} lists {listed} jobs, and not {jobs}")
-        return self.milliseconds(line, ROUND_TRIPS if jobs == 1 else 3)
+        measure = Measure.LIST_ONE if jobs == 1 else Measure.LIST_ALL
+        return ((measure, it) for it in self.times(line, LISTINGS))

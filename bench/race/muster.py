@@ -50,8 +50,8 @@ def race_with_backlog(programs: Path, root: Path, jobs: int) -> Figures:
     shell = Shell(root, cluster.variables)
     with cluster.up("--slots", SLOTS):
         submit(cluster, jobs, SUBMISSIONS_AT_ONCE, "--hold")
-        yield Measure.LIST_ONE, shell.listing_milliseconds(f"bjobs {jobs // 2}", 1)
-        yield Measure.LIST_ALL, shell.listing_milliseconds("bjobs", jobs)
+        yield from shell.listings(f"bjobs {jobs // 2}", 1)
+        yield from shell.listings("bjobs", jobs)
         master = cluster.leader()["pid"]
         before = memory_bytes(master)
         submit(cluster, WEIGHED_JOBS, SUBMISSIONS_AT_ONCE, "--hold")

@@ -118,5 +118,5 @@ def race_with_backlog(_: Path, root: Path, jobs: int) -> Figures:
         rest = shell.repeat(HELD, jobs - len(first))
         yield Measure.MEMORY, (memory_bytes(controller) - before) / len(rest)
         one = f"squeue -j {rest[len(rest) // 2]}"
-        yield Measure.LIST_ONE, shell.listing_milliseconds(one, 1)
-        yield Measure.LIST_ALL, shell.listing_milliseconds("squeue", len(first + rest))
+        yield from shell.listings(one, 1)
+        yield from shell.listings("squeue", len(first + rest))

@@ -10,7 +10,7 @@ from local_cluster import tell
 from scale.farm import Farm
 from scale.plot import plot
 from scale.soak import soak
-from scale.trial import PLOTTED, trial
+from scale.trial import DISPATCH_COST, LATENCIES, MEMORY, PLOTTED, RESTART, trial
 
 SOAK_HOSTS = 500
 
@@ -19,6 +19,23 @@ def shown(figure: float) -> str:
     return (
         f"{figure:,.0f}" if figure >= 100 or figure == int(figure) else f"{figure:.1f}"
     )
+
+
+def verdict(title: str, figures: list[float], growth: float) -> str:
+    """The last size against the first."""
+    doubling = dict.fromkeys([DISPATCH_COST, *LATENCIES], 2.0)
+    if most := (doubling | {RESTART: growth, MEMORY: growth}).get(title):
+        ratio = figures[-1] / figures[0]
+        return f"{ratio:.2f} ({most:g}{'' if ratio <= most else ', **missed**'})"
+    return ""
+
+
+def print_table(hosts: list[int], rows: dict[str, list[float]]) -> None:
+    print("| Hosts |", *(f"{count:,} |" for count in hosts), "Growth (at most) |")
+    print("|---|" + "--:|" * len(hosts) + "---|")
+    for title, figures in rows.items():
+        growth = verdict(title, figures, hosts[-1] / hosts[0])
+        print("|", " | ".join([title, *map(shown, figures), growth]), "|")
 
 
 def main() -> None:
@@ -42,10 +59,7 @@ def main() -> None:
             for title, figure in trial(Farm(programs, Path(root), hosts)):
                 tell(f"{title}: {shown(figure)}")
                 rows.setdefault(title, []).append(figure)
-    print("| Hosts |", *(f"{hosts:,} |" for hosts in options.hosts))
-    print("|---|" + "--:|" * len(options.hosts))
-    for title, figures in rows.items():
-        print("|", " | ".join([title, *map(shown, figures)]), "|")
+    print_table(options.hosts, rows)
     if options.plot and len(set(options.hosts)) > 1:
         options.plot.write_text(plot(options.hosts, {it: rows[it] for it in PLOTTED}))
 

@@ -4,6 +4,7 @@ import os
 import random
 import signal
 import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -18,13 +19,19 @@ JOBS_FOR_A_HOST = 125
 # The same at every size, so that the costs can be compared.
 ENDS_A_SECOND = 400
 WATCH_SECONDS = 15
-PROBES = 500
+PROBES = 400
 # The other queues have no share for whoever runs this.
 BSUB = ["bsub", "-q", "wide", "-H", "true"]
 
 DISPATCH_COST = "Leader's further CPU for each dispatch, µs"
 RESTART, MEMORY = "Restart of a master, s", "Peak memory of a master, MiB"
-PLOTTED = [DISPATCH_COST, "p99 of `bsub`, ms", "p99 of `bjobs ID`, ms", RESTART, MEMORY]
+LISTED = ", while all jobs are listed"
+LATENCIES = [
+    f"p99 of `{command}`{circumstance}, ms"
+    for circumstance in ("", LISTED)
+    for command in ("bsub", "bjobs ID")
+]
+PLOTTED = [DISPATCH_COST, *LATENCIES[:2], RESTART, MEMORY]
 
 STARTED, ENDED = "muster_attempts_started_total", "muster_attempts_ended_total"
 WAITING = "muster_queue_waiting_jobs"
@@ -34,21 +41,27 @@ RETURNED = "muster_hosts_returned_total"
 Figures = Iterator[tuple[str, float]]
 
 
-def fill(farm: Farm) -> Figures:
-    jobs = farm.hosts * JOBS_FOR_A_HOST
-    yield (
-        "Submissions a second, while it fills",
-        jobs / seconds_for(lambda: farm.submit(jobs)),
-    )
+def await_rest(farm: Farm) -> None:
     counts = [-1]
 
     def has_settled() -> bool:
-        counts.append(farm.count(STARTED))
+        counts.append(farm.count(STARTED) + farm.count(ENDED))
         return counts[-1] == counts[-2]
 
-    wait_until("the farm to fill", has_settled, 3)
-    yield "Running jobs", counts[-1]
+    wait_until("the farm to rest", has_settled, 3)
+
+
+def fill(farm: Farm) -> Figures:
+    leader, half = farm.leader()["pid"], farm.hosts * JOBS_FOR_A_HOST // 2
+    seconds = seconds_for(lambda: farm.submit(half))
+    await_rest(farm)
+    before = memory_bytes(leader)
+    seconds += seconds_for(lambda: farm.submit(half))
+    await_rest(farm)
+    yield "Submissions a second, while it fills", 2 * half / seconds
+    yield "Running jobs", farm.count(STARTED)
     yield "Pending jobs", farm.count(WAITING)
+    yield "Leader's bytes for each further job", (memory_bytes(leader) - before) / half
 
 
 def watch(farm: Farm) -> tuple[float, float]:
@@ -66,13 +79,19 @@ def work(farm: Farm) -> Figures:
     farm.end_jobs(ENDS_A_SECOND)
     time.sleep(3)
     at_work, starts = watch(farm)
+    yield "Leader's CPU at work, %", 100 * at_work
     yield "Dispatches a second", starts
     yield DISPATCH_COST, 1e6 * (at_work - at_rest) / starts
     yield from probe(farm, "")
     listing = "while [ ! -e listed ]; do bjobs -u all >/dev/null; done"
-    with subprocess.Popen(["sh", "-ec", listing], cwd=farm.root, env=farm.variables):
-        yield from probe(farm, ", while all jobs are listed")
-        (farm.root / "listed").touch()
+    words = ["sh", "-ec", listing]
+    with subprocess.Popen(words, cwd=farm.root, env=farm.variables) as lister:
+        try:
+            yield from probe(farm, LISTED)
+        finally:
+            (farm.root / "listed").touch()
+    if lister.returncode != 0:
+        sys.exit("a listing has failed")
 
 
 def probe(farm: Farm, circumstance: str) -> Figures:
@@ -151,6 +170,9 @@ def trial(farm: Farm) -> Figures:
         yield from fail_over(farm)
         farm.end_jobs(0)
         yield from kill_half(farm)
+        await_rest(farm)
+        # A host that is still silent is counted only once it is back.
+        farm.await_hosts()
         yield MEMORY, max(peak, peak_memory(farm)) / 2**20
         yield "Attempts lost", lost + farm.count(LOST)
         yield "Hosts whose jobs turned UNKWN", returned + farm.count(RETURNED)

@@ -122,6 +122,7 @@ async fn serve(
         core: core.clone(),
         replica: replica.clone(),
         vitals: vitals.clone(),
+        journal_bytes: Arc::default(),
     };
     tokio::spawn(sources.serve(conf, name.master.clone()));
     let services = services(options, &core, &replica, &vitals, &authority);

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
-use std::time::Instant;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, Instant};
 
 use muster_conf::LsfConf;
 use muster_leader::{Census, Flow, HostCounts};
@@ -11,11 +11,14 @@ use muster_monitor::{Endpoint, Sheet};
 use muster_state::store::keys;
 use tokio::sync::oneshot;
 use tokio::task::block_in_place;
+use tokio::time::timeout;
 
 use crate::core_thread::Letter;
 use crate::mailbox::Mailbox;
 use crate::vitals::Vitals;
 use crate::{replica_thread, services};
+
+const DISK_PATIENCE: Duration = Duration::from_millis(200);
 
 /// What the core thread knows.
 pub(crate) struct Figures {
@@ -32,6 +35,7 @@ pub(crate) struct Sources {
     pub(crate) core: Mailbox<Letter>,
     pub(crate) replica: Mailbox<replica_thread::Letter>,
     pub(crate) vitals: Arc<Vitals>,
+    pub(crate) journal_bytes: Arc<AtomicU64>,
 }
 
 impl Sources {
@@ -50,8 +54,9 @@ impl Sources {
         let mut sheet = Sheet::new("master", &self.directory);
         let delay = asked.elapsed().as_secs_f64();
         sheet.gauge("muster_master_delay_seconds", "How long it took to answer this").set(delay);
-        let records = services::records(&self.replica).await.ok()?;
-        let journal = block_in_place(|| records.bytes(keys::JOURNAL_AND_INDEX)) as f64;
+        // With a stalled disk the figure is an old one, and all the others still come.
+        let _ = timeout(DISK_PATIENCE, tokio::spawn(self.clone().weigh_journal())).await;
+        let journal = self.journal_bytes.load(Ordering::Relaxed) as f64;
         sheet.gauge("muster_master_journal_bytes", "The disk that its journal takes").set(journal);
         add_standing(&mut sheet, &self.vitals);
         add_own(&mut sheet, &figures);
@@ -62,6 +67,13 @@ impl Sources {
             add_licences(&mut sheet, census);
         }
         Some(sheet)
+    }
+
+    async fn weigh_journal(self) {
+        if let Ok(records) = services::records(&self.replica).await {
+            let bytes = block_in_place(|| records.bytes(keys::JOURNAL_AND_INDEX));
+            self.journal_bytes.store(bytes, Ordering::Relaxed);
+        }
     }
 }
 

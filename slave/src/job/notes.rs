@@ -9,7 +9,7 @@ use muster_messages::{Fault, Message};
 use rustix::buffer::spare_capacity;
 use rustix::net::{RecvFlags, recv};
 
-use super::Outputs;
+use super::{Job, Outputs};
 use crate::platform::{self, Account};
 use crate::supervisor::milliseconds;
 
@@ -112,14 +112,15 @@ pub struct Notebook {
     /// Another job may be run as this, so only the first note can set it. That was written before
     /// the privileges were dropped.
     pub(super) account: Option<Account>,
-    is_blank: bool,
+    awaits_account: bool,
 }
 
 /// The children's end.
 pub struct Pen(UnixDatagram);
 
 impl Notebook {
-    pub fn new() -> io::Result<Self> {
+    pub fn new(job: &Job) -> io::Result<Self> {
+        let awaits_account = job.known_account.is_none();
         let (socket, far_end) = UnixDatagram::pair()?;
         socket.set_nonblocking(true)?;
         Ok(Self {
@@ -127,7 +128,7 @@ impl Notebook {
             pen: Pen(far_end),
             notes: Notes::default(),
             account: None,
-            is_blank: true,
+            awaits_account,
         })
     }
 
@@ -136,7 +137,7 @@ impl Notebook {
         // Not on the stack, where each page would be touched, and so be copied after a fork.
         let (mut bytes, mut has_read) = (Vec::with_capacity(LONGEST_NOTE_BYTES), false);
         while recv(&self.socket, spare_capacity(&mut bytes), RecvFlags::empty()).is_ok() {
-            if mem::take(&mut self.is_blank) {
+            if mem::take(&mut self.awaits_account) {
                 self.account = Introduction::decode(&*bytes).ok().and_then(|it| it.account);
             }
             // One that was cut short names a path that is too long to be used.

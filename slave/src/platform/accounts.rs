@@ -5,6 +5,7 @@ use std::io;
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 
+use nix::sys::prctl;
 use nix::unistd::{self, Gid, Uid, User};
 use tokio::net::UnixStream;
 
@@ -64,6 +65,10 @@ impl Account {
         if Uid::effective().is_root() {
             unistd::setgroups(&Vec::from_iter(self.groups.iter().copied().map(Gid::from)))?;
             unistd::setresgid(gid, gid, gid)?;
+            unistd::setresuid(uid, uid, uid)?;
+            // Until `exec` it has its supervisor's memory, with traces of other users' jobs. The
+            // kernel does the same, unless `fs.suid_dumpable` is set.
+            return Ok(prctl::set_dumpable(false)?);
         }
         Ok(unistd::setresuid(uid, uid, uid)?)
     }

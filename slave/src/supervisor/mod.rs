@@ -135,7 +135,7 @@ fn launch(
 ) -> io::Result<AttemptResult> {
     let number = StartNumber(job.start.number);
     // Before the attempt counts as begun: a host that is out of descriptors must not lose it.
-    let (notebook, wakeups) = (Notebook::new()?, Wakeups::new()?);
+    let (notebook, wakeups) = (Notebook::new(job)?, Wakeups::new()?);
     let containment = contain(host, job, record)?;
     let tether = match console::create(&host.spool, job) {
         Ok(tether) => tether,

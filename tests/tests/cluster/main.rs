@@ -42,6 +42,7 @@ mod scheduling;
 mod site_programs;
 mod slave_restart;
 mod submitting;
+mod supervisors;
 mod surroundings;
 mod terminals;
 mod tickets;

@@ -17,8 +17,14 @@ use crate::{Action, Blobs, CallId, Closing, Dispatch, orders, reports, rights};
 /// After this long without a word from a host, its jobs are UNKWN.
 pub(super) const SILENCE: Duration = Duration::from_secs(4 * bounds::HEARTBEAT.as_secs());
 
+/// Thousands of hosts take a while to find a new leader. For this long, each that arrives gives the
+/// others more time.
+const LONGEST_GATHERING: Duration = Duration::from_mins(2);
+
 pub(super) struct Sessions {
     elected: Elapsed,
+    /// From when the silence of a host counts that this leader has never heard.
+    gathered: Elapsed,
     open: BTreeMap<HostName, Session>,
     loads: Loads,
     /// What each host last said of its attempts, by start.
@@ -48,6 +54,7 @@ impl Sessions {
     pub(super) fn new(elected: Elapsed) -> Self {
         Self {
             elected,
+            gathered: elected,
             open: BTreeMap::new(),
             loads: Loads::new(),
             usages: BTreeMap::new(),
@@ -79,13 +86,21 @@ impl Sessions {
         self.heard.get(host).copied()
     }
 
-    /// A new leader counts from its election, which gives every slave time to find it.
     pub(super) fn silence(&self, host: &HostName, now: Elapsed) -> Duration {
-        now.since(self.heard.get(host).copied().unwrap_or(self.elected))
+        now.since(self.heard.get(host).copied().unwrap_or(self.gathered))
     }
 
     pub(super) fn is_silent(&self, host: &HostName, now: Elapsed) -> bool {
         self.silence(host, now) > SILENCE
+    }
+
+    fn hear(&mut self, host: &HostName, now: Elapsed) {
+        let is_first = self.heard.insert(host.clone(), now).is_none();
+        let is_gathering =
+            now.since(self.gathered) <= SILENCE && now.since(self.elected) <= LONGEST_GATHERING;
+        if is_first && is_gathering {
+            self.gathered = now;
+        }
     }
 
     /// Has the next orders of `host` say what its ELIMs are to report, if that has changed.
@@ -150,7 +165,7 @@ impl Leading<'_> {
         let sessions = &mut self.leader.sessions;
         let was_missed = !holding.attempts.is_empty() && sessions.is_silent(host, self.now.elapsed);
         self.leader.flow.returned_hosts += u64::from(was_missed);
-        sessions.heard.insert(host.clone(), self.now.elapsed);
+        sessions.hear(host, self.now.elapsed);
         sessions.loads.insert(host.clone(), figures);
         sessions.usages.insert(host.clone(), load.usages);
         self.leader.scheduler.observe_load(host);

@@ -106,6 +106,20 @@ fn a_silent_host_keeps_its_jobs_as_unknown_and_gets_no_more() {
 }
 
 #[test]
+fn a_new_leader_waits_on_for_a_host_while_others_are_still_arriving() {
+    for (arrival, state) in [(15, "1[1] Run"), (21, "1[1] Unkwn")] {
+        let (mut cluster, _) = Cluster::running(1);
+        cluster.fail_over();
+        cluster.pass(arrival);
+        cluster.attend("b", hello("first", 0, &[], &[]));
+        cluster.pass(15);
+        assert_eq!(cluster.jobs(), [state]);
+        cluster.pass(6);
+        assert_eq!(cluster.jobs(), ["1[1] Unkwn"]);
+    }
+}
+
+#[test]
 fn a_new_leader_gives_every_slave_time_to_find_it() {
     let (mut cluster, _) = Cluster::running(1);
     cluster.pass(100);

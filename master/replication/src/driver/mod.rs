@@ -132,8 +132,6 @@ impl Driver {
             max_election_tick: settings.election_ticks.end,
             pre_vote: true,
             check_quorum: true,
-            // Followers answer nobody, so they can learn of a commit with the next message.
-            skip_bcast_commit: true,
             max_size_per_msg: 1 << 20,
             max_inflight_msgs: 64,
             max_committed_size_per_ready: 4 << 20,

@@ -63,7 +63,10 @@ pub(crate) async fn serve(
         let _ = sender.send(connection);
         None
     });
-    let of_masters = UnboundedReceiverStream::new(of_masters).filter_map(|it| it.adopt().ok());
+    let of_masters = UnboundedReceiverStream::new(of_masters).filter_map(|connection| {
+        let warn = |error: &_| tracing::warn!(%error, "cannot take a master's connection");
+        connection.adopt().inspect_err(warn).ok()
+    });
     tokio::select! {
         outcome = for_masters.spawn(serve_all(of_masters, routes.clone())) => outcome?,
         outcome = serve_all(of_others, routes) => outcome,

@@ -22,8 +22,14 @@ use crate::{
     Selected, State, Switch, Verdict,
 };
 
-const GOLDEN_LOG: &[u8] = include_bytes!("../../golden/format-1/log");
-const GOLDEN_RECORDS: &[u8] = include_bytes!("../../golden/format-1/records");
+/// A log and its records: with every field, and without those that have their defaults.
+const GOLDEN: [(&[u8], &[u8]); 2] = [
+    (include_bytes!("../../golden/format-1/log"), include_bytes!("../../golden/format-1/records")),
+    (
+        include_bytes!("../../golden/format-1/short-log"),
+        include_bytes!("../../golden/format-1/short-records"),
+    ),
+];
 
 fn elaborate_job() -> JobSpec {
     let text = "select[(mem/2>1 || !(hname==a)) && type==x] rusage[mem=1:duration=5] span[ptile=1]";
@@ -170,17 +176,21 @@ fn story() -> TestState {
 #[test]
 fn the_golden_log_and_the_golden_records_give_the_same_state_as_today() {
     let today = story();
+    GOLDEN.into_iter().for_each(|(log, records)| check_golden(log, records, &today));
+}
+
+fn check_golden(log: &[u8], records: &[u8], today: &TestState) {
     let mut replayed = State::default();
-    for entry in decode::<Vec<Entry>>(GOLDEN_LOG).unwrap() {
+    for entry in decode::<Vec<Entry>>(log).unwrap() {
         replayed.apply(TERM, entry);
     }
     assert_eq!(replayed, today.state);
 
     let mut stored = TestState::default();
-    let records: BTreeMap<BString, BString> = decode(GOLDEN_RECORDS).unwrap();
+    let records: BTreeMap<BString, BString> = decode(records).unwrap();
     stored.records = records.into_iter().map(|(key, value)| (key.into(), value.into())).collect();
     assert_eq!(stored.reloaded(), today.state);
-    assert_eq!(journal(&stored), journal(&today));
+    assert_eq!(journal(&stored), journal(today));
     assert!(stored.records.keys().eq(today.records.keys()));
 }
 
