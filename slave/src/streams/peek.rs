@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail, ensure};
 use muster_messages::frame::Body;
@@ -30,6 +30,8 @@ pub const PEEK_VERB: &str = "peek";
 
 /// Of one user on this host. One that hangs on a mount counts until it is gone.
 const MOST_PEEKS: usize = 64;
+const OUTPUTS_PATIENCE: Duration = Duration::from_secs(1);
+const OUTPUTS_PAUSE: Duration = Duration::from_millis(10);
 const FOLLOWING_PAUSE: Duration = Duration::from_millis(200);
 
 /// The daemon's count of its children. Each holds a reference for the user who asked.
@@ -126,6 +128,7 @@ fn send_output(
     peek: &Peek,
     stream: &mut UnixStream,
 ) -> anyhow::Result<()> {
+    await_outputs(record)?;
     let mut sources = Vec::new();
     stream.set_read_timeout(Some(FOLLOWING_PAUSE))?;
     loop {
@@ -143,6 +146,15 @@ fn send_output(
             _ => bail!("The command has gone"),
         }
     }
+}
+
+/// A job may have written before its supervisor has recorded where.
+fn await_outputs(record: &Record) -> io::Result<()> {
+    let began = Instant::now();
+    while record.outputs()?.is_none() && began.elapsed() < OUTPUTS_PATIENCE {
+        thread::sleep(OUTPUTS_PAUSE);
+    }
+    Ok(())
 }
 
 /// There are none until the job has opened its files.

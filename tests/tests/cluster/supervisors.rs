@@ -45,7 +45,7 @@ fn a_supervisor_that_waits_can_be_killed_and_otherwise_goes_by_itself() {
 #[test]
 fn the_supervisor_of_an_interactive_job_serves_no_other() {
     let cluster = Setup::default().slots(1).start();
-    let said = cluster.ok("bsub -I 'echo $PPID' </dev/null");
+    let said = cluster.run("bsub -I 'echo $PPID' </dev/null").stdout;
     let interactive = Pid::from_raw(said.lines().last().unwrap().parse().unwrap());
     assert_ne!(supervisor(&cluster), interactive);
 }
