@@ -30,6 +30,7 @@ class Measure(Enum):
     LIST_ALL = Terms("Listing them all, ms", False, slurm=2)
     API_ONE_CLIENT = Terms("API submissions a second, 1 client", True, hyperqueue=3)
     API_EIGHT_CLIENTS = Terms("The same, 8 clients", True, hyperqueue=3)
+    API_CROWD = Terms("The same, 64 clients", True)
     MEMORY = Terms("Master's bytes for each pending job", False, most=1024)
 
 

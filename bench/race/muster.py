@@ -43,6 +43,8 @@ def race(programs: Path, root: Path) -> Figures:
     with cluster.up("--slots", SLOTS, "--masters", 3):
         yield Measure.API_ONE_CLIENT, submit(cluster, API_JOBS // 4, 1, "--hold")
         yield Measure.API_EIGHT_CLIENTS, submit(cluster, API_JOBS, CLIENTS, "--hold")
+        crowd = submit(cluster, 2 * API_JOBS, SUBMISSIONS_AT_ONCE, "--hold")
+        yield Measure.API_CROWD, crowd
 
 
 def race_with_backlog(programs: Path, root: Path, jobs: int) -> Figures:

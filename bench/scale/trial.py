@@ -135,13 +135,14 @@ def fail_over(farm: Farm) -> Figures:
     began = time.monotonic()
     with (farm.home / "masters" / f"{leader['name']}.log").open("a") as log:
         # `muster down` stops it with the others.
-        subprocess.Popen(
+        master = subprocess.Popen(
             ["muster", "run", leader["name"]], env=farm.variables, stderr=log
         )
     wait_until(
         "the restart", lambda: "muster_master_jobs" in farm.metrics(leader["name"])
     )
     yield RESTART, time.monotonic() - began
+    yield "Its CPU time by then, s", cpu_seconds(master.pid)
 
 
 def kill_half(farm: Farm) -> Figures:

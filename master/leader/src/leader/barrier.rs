@@ -32,6 +32,10 @@ impl Barrier {
         Self { last_asked, calls: VecDeque::new() }
     }
 
+    pub(super) fn has_calls(&self) -> bool {
+        !self.calls.is_empty()
+    }
+
     pub(super) fn last_asked(&self) -> u64 {
         self.last_asked
     }

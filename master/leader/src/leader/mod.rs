@@ -289,6 +289,8 @@ impl<'a> Leading<'a> {
             self.broker_if_due();
             self.update_quotas();
         }
+        let is_awaited = self.leader.barrier.has_calls() || self.leader.arriving.has_any();
+        self.leader.pacing.give_way_if(is_awaited && !is_between_passes, self.now.elapsed);
         if !self.leader.is_busy() {
             return;
         }
@@ -297,7 +299,7 @@ impl<'a> Leading<'a> {
         }
         let Leader { scheduler, sessions, pacing, .. } = &mut *self.leader;
         let decisions = scheduler.plan(self.state, sessions.loads(), self.now, pacing.budget());
-        self.leader.pacing.note_slice(decisions.len());
+        self.leader.pacing.note_slice(decisions.len(), self.now.elapsed);
         if !decisions.is_empty() {
             let (revision, amendment) = (self.state.revision(), self.state.amendment());
             let plan = Plan { term: self.leader.term, revision, amendment, decisions };

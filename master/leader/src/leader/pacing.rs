@@ -10,7 +10,7 @@ use std::time::Duration;
 use muster_model::Elapsed;
 use muster_scheduler::Budget;
 
-/// A few milliseconds. A command waits for two or three slices.
+/// A few milliseconds.
 const LEAST_WORK: u64 = 2000;
 /// An entry of modest size.
 const MOST_WORK: u64 = 20_000;
@@ -26,6 +26,9 @@ const FREE_SLICES: u32 = 10;
 const REST_FOR_A_SLICE: Duration = Duration::from_millis(4);
 const LONGEST_REST: Duration = Duration::from_secs(1);
 
+/// From the start of one slice to the next, while commands wait for the other masters.
+const LONGEST_GIVING_WAY: Duration = Duration::from_millis(20);
+
 #[derive(Default)]
 pub(super) struct Pacing {
     /// How many slices of this pass have found little to do.
@@ -33,15 +36,22 @@ pub(super) struct Pacing {
     rests_until: Option<Elapsed>,
     /// Since the last slice.
     changes: usize,
+    last_slice: Elapsed,
+    gives_way: bool,
 }
 
 impl Pacing {
     pub(super) fn is_resting(&self) -> bool {
-        self.rests_until.is_some()
+        self.rests_until.is_some() || self.gives_way
     }
 
     pub(super) fn observe_time(&mut self, now: Elapsed) {
         self.rests_until.take_if(|end| *end <= now);
+    }
+
+    /// A slice that began now would keep a command waiting whose answer is about to come.
+    pub(super) fn give_way_if(&mut self, is_awaited: bool, now: Elapsed) {
+        self.gives_way = is_awaited && now.since(self.last_slice) < LONGEST_GIVING_WAY;
     }
 
     pub(super) fn note_changes(&mut self, changes: usize) {
@@ -54,7 +64,8 @@ impl Pacing {
         Budget(MOST_WORK.min(LEAST_WORK + earned))
     }
 
-    pub(super) fn note_slice(&mut self, decisions: usize) {
+    pub(super) fn note_slice(&mut self, decisions: usize, now: Elapsed) {
+        self.last_slice = now;
         self.searches += u32::from(decisions < MANY_DECISIONS);
     }
 
@@ -70,13 +81,25 @@ mod tests {
 
     fn rest_milliseconds(slices: usize, decisions: usize) -> u64 {
         let mut pacing = Pacing::default();
-        (0..slices).for_each(|_| pacing.note_slice(decisions));
+        (0..slices).for_each(|_| pacing.note_slice(decisions, Elapsed(0)));
         pacing.end_pass(Elapsed(0));
         let has_rested = |now: &u64| {
             pacing.observe_time(Elapsed(*now));
             !pacing.is_resting()
         };
         (0..).find(has_rested).unwrap()
+    }
+
+    #[test]
+    fn a_pass_gives_way_to_commands_but_not_for_long() {
+        let mut pacing = Pacing::default();
+        pacing.note_slice(0, Elapsed(100));
+        let rests =
+            [(true, 101), (false, 102), (true, 119), (true, 120)].map(|(is_awaited, now)| {
+                pacing.give_way_if(is_awaited, Elapsed(now));
+                pacing.is_resting()
+            });
+        assert_eq!(rests, [true, false, true, false]);
     }
 
     #[test]

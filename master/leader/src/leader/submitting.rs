@@ -17,6 +17,12 @@ use crate::{CallId, Closing, MasterName};
 #[derive(Default)]
 pub(super) struct Arriving(BTreeMap<UserName, u64>);
 
+impl Arriving {
+    pub(super) fn has_any(&self) -> bool {
+        !self.0.is_empty()
+    }
+}
+
 /// Why a submission has no entry.
 pub(super) enum Objection {
     Refused(String),

@@ -18,8 +18,8 @@ const JOURNAL_INTERVAL: Duration = Duration::from_hours(1);
 /// go back by no more than this, a log that has stood still for as long gets an entry anyway.
 const LONGEST_PAUSE: Duration = Duration::from_mins(1);
 
-/// The most jobs in one entry, and about the most answers.
-const BATCH: usize = 2000;
+/// The most jobs in one entry, and about the most answers. Commands wait behind it.
+const BATCH: usize = 400;
 
 pub(super) struct Tidying {
     pub(super) is_in_flight: bool,
