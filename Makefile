@@ -38,7 +38,7 @@ build-load:
 	@scripts/install-build-tools
 	$(CARGO) build --locked --release --package muster --package muster-load --target-dir target
 
-# Races Slurm and HyperQueue, in a network of their own. It needs root, and takes about 12 minutes.
+# Races Slurm and HyperQueue, in a network of their own. It needs root, and takes about ten minutes.
 bench: build-load
 	@test "$$(id -u)" = 0 || { echo "Only root can make network namespaces." >&2; exit 1; }
 	@scripts/install-bench-tools

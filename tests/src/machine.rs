@@ -16,17 +16,20 @@ const INIT: &str = r#"mount --bind "$1" /proc/sys/kernel/random/boot_id
     echo "$2" >/proc/sys/kernel/hostname; echo ready; cat; exit"#;
 
 /// A cgroup can go only once the processes in it have, which are being killed meanwhile.
-const SWEEPER: &str = r#"read -r _
-    for _ in $(seq 600); do
-        [ -d "$2" ] && ! find "$2" -depth -type d -delete || break
+const SWEEPER: &str = r#"read -r _; files=$1; shift
+    for cgroup; do for _ in $(seq 600); do
+        [ -d "$cgroup" ] && ! find "$cgroup" -depth -type d -delete || break
         sleep 0.1
-    done
-    rm -rf "$1""#;
+    done; done
+    rm -rf "$files""#;
 
-/// A directory and a cgroup for machines. Both go when the test ends, however it ends.
+const LAUNCHER: &str = r#"IFS=:; for cgroup in $CGROUPS; do echo 0 >"$cgroup/cgroup.procs"; done
+    "$@" >>"$LOG" 2>&1 &"#;
+
+/// A directory and cgroups for machines. All go when the test ends, however it ends.
 pub struct Enclosure {
     directory: PathBuf,
-    cgroup: Option<PathBuf>,
+    cgroups: Vec<PathBuf>,
     sweeper: Child,
 }
 
@@ -37,7 +40,7 @@ pub struct Machine {
     site: Site,
     boots: usize,
     boot_file: PathBuf,
-    cgroup: Option<PathBuf>,
+    cgroups: Vec<PathBuf>,
     /// The parent of its first process, while it is on.
     power: Option<Child>,
 }
@@ -47,12 +50,12 @@ impl Enclosure {
     pub fn make() -> Self {
         let parent = env::temp_dir().canonicalize().unwrap();
         let directory = TempDir::with_prefix_in("muster-test-", parent).unwrap().keep();
-        let cgroup = own_cgroup().map(|own| own.join(directory.file_name().unwrap()));
-        let cgroup = cgroup.filter(|path| fs::create_dir(path).is_ok());
+        let cgroups = own_cgroups().into_iter().map(|it| it.join(directory.file_name().unwrap()));
+        let cgroups: Vec<_> = cgroups.filter(|path| fs::create_dir(path).is_ok()).collect();
         let mut command = Command::new("sh");
-        command.args(["-c", SWEEPER, "sweeper"]).arg(&directory).args(&cgroup).process_group(0);
+        command.args(["-c", SWEEPER, "sweeper"]).arg(&directory).args(&cgroups).process_group(0);
         command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
-        Self { directory, cgroup, sweeper: command.spawn().unwrap() }
+        Self { directory, cgroups, sweeper: command.spawn().unwrap() }
     }
 
     /// The directory.
@@ -63,25 +66,28 @@ impl Enclosure {
     /// A machine that is off. It must be dropped before this is.
     pub fn machine(&self, name: String, site: Site) -> Machine {
         let boot_file = self.directory.join(format!("{name}.boot"));
-        Machine { name, site, boots: 0, boot_file, cgroup: self.cgroup.clone(), power: None }
+        Machine { name, site, boots: 0, boot_file, cgroups: self.cgroups.clone(), power: None }
     }
 }
 
 impl Drop for Enclosure {
     fn drop(&mut self) {
         let _ = self.sweeper.wait();
-        let left = self.cgroup.iter().chain([&self.directory]).find(|path| path.exists());
+        let left = self.cgroups.iter().chain([&self.directory]).find(|path| path.exists());
         assert!(left.is_none() || std::thread::panicking(), "{left:?} is left");
     }
 }
 
-/// That below which a slave would make the cgroups of its jobs.
-fn own_cgroup() -> Option<PathBuf> {
-    let text = fs::read_to_string("/proc/self/cgroup").ok()?;
-    let find = |mark| text.lines().find_map(|line| Some(line.split_once(mark)?.1));
-    let path = find(":memory:").map(|path| format!("/memory{path}"));
-    let own = PathBuf::from(format!("/sys/fs/cgroup{}", path.as_deref().or(find("0::"))?));
-    own.join("cgroup.procs").exists().then_some(own)
+/// Those below which a slave would make the cgroups of its jobs.
+fn own_cgroups() -> Vec<PathBuf> {
+    let text = fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
+    let find = |controller: &str| {
+        let own = text.lines().filter_map(|line| line.split_once(':')?.1.split_once(':'));
+        let mut own = own.filter(|(names, _)| names.split(',').any(|name| name == controller));
+        own.next().map(|(_, path)| PathBuf::from(format!("/sys/fs/cgroup/{controller}{path}")))
+    };
+    let own = if find("memory").is_some() { &["memory", "cpu"][..] } else { &[""] };
+    own.iter().filter_map(|it| find(it)).filter(|it| it.join("cgroup.procs").exists()).collect()
 }
 
 impl Machine {
@@ -127,10 +133,9 @@ impl Machine {
         let kinds = [("net", "net"), ("uts", "uts"), ("mount", "mnt"), ("pid", "pid_for_children")];
         let mut entry = Command::new("nsenter");
         entry.args(kinds.map(|(option, file)| format!("--{option}={namespaces}/{file}")));
-        let script = r#"[ -z "$CGROUP" ] || echo 0 >"$CGROUP/cgroup.procs"; "$@" >>"$LOG" 2>&1 &"#;
-        entry.args(["sh", "-ec", script, "launch"]).arg(command.get_program());
+        entry.args(["sh", "-ec", LAUNCHER, "launch"]).arg(command.get_program());
         entry.args(command.get_args()).env_clear().env("PATH", "/usr/bin:/bin").env("LOG", log);
-        entry.envs(self.cgroup.iter().map(|path| ("CGROUP", path)));
+        entry.env("CGROUPS", env::join_paths(&self.cgroups).unwrap());
         assert!(entry.status().unwrap().success(), "cannot start {command:?} on {}", self.name);
     }
 }

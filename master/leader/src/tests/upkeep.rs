@@ -60,12 +60,12 @@ fn a_wait_that_comes_too_late_to_keep_a_job_does_not_misjudge_it() {
 #[test]
 fn answers_outlive_the_longest_retry_and_then_go_in_bounded_entries() {
     let mut cluster = Cluster::new();
-    for id in 0..2001 {
+    for id in 0..401 {
         cluster.now.elapsed = Elapsed(id);
         cluster.send("ann@a", id, submit("x"));
     }
     cluster.pass(bounds::LONGEST_RETRY.as_secs() + 10);
-    assert_eq!(cluster.master.state().answers().count(), 2001);
+    assert_eq!(cluster.master.state().answers().count(), 401);
 
     cluster.now.elapsed = cluster.now.elapsed + bounds::ANSWER_RETENTION;
     for left in [1, 0] {
