@@ -124,6 +124,8 @@ fn a_start_that_never_reached_its_host_is_not_sent_after_a_recovery() {
     let slave = cluster.slaves().remove(1);
     cluster.ok("muster master lead 3 && badmin qinact normal");
     let job = cluster.submit("-m host2 'echo >>ran'");
+    // Nothing is started on a host that has not yet found the new leader.
+    cluster.await_output("bhosts host2 | awk 'NR == 2 { print $2 }'", "ok\n");
     slave.signal(Signal::SIGSTOP);
     cluster.ok("badmin qact normal");
     cluster.await_fields(job, "stat", "RUN");
