@@ -50,9 +50,9 @@ bench-scale: HOSTS ?= 1000 3000 10000
 bench-scale: build-load
 	PYTHONPATH=bench python3 -m scale target/release --hosts $(HOSTS) --plot target/scale.svg
 
-# Shows a master's memory and disk while a million jobs run through it.
+# Shows a master's memory and disk while 1,500,000 jobs run through it.
 bench-soak: build-load
-	PYTHONPATH=bench python3 -m scale target/release --soak 1000000
+	PYTHONPATH=bench python3 -m scale target/release --soak 1500000
 
 # Times from kill -9 of the leader to the next acknowledged bsub. It takes about two minutes.
 bench-failover: build
